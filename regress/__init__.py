@@ -1,0 +1,1 @@
+"""Regression solvers that are exact to the last digits, and say how exact."""

@@ -1,0 +1,3 @@
+from regress.cli import main
+
+main(prog_name="regress")

@@ -1,0 +1,37 @@
+"""The `regress` command. Each subcommand is a module with a `command`, and imports heavy things late."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+SUBCOMMANDS = ("derive", "check", "fit", "verify")
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Subcommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"regress.cli.{cmd_name}").command if cmd_name in SUBCOMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (ValueError, OSError) as error:
+            raise BadInput(str(error)) from error
+
+
+@click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="regress-derivations")
+def main() -> None:
+    """Regression mathematics, checked end to end.
+
+    Exit status: 0 all is well; 1 a wrong step or a failing solver; 2 bad input.
+    """

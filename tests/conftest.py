@@ -1,0 +1,35 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def _absent(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing, and nothing may skip in CI")
+    pytest.skip(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    return folder if folder.is_dir() else _absent("../shared")
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs: program("pdflatex")."""
+    return lambda name: shutil.which(name) or _absent(name)
