@@ -1,0 +1,490 @@
+"""Expressions of symbolic size, kept exactly as they were written.
+
+SymPy's own matrix classes reorder `y − Xθ`, distribute transposes and accept mismatched sizes, which
+destroys the steps of a derivation. These nodes are inert, and refuse to be built with a shape clash.
+Everything is a matrix: a vector is n×1 and a scalar is 1×1.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, dataclass_transform
+
+from derivations.errors import ShapeError
+
+Dim = str | int
+Shape = tuple[Dim, Dim]
+SCALAR: Shape = (1, 1)
+
+# `positive` is entry by entry, `nonzero` is of the whole, and `orthonormal` is of the columns.
+Trait = Literal["positive", "nonzero", "symmetric", "spd", "orthonormal"]
+Function = Literal["exp", "log", "sqrt", "tanh", "abs", "sign", "sigmoid"]
+
+
+def describe(shape: Shape) -> str:
+    return "a scalar" if shape == SCALAR else f"{shape[0]}×{shape[1]}"
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def node(cls: type[Any]) -> Any:
+    return dataclass(frozen=True, eq=False)(cls)
+
+
+@node
+class Expr:
+    shape: Shape = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", self._checked_shape())
+
+    def _checked_shape(self) -> Shape:
+        return SCALAR
+
+    @cached_property
+    def parts(self) -> tuple[Any, ...]:
+        """The constructor's arguments."""
+        return tuple(getattr(self, name) for name in self.__match_args__)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((type(self).__name__, self.parts))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        same_kind = isinstance(other, Expr) and type(other) is type(self)
+        return same_kind and hash(self) == hash(other) and self.parts == other.parts  # type: ignore[attr-defined]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.parts  # a cached hash is valid in one process only
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.shape == SCALAR
+
+    @property
+    def T(self) -> Expr:
+        return Transpose(self)
+
+    def __add__(self, other: Expr | int) -> Expr:
+        return Add((*(self.terms if isinstance(self, Add) else (self,)), _operand(other)))
+
+    def __sub__(self, other: Expr | int) -> Expr:
+        return self + Neg(_operand(other))
+
+    def __neg__(self) -> Expr:
+        return Neg(self)
+
+    def __mul__(self, other: Expr | int) -> Expr:
+        return Mul((*(self.factors if isinstance(self, Mul) else (self,)), _operand(other)))
+
+    def __rmul__(self, other: int) -> Expr:
+        return _operand(other) * self
+
+    def __truediv__(self, other: Expr | int) -> Expr:
+        return Div(self, _operand(other))
+
+    def __rtruediv__(self, other: int) -> Expr:
+        return Div(_operand(other), self)
+
+    def __pow__(self, other: Expr | int) -> Expr:
+        return Pow(self, _operand(other))
+
+
+def _operand(value: Expr | int) -> Expr:
+    return value if isinstance(value, Expr) else number(value)
+
+
+def number(value: int | Fraction) -> Expr:
+    return Number(Fraction(value))
+
+
+def _square(what: str, operand: Expr) -> Shape:
+    if operand.shape[0] != operand.shape[1]:
+        raise ShapeError(f"{what} needs a square matrix, not {describe(operand.shape)}")
+    return operand.shape
+
+
+def _alike(verb: str, operands: tuple[Expr, ...]) -> Shape:
+    first = operands[0].shape
+    for operand in operands:
+        if operand.shape != first:
+            raise ShapeError(f"cannot {verb} {describe(first)} and {describe(operand.shape)}")
+    return first
+
+
+def _scalar(what: str, operand: Expr) -> Shape:
+    if not operand.is_scalar:
+        raise ShapeError(f"{what} must be a scalar, not {describe(operand.shape)}")
+    return SCALAR
+
+
+@node
+class Number(Expr):
+    value: Fraction
+
+
+@node
+class Pi(Expr):
+    pass
+
+
+@node
+class Size(Expr):
+    """A dimension used as a number, as in 1/n."""
+
+    dim: Dim
+
+
+@node
+class Symbol(Expr):
+    name: str
+    size: Shape = SCALAR
+    traits: frozenset[Trait] = frozenset()
+
+    def _checked_shape(self) -> Shape:
+        if self.traits & {"symmetric", "spd"} and self.size[0] != self.size[1]:
+            raise ShapeError(f"{self.name} is {describe(self.size)}, so it cannot be symmetric")
+        return self.size
+
+    @property
+    def is_symmetric(self) -> bool:
+        return bool(self.traits & {"symmetric", "spd"})
+
+    @property
+    def is_positive(self) -> bool:
+        return "positive" in self.traits or ("spd" in self.traits and self.is_scalar)
+
+
+@node
+class Identity(Expr):
+    dim: Dim
+
+    def _checked_shape(self) -> Shape:
+        return self.dim, self.dim
+
+
+@node
+class Ones(Expr):
+    size: Shape
+
+    def _checked_shape(self) -> Shape:
+        return self.size
+
+
+@node
+class Zero(Expr):
+    size: Shape
+
+    def _checked_shape(self) -> Shape:
+        return self.size
+
+
+@node
+class Add(Expr):
+    terms: tuple[Expr, ...]
+
+    def _checked_shape(self) -> Shape:
+        return _alike("add", self.terms)
+
+
+@node
+class Neg(Expr):
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.arg.shape
+
+
+@node
+class Mul(Expr):
+    """A matrix product, from left to right. A scalar may stand anywhere, and a 1×1 product is a scalar."""
+
+    factors: tuple[Expr, ...]
+
+    def _checked_shape(self) -> Shape:
+        shape = SCALAR
+        for factor in self.factors:
+            if shape == SCALAR:
+                shape = factor.shape
+            elif not factor.is_scalar:
+                if shape[1] != factor.shape[0]:
+                    raise ShapeError(f"cannot multiply {describe(shape)} by {describe(factor.shape)}")
+                shape = shape[0], factor.shape[1]
+        return shape
+
+
+@node
+class Div(Expr):
+    numerator: Expr
+    denominator: Expr
+
+    def _checked_shape(self) -> Shape:
+        _scalar("a divisor", self.denominator)
+        return self.numerator.shape
+
+
+@node
+class Pow(Expr):
+    """A scalar to any power (a symbolic one needs a positive base), or a square matrix to a whole power."""
+
+    base: Expr
+    exponent: Expr
+
+    def _checked_shape(self) -> Shape:
+        _scalar("an exponent", self.exponent)
+        if not self.base.is_scalar:
+            _square("a power", self.base)
+            power = constant(self.exponent)
+            if power is None or power.denominator != 1:
+                raise ShapeError("a matrix can only be raised to a whole number")
+        return self.base.shape
+
+
+@node
+class Transpose(Expr):
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.arg.shape[1], self.arg.shape[0]
+
+
+@node
+class Inverse(Expr):
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return _square("an inverse", self.arg)
+
+
+@node
+class Hadamard(Expr):
+    factors: tuple[Expr, ...]
+
+    def _checked_shape(self) -> Shape:
+        return _alike("multiply, entry by entry,", self.factors)
+
+
+@node
+class ElementDiv(Expr):
+    numerator: Expr
+    denominator: Expr
+
+    def _checked_shape(self) -> Shape:
+        return _alike("divide, entry by entry,", (self.numerator, self.denominator))
+
+
+@node
+class ElementPow(Expr):
+    base: Expr
+    exponent: Expr
+
+    def _checked_shape(self) -> Shape:
+        _scalar("an exponent", self.exponent)
+        return self.base.shape
+
+
+@node
+class Apply(Expr):
+    """A function of one number, applied to every entry."""
+
+    function: Function
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.arg.shape
+
+
+@node
+class Trace(Expr):
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        _square("a trace", self.arg)
+        return SCALAR
+
+
+@node
+class Det(Expr):
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        _square("a determinant", self.arg)
+        return SCALAR
+
+
+@node
+class Norm(Expr):
+    """A norm of all the entries: for a matrix, order 2 is the Frobenius norm."""
+
+    order: Literal[1, 2]
+    arg: Expr
+
+
+@node
+class Total(Expr):
+    """The sum of all the entries."""
+
+    arg: Expr
+
+
+@node
+class Diag(Expr):
+    """A vector's diagonal matrix, or a square matrix's diagonal as a vector."""
+
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        rows, columns = self.arg.shape
+        if 1 in self.arg.shape:
+            length = rows if columns == 1 else columns
+            return length, length
+        return _square("a diagonal", self.arg)[0], 1
+
+
+@dataclass(frozen=True)
+class Index:
+    """A position that runs over the whole of one dimension. Left free, it stands for every position."""
+
+    name: str
+    dim: Dim
+
+
+Position = Index | int | None
+
+
+@node
+class Entry(Expr):
+    """An entry, row or column. `None` keeps that axis whole, and a number counts from zero."""
+
+    arg: Expr
+    row: Position
+    column: Position = None
+
+    def _checked_shape(self) -> Shape:
+        for position, dim in zip((self.row, self.column), self.arg.shape, strict=True):
+            if isinstance(position, Index) and position.dim != dim:
+                raise ShapeError(f"{position.name} runs over {position.dim} positions, but there are {dim}")
+            if isinstance(position, int) and (position < 0 or (isinstance(dim, int) and position >= dim)):
+                raise ShapeError(f"there is no position {position + 1} among {dim}")
+        rows, columns = self.arg.shape
+        return rows if self.row is None else 1, columns if self.column is None else 1
+
+
+@node
+class Sum(Expr):
+    index: Index
+    body: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.body.shape
+
+
+@node
+class Product(Expr):
+    index: Index
+    body: Expr
+
+    def _checked_shape(self) -> Shape:
+        return _scalar("a factor of an indexed product", self.body)
+
+
+@node
+class Stack(Expr):
+    """The matrix whose row `index` is `body`, a scalar or a row."""
+
+    index: Index
+    body: Expr
+
+    def _checked_shape(self) -> Shape:
+        if self.body.shape[0] != 1:
+            raise ShapeError(f"a row cannot be {describe(self.body.shape)}")
+        return self.index.dim, self.body.shape[1]
+
+
+@node
+class Matrix(Expr):
+    """A small matrix of scalars, written out. The entries run row by row."""
+
+    columns: int
+    entries: tuple[Expr, ...]
+
+    def _checked_shape(self) -> Shape:
+        if not self.entries or len(self.entries) % self.columns:
+            raise ShapeError("the rows of a matrix must have the same length")
+        for entry in self.entries:
+            _scalar("an entry of a matrix", entry)
+        return len(self.entries) // self.columns, self.columns
+
+
+@node
+class Derivative(Expr):
+    """A derivative by a symbol, or by an entry, row or column of one.
+
+    Of a scalar it has the variable's shape; by a scalar, the body's. Of a column by a column it is the
+    Jacobian, with a row for each entry of the body. By a symmetric matrix it is (G + Gᵀ)/2.
+    """
+
+    body: Expr
+    variable: Expr
+
+    def _checked_shape(self) -> Shape:
+        if not isinstance(self.variable.arg if isinstance(self.variable, Entry) else self.variable, Symbol):
+            raise ShapeError("a derivative must be taken by a symbol or by one of its entries")
+        body, variable = self.body.shape, self.variable.shape
+        if SCALAR in (body, variable):
+            return variable if body == SCALAR else body
+        if body[1] != 1 or variable[1] != 1:
+            raise ShapeError(f"the derivative of {describe(body)} by {describe(variable)} is not a matrix")
+        return body[0], variable[0]
+
+    @property
+    def symbol(self) -> Symbol:
+        symbol = self.variable.arg if isinstance(self.variable, Entry) else self.variable
+        assert isinstance(symbol, Symbol)
+        return symbol
+
+
+@node
+class At(Expr):
+    """`body` where `symbol` has `value`: unlike substitution, this differentiates first."""
+
+    body: Expr
+    symbol: Symbol
+    value: Expr
+
+    def _checked_shape(self) -> Shape:
+        _alike("exchange", (self.symbol, self.value))
+        return self.body.shape
+
+
+@node
+class Named(Expr):
+    """Something defined, such as J(θ): it is written as its name and means its body."""
+
+    name: str
+    body: Expr
+    arguments: tuple[Expr, ...] = ()
+    index: Index | None = None
+
+    def _checked_shape(self) -> Shape:
+        return self.body.shape
+
+
+def constant(expr: Expr) -> Fraction | None:
+    """The value of a plain number such as 2, −1 or 1/2."""
+    match expr:
+        case Number(value):
+            return value
+        case Neg(arg):
+            inner = constant(arg)
+            return None if inner is None else -inner
+        case Div(numerator, denominator):
+            above, below = constant(numerator), constant(denominator)
+            return above / below if above is not None and below else None
+    return None

@@ -1,0 +1,1 @@
+"""From steps to LaTeX, Markdown, HTML, terminal text and NumPy code."""
