@@ -1,5 +1,30 @@
-"""What the solvers and the commands raise."""
+"""What the solvers and the commands raise, and what they warn of."""
+
+import os
+import sys
+import warnings
 
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause and, where there is one, the remedy."""
+
+
+class SingularError(InputError):
+    """The columns are collinear, or too nearly so for the method that was asked for."""
+
+
+class CollinearityWarning(UserWarning):
+    """Several coefficient vectors fit equally well, and the shortest was returned."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver stopped short of the accuracy that it aims for."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warns at the line of the user's code that called into this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,339 @@
+"""What users pass, checked and put in one form for every solver."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regress.errors import InputError
+from regress.rows import Array, Arrays, Block, Rows, merge_present
+
+T = TypeVar("T")
+Names = tuple[str, ...] | None
+
+MAX_DEGREE = 100
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the user's columns become the model's terms: x₀, x₀², …, x₁, x₁², …"""
+
+    columns: int
+    names: Names = None  # None unless the data came with names
+    degree: int = 1
+    intercept: bool = True
+
+    @property
+    def size(self) -> int:
+        """The number of coefficients, the intercept aside."""
+        return self.columns * self.degree
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """A name for each coefficient."""
+        names = self.names or [f"x{j}" for j in range(self.columns)]
+        return tuple(name if k == 1 else f"{name}^{k}" for name in names for k in range(1, self.degree + 1))
+
+    def match(self, X: Any, argument: str = "X") -> Array:
+        """New rows as a finite float64 matrix in the fit's column order. Frames are matched by name."""
+        names = column_names(X)
+        if self.names and names and names != self.names:
+            if missing := [name for name in self.names if name not in names]:
+                raise InputError(f"{argument} lacks the fitted columns {listed(missing)}")
+            _refuse_repeats([name for name in names if name in self.names], argument)
+            X = X[[X.columns[names.index(name)] for name in self.names]]
+        X = as_array(X, argument)
+        if X.ndim < 2:
+            X = X.reshape(-1, 1) if self.columns == 1 else X.reshape(1, -1)
+        if X.ndim != 2 or X.shape[1] != self.columns:
+            raise InputError(f"{argument} has shape {X.shape}, but the fit has {self.columns} columns")
+        X = X.astype(np.float64, copy=False)
+        require_finite(X, argument, self.names)
+        return X
+
+    def expand(self, X: Array) -> tuple[Array, Array | None]:
+        """The terms rounded to float64, and what the rounding lost (None at degree 1)."""
+        if self.degree == 1:
+            return X, None
+        from regress.linalg.kernels import powers
+
+        require_finite(X, "X", self.names)
+        high, low = powers(X, self.degree)
+        if not np.isfinite(high).all():
+            term = self.terms[np.argwhere(~np.isfinite(high))[0, 1]]
+            raise InputError(f"{term} overflows float64: rescale that column or lower the degree")
+        return high, low
+
+
+class Piece(NamedTuple):
+    """A block as the arithmetic wants it: float64, with its powers, and without rows of weight zero."""
+
+    X: Array  # (rows, terms)
+    low: Array | None  # the terms are exactly X + low
+    Y: Array  # (rows, targets)
+    weights: Array | None
+    block: Block  # as it was read
+
+
+@dataclass(frozen=True)
+class Data:
+    """A regression problem. Values are checked for NaN when first read, by `arrays` or `summarise`."""
+
+    rows: Rows
+    design: Design
+    standardize: bool = False
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether rows can be indexed: true of memory-mapped arrays, false of streams and Dask."""
+        return isinstance(self.rows, Arrays)
+
+    def reduce(self, work: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        """One pass over the rows, on threads or on a cluster. Both functions must pickle."""
+        total = self.rows.reduce(partial(_work_on_piece, work, self.design), partial(merge_present, merge))
+        if total is None:
+            raise InputError("there are no rows with a weight above zero")
+        return total
+
+    def whole(self) -> Piece:
+        """All rows at once, checked. Float64 input is not copied."""
+        if not isinstance(self.rows, Arrays):
+            raise InputError("this solver needs arrays, in memory or memory-mapped, not a stream or Dask")
+        check_block(self.rows.block, self.design.names)
+        piece = _piece(self.rows.block, self.design)
+        if piece is None:
+            raise InputError("there are no rows with a weight above zero")
+        return piece
+
+    def arrays(self) -> tuple[Array, Array, Array | None]:
+        """The terms, y and the weights of `whole`. They may be the user's own arrays: never write to them."""
+        X, _, Y, weights, _ = self.whole()
+        return X, Y[:, 0] if self.rows.targets is None else Y, weights
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    intercept: bool = True,
+    degree: int = 1,
+    standardize: bool = False,
+    several_targets: bool = False,
+) -> Data:
+    """Checks a solver's common arguments. X is array-like, a frame, a Dask collection, or `Rows`."""
+    degree = whole_number(degree, "degree", 1, MAX_DEGREE)
+    for flag, value in (("intercept", intercept), ("standardize", standardize)):
+        if value is not True and value is not False and value not in (0, 1):
+            raise InputError(f"{flag} must be True or False, not {value!r}")
+    if isinstance(X, Rows):
+        if y is not None or weights is not None:
+            raise InputError("these rows carry their own y and weights: leave both out")
+        rows = X
+    elif y is None:
+        raise InputError("y is missing")
+    elif is_dask(X) or is_dask(y) or is_dask(weights):
+        from regress.distributed import from_collections
+
+        rows = from_collections(X, y, weights)
+    else:
+        names = column_names(X)
+        block = aligned(
+            as_array(X, "X"), as_array(y, "y"), None if weights is None else as_array(weights, "weights")
+        )
+        rows = Arrays(block, block.X.shape[1], names, block.y.shape[1] if block.y.ndim == 2 else None)
+    if rows.names:
+        _refuse_repeats(rows.names, "X")
+    if rows.targets is not None and not several_targets:
+        if rows.targets > 1:
+            raise InputError(f"y has {rows.targets} columns, but this solver fits one target at a time")
+        rows = replace(rows, targets=None)  # type: ignore[type-var]
+    return Data(rows, Design(rows.columns, rows.names, degree, bool(intercept)), bool(standardize))
+
+
+def aligned(X: Any, y: Any, weights: Any) -> Block:
+    """NumPy or Dask arrays whose shapes agree, with X as a matrix."""
+    if X.ndim == 1:
+        X = X[:, None]
+    if X.ndim != 2:
+        raise InputError(f"X must have one or two dimensions, not shape {X.shape}")
+    if y.ndim not in (1, 2) or 0 in y.shape[1:]:
+        raise InputError(f"y must be a vector, or have a column for each target, not shape {y.shape}")
+    n, d = X.shape
+    if len(y) != n:
+        raise InputError(f"X has {n} rows, but y has {len(y)}")
+    if n == 0 or d == 0:
+        raise InputError(f"X has no {'columns' if n else 'rows'}")
+    if weights is not None:
+        if weights.shape == (n, 1):
+            weights = weights[:, 0]
+        elif weights.ndim == 0:
+            weights = np.broadcast_to(weights, n)
+        if weights.shape != (n,):
+            raise InputError(f"X has {n} rows, but weights has shape {weights.shape}")
+    return Block(X, y, weights)
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+
+
+def column_names(X: Any) -> Names:
+    """A frame's column names. The 0, 1, 2… that pandas gives to unnamed columns are not names."""
+    if not hasattr(type(X), "columns"):
+        return None
+    labels = list(X.columns)
+    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
+
+
+def as_array(value: Any, argument: str) -> NDArray[Any]:
+    """Real numbers, without a copy where they already are an array. Missing values become NaN."""
+    if type(value) is np.ndarray and value.dtype.kind in "fiub":
+        return value
+    if hasattr(type(value), "toarray"):
+        raise InputError(f"{argument} is a sparse matrix: pass {argument}.toarray()")
+    if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
+        value = _frame_values(value, argument)
+    elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
+        value = value.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"the rows of {argument} differ in length") from None
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.kind not in "OUS":
+        raise InputError(f"{argument} must hold real numbers, not {array.dtype}")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        for index, cell in np.ndenumerate(array.astype(object)):
+            try:
+                float(cell)
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(f"{argument} holds {cell!r:.60}{_place(index)}, not a real number") from None
+        raise
+
+
+def _frame_values(frame: Any, argument: str) -> Any:
+    """The values of a pandas or polars frame or series, which would otherwise pass dates off as numbers."""
+    table = hasattr(type(frame), "columns")
+    kinds = list(frame.dtypes) if table else [frame.dtype]
+    polars = type(frame).__module__.startswith("polars")
+    for j, kind in enumerate(kinds):
+        if polars:
+            usable = kind.is_numeric() or str(kind) in ("Boolean", "Null")
+        else:
+            usable = kind.kind in "fiub" or kind == np.dtype(object)
+        if not usable:
+            where = f"column {frame.columns[j]!r} of {argument}" if table else argument
+            raise InputError(
+                f"{where} holds {kind}, not numbers: convert it, or make indicator columns of it"
+            )
+    if polars or all(isinstance(kind, np.dtype) for kind in kinds):
+        mixed = not polars and len(set(kinds)) > 1 and np.dtype(object) not in kinds
+        return frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()
+    return frame.to_numpy(dtype=object if np.dtype(object) in kinds else np.float64, na_value=np.nan)
+
+
+def _place(index: Sequence[int], names: Names = None, start: int = 0, source: str = "") -> str:
+    if not len(index):
+        return ""
+    column = "" if len(index) < 2 else f", column {names[index[1]]!r}" if names else f", column {index[1]}"
+    return f" at row {start + index[0]}{column}" + (f" of {source}" if source else "")
+
+
+def require_finite(
+    array: NDArray[Any], argument: str, names: Names = None, start: int = 0, source: str = ""
+) -> None:
+    if array.dtype.kind != "f":
+        return
+    step = max(1, 2**18 * len(array) // max(array.size, 1))
+    for i in range(0, len(array), step):
+        finite = np.isfinite(array[i : i + step])
+        if not finite.all():
+            index = tuple(np.argwhere(~finite)[0])
+            what = "NaN (a missing value)" if np.isnan(array[i:][index]) else "infinity"
+            raise InputError(f"{argument} holds {what}{_place(index, names, start + i, source)}")
+
+
+def check_block(block: Block, names: Names) -> None:
+    """Raises for the first value that is not finite, or the first negative weight."""
+    X, y, weights, start, source = block
+    require_finite(X, "X", names, start, source)
+    require_finite(y, "y", None, start, source)
+    if weights is not None:
+        require_finite(weights, "weights", None, start, source)
+        if weights.min() < 0:
+            i = int(np.argmax(weights < 0))
+            raise InputError(
+                f"weights holds the negative value {weights[i]}{_place((i,), None, start, source)}"
+            )
+
+
+def _piece(block: Block, design: Design) -> Piece | None:
+    X, y, weights = block.X, block.y, block.weights
+    if weights is not None:
+        weights = np.asarray(weights, np.float64)
+        if not (weights.min() > 0 and weights.max() < math.inf):
+            check_block(block, design.names)
+            kept = weights > 0
+            if not kept.any():
+                return None
+            X, y, weights = X[kept], y[kept], weights[kept]
+    if design.degree > 1:
+        check_block(block, design.names)
+    high, low = design.expand(np.asarray(X, np.float64))
+    return Piece(high, low, np.asarray(y, np.float64).reshape(len(y), -1), weights, block)
+
+
+def _work_on_piece(work: Callable[[Piece], T], design: Design, block: Block) -> T | None:
+    piece = _piece(block, design)
+    return None if piece is None else work(piece)
+
+
+def _refuse_repeats(names: Sequence[str], argument: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"{argument} has several columns named {listed(repeated)}: rename them")
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message."""
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def non_negative(value: Any, argument: str, *, zero: bool = True) -> float:
+    """A finite number that is at least zero, or above it if `zero` is false."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf or (value == 0 and not zero):
+        least = "of zero or more" if zero else "above zero"
+        raise InputError(f"{argument} must be a finite number {least}, not {value!r}")
+    return float(value)
+
+
+def whole_number(value: Any, argument: str, least: int = 0, most: float = math.inf) -> int:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or not least <= value <= most:
+        span = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{argument} must be a whole number {span}, not {value!r}")
+    return int(value)
+
+
+def penalties(values: Any, argument: str = "alphas") -> Array:
+    """A new vector of penalties, in the order given."""
+    alphas = np.array(as_array(values, argument), np.float64, ndmin=1)
+    if alphas.ndim != 1 or not alphas.size:
+        raise InputError(f"{argument} must be a list of one or more penalties, not shape {alphas.shape}")
+    for i, alpha in enumerate(alphas.tolist()):
+        non_negative(alpha, f"{argument}[{i}]")
+    return alphas

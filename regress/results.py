@@ -1,0 +1,187 @@
+"""What solvers return. Results hold no rows of the data, and they pickle."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.inference import Inference, quantile
+from regress.inputs import Design, is_dask
+from regress.report import Report, describe
+from regress.rows import Array
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """How far a fit can be from the exact solution of its problem."""
+
+    error_bound: float  # on ‖coef − exact‖/‖exact‖, or ‖coef‖ if exact is 0; infinite if none is known
+    method: str = ""
+    converged: bool = True
+    iterations: int = 0  # refinement passes, epochs or steps
+    condition: float | None = None  # an upper estimate, for the centred and scaled columns
+    rank: int | None = None  # of the terms, the intercept aside
+    unique: bool = True
+    duality_gap: float | None = None  # lasso: relative to the objective at w = 0
+
+    def __str__(self) -> str:
+        if math.isfinite(self.error_bound):
+            parts = [f"relative error at most {self.error_bound:.1e}"]
+        else:
+            parts = ["no error bound" if self.unique else "one of several solutions"]
+        if self.duality_gap is not None:
+            parts.append(f"duality gap {self.duality_gap:.1e}")
+        if self.condition is not None and math.isfinite(self.condition):
+            parts.append(f"scaled condition number {self.condition:.2g}")
+        if not self.converged:
+            parts.append("NOT converged")
+        return ", ".join(parts) + (f" ({self.method})" if self.method else "")
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The curve from which a penalty was chosen."""
+
+    alphas: Array
+    errors: Array  # the weighted mean squared error on rows left out, for each alpha
+    spread: Array | None = None  # its standard error
+    folds: int | None = None  # None for leave-one-out
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A linear model in the user's units.
+
+    With several targets, `coef` has a row for each, and `intercept` and the statistics an entry for each.
+    """
+
+    coef: Array
+    intercept: Any  # a float, or an array with several targets
+    certificate: Certificate
+    design: Design = field(repr=False)
+    solver: str
+    rows: int  # those with a weight above zero
+    alpha: float | None = None
+    r_squared: Any = field(default=None, repr=False)
+    cv: CrossValidation | None = field(default=None, repr=False)
+    loss_history: Array | None = field(default=None, repr=False)  # ‖Xw − y‖²/(2n): the start, then each epoch
+    trajectory: Array | None = field(default=None, repr=False)  # a row (intercept, *coef) for each loss
+    learning_rate: float | None = field(default=None, repr=False)
+    inference: Inference | None = field(default=None, repr=False)
+    # What rounding took from (intercept, *coef), a row a target. Kept where terms cancel in predictions.
+    remainder: Array | None = field(default=None, repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A name for each coefficient."""
+        return self.design.terms
+
+    @property
+    def converged(self) -> bool:
+        return self.certificate.converged
+
+    def predict(
+        self,
+        X: Any,
+        interval: Literal["confidence", "prediction"] | None = None,
+        level: float = 0.95,
+    ) -> Any:
+        """Predictions for new rows; a frame's columns are matched by name, and Dask input stays lazy.
+
+        With `interval`, returns (predictions, lower, upper): for the mean ("confidence"), or for a new
+        observation of weight 1 ("prediction").
+        """
+        if interval not in (None, "confidence", "prediction"):
+            raise InputError(f"interval must be 'confidence' or 'prediction', not {interval!r}")
+        if interval is None and is_dask(X):
+            from regress.distributed import map_rows
+
+            return map_rows(self.predict, X, self.coef.shape[:-1])
+        terms, low = self.design.expand(self.design.match(X))
+        if self.remainder is None:
+            values = terms @ self.coef.T + self.intercept
+        else:
+            from regress.linalg.compensated import product
+
+            high = np.column_stack([np.atleast_1d(self.intercept), np.atleast_2d(self.coef)])
+            values = product(terms, low, high, self.remainder)[0].T.reshape(len(terms), *self.coef.shape[:-1])
+        if interval is None:
+            return values
+        inference = self._inference()
+        spread = inference.deviation_at(terms, interval == "prediction").reshape(values.shape)
+        margin = quantile(level, inference.freedom) * spread
+        return values, values - margin, values + margin
+
+    def summary(self, level: float = 0.95) -> Report:
+        """The coefficient table and statistics: text to print, whose attributes hold the numbers."""
+        return describe(self, level)
+
+    @property
+    def standard_errors(self) -> Array:
+        """Lined up with `coef`. NaN for a coefficient that collinearity leaves undetermined."""
+        return self._inference().standard_errors()[:, 1:].reshape(self.coef.shape)
+
+    @property
+    def intercept_standard_error(self) -> Any:
+        return self._each_target(self._inference().standard_errors()[:, 0])
+
+    @property
+    def residual_deviation(self) -> Any:
+        """σ̂ = √(RSS / residual degrees of freedom)."""
+        return self._each_target(self._inference().deviation)
+
+    def _each_target(self, values: Array) -> Any:
+        return values if self.coef.ndim == 2 else float(values[0])
+
+    def _inference(self) -> Inference:
+        if self.inference is None:
+            raise NoInference(f"standard errors and intervals need an ols fit, and this is {self.solver}")
+        return self.inference
+
+
+class NoInference(InputError, AttributeError):
+    """Also an AttributeError, so that `hasattr` and object inspectors work on any fit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Coefficients along a range of penalties, or of iterations."""
+
+    coefs: Array  # a row for each alpha or iteration
+    intercepts: Array
+    design: Design = field(repr=False)
+    solver: str
+    rows: int
+    alphas: Array | None = None  # None for stagewise
+    certificates: tuple[Certificate, ...] = field(default=(), repr=False)  # one for each row, or none
+    knots: bool = False  # the alphas are the exact breakpoints, and the path is linear between them
+    loss_history: Array | None = field(default=None, repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.design.terms
+
+    def __len__(self) -> int:
+        return len(self.coefs)
+
+    def __getitem__(self, index: int) -> Fit:
+        """The fit at one row."""
+        coef, intercept = self.coefs[index], self.intercepts[index]
+        return Fit(
+            coef,
+            intercept if coef.ndim == 2 else float(intercept),
+            self.certificates[index] if self.certificates else Certificate(math.inf, self.solver),
+            self.design,
+            self.solver,
+            self.rows,
+            None if self.alphas is None else float(self.alphas[index]),
+        )
+
+    def predict(self, X: Any) -> Array:
+        """A row for each row of X, and a column for each point of the path."""
+        terms, _ = self.design.expand(self.design.match(X))
+        return np.asarray(np.tensordot(terms, self.coefs, (1, -1)) + self.intercepts)

@@ -1,0 +1,1 @@
+"""One algorithm a file. The package `regress` exports them all."""
