@@ -1,0 +1,42 @@
+"""Tables in files: from what people save to the matrix that a solver takes.
+
+`open_table` finds the columns and cuts the rows into pieces; `survey` learns what each column holds;
+`design` turns that into features; `predictions` applies them to a second file.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from regress.tables.table import Reading, Table
+
+
+@contextmanager
+def open_table(path: Path, reading: Reading) -> Iterator[Table]:
+    """Open a table of any supported format. Its first bytes tell the format; its name need not."""
+    with ExitStack() as stack:
+
+        def scratch() -> Path:
+            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="regress-")), "table")
+
+        source = path.absolute()
+        if not path.is_file():  # a pipe can be read only once
+            source = scratch()
+            with path.open("rb") as pipe, source.open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        with source.open("rb") as file:
+            magic = file.read(4)
+        if magic == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+            from regress.tables.parquet import open_parquet
+
+            yield open_parquet(path, source, reading)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            from regress.tables.workbook import open_workbook
+
+            yield open_workbook(path, source, reading)
+        else:
+            from regress.tables.delimited import open_delimited
+
+            yield open_delimited(path, source, reading, scratch)

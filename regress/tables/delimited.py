@@ -1,0 +1,272 @@
+"""CSV, TSV and whitespace-separated text."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import chardet
+import polars as pl
+
+from regress.errors import InputError
+from regress.tables import table
+from regress.tables.layout import SAMPLE_ROWS, Row, find_layout
+from regress.tables.numbers import MISSING, Notation, infer_notations, is_number
+from regress.tables.table import Cells, Columns, Reading, Table
+
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
+# A table has too few words to tell one code page from another, so any but the Western one needs --encoding.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_HEAD_BYTES = 1 << 20
+
+
+def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable[[], Path]) -> Table:
+    """Open the text in `source`, which the user knows as `path`."""
+    source, encoding = _as_utf8(path, source, reading.encoding, scratch)
+    with source.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        lines = list(islice(file, reading.skip + SAMPLE_ROWS))
+        more = bool(file.read(1))
+    if any("\0" in line for line in lines):
+        raise InputError(f"{path} holds NUL bytes: it is not a text table, or its --encoding is another")
+    hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # Excel's own convention
+    if hint:
+        reading = replace(reading, separator=reading.separator or hint[1], skip=max(reading.skip, 1))
+    separator = reading.separator or _find_separator(lines[reading.skip :])
+    rows = list(_rows(lines[reading.skip :], separator, reading.skip + 1, path, strict=False))
+    layout = find_layout(rows[:-1] if more else rows, path, "line", reading)
+    sample = layout.sample()
+    places = [f"{path}, column {name!r}" for name in layout.names]
+    notations = infer_notations(sample, places, separator, reading.decimal)
+
+    size = source.stat().st_size
+    streamed = reading.streams(size)
+    first_line = layout.body[0].line
+    with source.open("rb") as binary:
+        start = sum(map(len, islice(binary, first_line - 1)))
+        start = start or 3 * (binary.read(3) == codecs.BOM_UTF8)
+    plain = [
+        notation.decimal == "." and _are_floats(cells)
+        for notation, cells in zip(notations, sample, strict=True)
+    ]
+    floats = frozenset(j for j, is_plain in enumerate(plain) if is_plain)
+    gaps = sorted({cell for j in floats for cell in sample[j] if cell and cell.lower() in MISSING})
+    named = max((j + 1 for j in range(len(sample)) if j not in layout.unnamed or any(sample[j])), default=0)
+    whole = TextPiece(
+        path, source, start, None, first_line, separator, len(sample), named, floats, tuple(gaps)
+    )
+    facts = {"format": "text", "separator": SEPARATORS.get(separator, separator), "encoding": encoding}
+    return Table(
+        Columns(path, layout.names, notations),
+        tuple(_cut(whole)) if streamed else (whole,),
+        streamed,
+        named,
+        layout.has_header,
+        layout.unnamed,
+        layout.row_labels,
+        facts | decimal_fact(notations, sample),
+        layout.skipped,
+    )
+
+
+def decimal_fact(notations: Sequence[Notation], sample: Sequence[Sequence[str]]) -> dict[str, str]:
+    commas = any(
+        notation.decimal == "," and any(is_number(cell) and not cell.isdecimal() for cell in cells)
+        for notation, cells in zip(notations, sample, strict=True)
+    )
+    return {"decimal": "comma" if commas else "point"}
+
+
+@dataclass(frozen=True)
+class TextPiece:
+    path: Path
+    source: Path
+    start: int
+    stop: int | None  # None: the rest of the file
+    first_line: int
+    separator: str
+    width: int
+    least_width: int  # a row may leave out empty, unnamed columns at its end
+    floats: frozenset[int]  # columns that held only plain numbers in the sample
+    gaps: tuple[str, ...]  # how those columns spelled a missing value
+
+    def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
+        floats = self.floats.difference(as_text)
+        frame = self._parse(floats)
+        if frame is None and floats:
+            frame = self._parse(frozenset())
+        if frame is None:
+            frame = self._parse_row_by_row()
+        return Cells({j: frame[str(j)] for j in columns}, frame["line"])
+
+    def _bytes(self) -> bytes:
+        with self.source.open("rb") as file:
+            file.seek(self.start)
+            return file.read(-1 if self.stop is None else self.stop - self.start)
+
+    def _parse(self, floats: Collection[int]) -> pl.DataFrame | None:
+        """One pass of polars, or None if the text is not regular enough to trust that."""
+        schema = {str(j): pl.Float64() if j in floats else pl.String() for j in range(self.width)}
+        whole = self.stop is None  # then polars maps the file, and nothing is copied
+        try:
+            frame = pl.scan_csv(
+                self.source.resolve() if whole else self._bytes(),
+                skip_lines=self.first_line - 1 if whole else 0,
+                has_header=False,
+                separator=self.separator,
+                schema=schema,
+                null_values=list(self.gaps) if floats and self.gaps else None,
+                truncate_ragged_lines=False,
+                glob=False,
+            ).collect()
+        except pl.exceptions.PolarsError:
+            return None
+        texts = [frame[str(j)] for j in range(self.width) if j not in floats]
+        if any(text.str.contains(r'^\s+"|\r[^\n]').any() for text in texts):
+            return None  # polars sees neither quotes after a space nor a lone carriage return
+        lines = pl.int_range(self.first_line, self.first_line + frame.height, eager=True)
+        for text in texts:
+            breaks = text.str.count_matches("\n", literal=True).fill_null(0)
+            lines += breaks.cum_sum() - breaks
+        gaps = [column.null_count() for column in frame]
+        if self.separator == " " and len(set(gaps)) > 1:
+            return None  # a run of spaces was taken for empty cells
+        frame = frame.with_columns(line=lines)
+        if all(gaps) and self.gaps and floats:
+            empty = frame.select(pl.all_horizontal(pl.exclude("line").is_null()).any()).item()
+            if empty:
+                return None  # a row of NA, which must be counted, now looks like a blank row
+        frame = without_blank_rows(frame) if all(gaps) else frame
+        if frame[str(self.width - 1)].has_nulls():
+            # polars pads a short row with nulls, though its cells may have slid to the left.
+            quoted = sum(int(text.str.count_matches(self.separator, literal=True).sum()) for text in texts)
+            if self._bytes().count(self.separator.encode()) - quoted != (self.width - 1) * frame.height:
+                return None
+        return frame
+
+    def _parse_row_by_row(self) -> pl.DataFrame:
+        data = self._bytes()
+        try:
+            text = io.StringIO(data.decode(), newline="")
+        except UnicodeDecodeError as error:
+            line = self.first_line + data.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{self.path}, line {line}: not UTF-8 like the start of the file; name the encoding with"
+                " --encoding, such as --encoding cp1252"
+            ) from None
+        rows = self._regular(_rows(text, self.separator, self.first_line, self.path, strict=True))
+        schema = dict.fromkeys(map(str, range(self.width)), pl.String()) | {"line": pl.Int64()}
+        frames = [pl.DataFrame(schema=schema)]
+        while batch := list(islice(rows, 20_000)):
+            frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
+        return pl.concat(frames)
+
+    def _regular(self, rows: Iterable[Row]) -> Iterator[list[str | int]]:
+        for row in rows:
+            cells, count = row.cells, len(row.cells)
+            if not any(map(str.strip, cells)) or (count != self.width and row.is_remark):
+                continue
+            if count < self.least_width or any(map(str.strip, cells[self.width :])):
+                raise InputError(
+                    f"{self.path}, line {row.line}: {count} field{'s' * (count != 1)} where the table has"
+                    f" {self.least_width}: {self.separator.join(cells)[:80]!r}. Look for a missing or an extra"
+                    " separator, or delete the line if it is not data"
+                )
+            yield [*cells[: self.width], *[""] * (self.width - count), row.line]
+
+
+def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+
+
+def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[], Path]) -> tuple[Path, str]:
+    """The file itself if polars can read it; otherwise a copy in UTF-8 with plain line ends."""
+    packed = path.suffix.lower() == ".gz"
+    opener = gzip.open if packed else open
+    try:
+        with opener(source, "rb") as binary:
+            head = binary.read(_HEAD_BYTES)
+        encoding = (
+            encoding or chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        )
+        encoding = codecs.lookup(encoding or "utf-8").name
+        if encoding.startswith("utf-8") and not packed and not re.search(rb"\r[^\n]", head):
+            return source, encoding
+        copy = scratch()
+        with (
+            opener(source, "rt", encoding=encoding) as text,
+            copy.open("w", encoding="utf-8", newline="") as out,
+        ):
+            shutil.copyfileobj(text, out)
+    except LookupError:
+        raise InputError(f"{encoding!r} is not a known text encoding") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not {encoding} text; name its encoding with --encoding") from None
+    except (EOFError, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a damaged gzip file: {error}") from None
+    return copy, encoding
+
+
+def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, strict: bool) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first_line
+    try:
+        for cells in reader:
+            if cells:
+                yield Row(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        if strict:
+            raise InputError(
+                f"{path}, line {line}: a quote is not closed where its cell ends ({error})"
+            ) from None
+
+
+def _find_separator(lines: Sequence[str]) -> str:
+    """The separator that cuts the last lines of the sample into regular rows of numbers."""
+    lines = [line for line in lines if line.strip()]
+    scores = {}
+    for separator in SEPARATORS:
+        rows = [row for row in _rows(lines, separator, 1, Path(), strict=False) if row.filled]
+        rows = [row for row in rows if not row.is_remark] or rows
+        rows = rows[len(rows) // 2 :][-20:]
+        width, count = Counter(len(row.cells) for row in rows).most_common(1)[0] if rows else (1, 0)
+        if width == 1:
+            continue
+        cells = [cell for row in rows for cell in row.cells[:50] if cell.strip()]
+        regular, numbers = count / len(rows), sum(map(is_number, cells)) / len(cells or [""])
+        if separator in "\t;|" and regular > 0.8 and numbers:
+            return separator  # unlike commas and spaces, these are never part of a number
+        if numbers or separator != " ":
+            scores[separator] = regular * (numbers + 0.01)
+    return max(scores, key=scores.__getitem__, default=",")
+
+
+def _are_floats(cells: Sequence[str]) -> bool:
+    numbers = [cell for cell in cells if cell.lower() not in MISSING]
+    return bool(numbers) and not pl.Series(numbers).cast(pl.Float64, strict=False).has_nulls()
+
+
+def _cut(whole: TextPiece) -> Iterator[TextPiece]:
+    """Pieces that end at line ends outside quotes."""
+    start, line = whole.start, whole.first_line
+    with whole.source.open("rb") as file:
+        file.seek(start)
+        while block := file.read(table.PIECE_BYTES) + file.readline():
+            open_quote = b'"' in block and block.count(b'"') % 2 == 1
+            rest = []
+            # A quote that stays open for a thousand lines is a stray one, as in 5" nails.
+            while open_quote and len(rest) < 1000:
+                rest.append(file.readline())
+                open_quote = rest[-1].count(b'"') % 2 == 0
+            block += b"".join(rest)
+            yield replace(whole, start=start, stop=start + len(block), first_line=line)
+            start, line = start + len(block), line + block.count(b"\n")

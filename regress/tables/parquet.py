@@ -1,0 +1,71 @@
+"""Parquet files."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from regress.errors import InputError
+from regress.tables import table
+from regress.tables.layout import INDEX_NAME
+from regress.tables.numbers import Notation
+from regress.tables.table import Cells, Columns, Reading, Table
+
+
+@dataclass(frozen=True)
+class ParquetPiece:
+    path: Path
+    source: Path
+    start: int
+    stop: int
+
+    def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
+        with _scanning(self.path, self.source) as scan:
+            kinds = scan.collect_schema().dtypes()
+            cells = [_cells(pl.nth(j), kinds[j], j in as_text).alias(str(j)) for j in columns]
+            frame = scan.slice(self.start, self.stop - self.start).select(cells).collect()
+        lines = pl.int_range(self.start + 1, self.stop + 1, eager=True)
+        return Cells(dict(zip(columns, frame, strict=True)), lines)
+
+
+def open_parquet(path: Path, source: Path, reading: Reading) -> Table:
+    with _scanning(path, source) as scan:
+        schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
+    names = tuple(schema)
+    if not height or not names:
+        raise InputError(f"{path} has no rows of data")
+    streamed = reading.streams(8 * height * len(names))
+    step = max(1, table.PIECE_BYTES // (8 * len(names))) if streamed else height
+    pieces = [
+        ParquetPiece(path, source, start, min(start + step, height)) for start in range(0, height, step)
+    ]
+    return Table(
+        Columns(path, names, (Notation(reading.decimal or "."),) * len(names), "row"),
+        tuple(pieces),
+        streamed,
+        len(names),
+        True,
+        frozenset(),
+        frozenset(j for j, name in enumerate(names) if not name or INDEX_NAME.fullmatch(name)),
+        {"format": "Parquet"},
+    )
+
+
+def _cells(column: pl.Expr, kind: pl.DataType, as_text: bool) -> pl.Expr:
+    if kind.is_numeric() and not as_text:
+        return column.cast(pl.Float64)
+    if kind.is_nested() or kind == pl.Binary:
+        return pl.when(column.is_null() & False).then(pl.lit(""))  # nothing here can be fitted
+    if kind == pl.Duration:
+        return column.dt.total_nanoseconds() / 1e9 if not as_text else column.dt.to_string()
+    return column.cast(pl.String)
+
+
+@contextmanager
+def _scanning(path: Path, source: Path) -> Iterator[pl.LazyFrame]:
+    try:
+        yield pl.scan_parquet(source.resolve(), glob=False, hive_partitioning=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None

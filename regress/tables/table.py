@@ -1,0 +1,100 @@
+"""A table, whatever its file format: named columns, in pieces that can be read apart."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+
+from regress.errors import InputError
+from regress.tables.numbers import Notation
+
+# Data above this size is streamed, in pieces of about the second size.
+IN_MEMORY_BYTES = 512 << 20
+PIECE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. Whatever is None is worked out from the file."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip: int = 0
+    sheet: str | None = None
+    stream: bool | None = None
+
+    def streams(self, size: int) -> bool:
+        return size > IN_MEMORY_BYTES if self.stream is None else self.stream
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows as they were read: each column is Float64 or String, and `lines` numbers the rows from 1."""
+
+    columns: dict[int, pl.Series]
+    lines: pl.Series
+
+
+class Piece(Protocol):
+    """A run of rows. It is small when pickled, so that another process can read it."""
+
+    def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells: ...
+
+
+@dataclass(frozen=True)
+class Columns:
+    """All that a reader of one piece must know about the table."""
+
+    path: Path
+    names: tuple[str, ...]
+    notations: tuple[Notation, ...]
+    row_word: str = "line"
+
+    def where(self, line: int, column: int) -> str:
+        return f"{self.path}, {self.row_word} {line}, column {self.names[column]!r}"
+
+    def match(self, name: str) -> int | None:
+        """The column of that name; failing that, the one that differs only in case and spacing."""
+        if name in self.names:
+            return self.names.index(name)
+        found = [j for j, other in enumerate(self.names) if _fold(other) == _fold(name)]
+        if len(found) > 1:
+            choices = " or ".join(repr(self.names[j]) for j in found)
+            raise InputError(f"in {self.path}, {name!r} could be {choices}")
+        return found[0] if found else None
+
+    def find(self, name: str) -> int:
+        """The column with that name or, counting from 1, that position."""
+        column = self.match(name)
+        if column is not None:
+            return column
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        raise InputError(f"{self.path} has no column {name!r}; its columns are {listed(self.names)}")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Columns
+    pieces: tuple[Piece, ...]
+    streamed: bool
+    width: int  # without the empty columns that trailing separators make
+    has_header: bool
+    unnamed: frozenset[int]  # columns whose header cell is empty
+    row_labels: frozenset[int]  # the index that R or pandas wrote
+    facts: dict[str, str]  # format, separator, encoding and the like, to show to the user
+    skipped: tuple[str, ...] = ()
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def _fold(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -1,0 +1,279 @@
+"""Files as people save them give the numbers of a clean one, or an error that names the cause."""
+
+import datetime
+import gzip
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from regress.errors import InputError
+from regress.tables import open_table, table
+from regress.tables.design import Roles, encode, prepare
+from regress.tables.table import Reading
+
+CLEAN = """Größe,rooms,city,price
+1250.5,3,Köln,301000.25
+980.25,2,Bonn,255000.5
+1500.75,4,Köln,380500.75
+2100.5,5,Essen,420000.5
+760.25,1,Bonn,190250.25
+"""
+HEADER, BODY = CLEAN.split("\n", 1)
+EXPECTED = {
+    "Größe": [1250.5, 980.25, 1500.75, 2100.5, 760.25],
+    "rooms": [3, 2, 4, 5, 1],
+    "city=Essen": [0, 0, 0, 1, 0],
+    "city=Köln": [1, 0, 1, 0, 0],
+    "price": [301000.25, 255000.5, 380500.75, 420000.5, 190250.25],
+}
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def load(path, roles=None, **reading):
+    """The fitted columns by name, the target last, and the dataset."""
+    with open_table(path, Reading(**reading)) as opened:
+        dataset = prepare(opened, roles or Roles(), lambda jobs: [job() for job in jobs])
+        blocks = [encode(dataset.design, each) for each in dataset.loads]
+    columns = pl.concat([X for X, _, _ in blocks]).to_dict(as_series=False)
+    return columns | {dataset.design.target.name: np.concatenate([y for _, y, _ in blocks]).tolist()}, dataset
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def read(request, tmp_path, monkeypatch):
+    """Every case runs twice: on the whole file, and on pieces of a row or two."""
+    monkeypatch.setattr(table, "PIECE_BYTES", 30)
+
+    def read(content, roles=None, name="data[1].csv", **reading):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load(path, roles, stream=request.param == "streamed", **reading)
+
+    return read
+
+
+def each_line(change, text=CLEAN):
+    return "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def numbered(text):
+    return "".join(f"{i + 1},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
+def grouped(text, mark):
+    return re.sub(r"(\d)(\d{3}[.,])", rf"\1{mark}\2", text)
+
+
+SAME = {
+    "clean": CLEAN,
+    "decimal commas": SEMICOLONS,
+    "semicolons and points": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": SEMICOLONS.replace(";", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "one space": CLEAN.replace(",", " "),
+    "aligned": each_line(lambda line: "".join(f"{cell:>12}" for cell in line.split(","))),
+    "spaces and decimal commas": SEMICOLONS.replace(";", " "),
+    "quoted decimal commas": each_line(lambda line: '"' + line.replace(";", '","') + '"', SEMICOLONS),
+    "space after separator": CLEAN.replace(",", ", "),
+    "space before quotes": CLEAN.replace(",", ", ").replace("Bonn", '"Bonn"'),
+    "space around cells": CLEAN.replace(",", " , "),
+    "thousands points": grouped(SEMICOLONS, "."),
+    "thousands spaces": grouped(SEMICOLONS, "\u202f"),
+    "thousands commas": grouped(CLEAN.replace(",", "\t"), ","),
+    "currency": each_line(lambda line: re.sub(r",(\d{6})", r",$\1", line)),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "cp1252": SEMICOLONS.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308", 2),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("5\n2", "5\r2"),
+    "no last line end": CLEAN.rstrip(),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n"),
+    "rows of separators": CLEAN + ",,,\n   \n,,,\n",
+    "title": "Houses sold\n\n" + CLEAN,
+    "title with a comma": "Houses, 2024\n" + CLEAN,
+    "padded title": "Houses,,,\nRows,5,,\n,,,\n" + CLEAN,
+    "export details": "Source,office\nRows,5\n" + CLEAN,
+    "remarks": "# made by a script, today\n" + CLEAN.replace("\n980", "\n# checked\n980"),
+    "savetxt header": "# " + CLEAN,
+    "group names": "House,,Place,Sale\n" + CLEAN,
+    "units row": f"{HEADER}\n(m²),-,,EUR\n{BODY}",
+    "excel hint": "sep=;\n" + SEMICOLONS,
+    "trailing separator": each_line(lambda line: line + ","),
+    "trailing separator below the header": HEADER + "\n" + each_line(lambda line: line + ",", BODY),
+    "trailing separator in the header": f"{HEADER},\n{BODY}",
+    "pandas index": f",{HEADER}\n{numbered(BODY)}",
+    "pandas index read back": f"Unnamed: 0,{HEADER}\n{numbered(BODY)}",
+    "write.csv": f'"",{HEADER}\n{numbered(BODY)}',
+    "write.table": f"{HEADER}\n{numbered(BODY)}".replace(",", " "),
+    "header spaces": CLEAN.replace("rooms", " rooms "),
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_everyday_forms_give_the_clean_numbers(read, case):
+    columns, dataset = read(SAME[case])
+    assert list(columns.items()) == list(EXPECTED.items())
+    assert dataset.rows_read == 5
+
+
+REFUSED = [
+    (CLEAN.replace("980.25", "98O.25"), r"line 3, column 'Größe': '98O.25' is not a number"),
+    (CLEAN.replace("301000.25", "3O1"), r"line 2, column 'price': '3O1' is not a number"),
+    (CLEAN.replace("\n", "\n\n").replace(",4,", ",four,"), r"line 7, column 'rooms': 'four'"),
+    (CLEAN.replace("Essen", '"Es\nsen"').replace("760.25", "7..2"), r"line 7, column 'Größe': '7..2'"),
+    (BODY.replace("1250.5", "l250.5"), r"line 1, column 'column1': 'l250.5'"),
+    ("city,y\nBonn,12x\nUlm,3\nBonn,4\nUlm,5\n", r"line 2, column 'y': '12x'"),
+    ("x,y\nabc,def\n1,2\n3,4\n5,7\n", r"line 2: .* has no numbers"),
+    ("x,y\n1,2\n2,3\n3,5\nx,y\n4,6\n", r"line 5, column 'y': 'y'"),
+    ("x,y\na,1\nb,2\n3,3\na,4\n", r"line 4, column 'x': '3' is a number, but 'a' on line 2 is not"),
+    (CLEAN.replace("980.25", "inf"), r"line 3.*'inf' is not a finite number"),
+    (CLEAN.replace("980.25", "#DIV/0!"), r"line 3.*'#DIV/0!'"),
+    (SEMICOLONS.replace("980,25", "980.25"), r"line 3.*'980.25' is not written like"),
+    ("x\ty\n3.21\t1\n3,500\t2\n0.5\t3\n", r"line 3.*'3,500' is not written like"),
+    ("x\ty\n1,234\t1\n2,500\t2\n", r"'1,234' may have a decimal mark or a thousands mark"),
+    ("x;y\n1.234;1\n2.500;2\n", r"'1.234' may have a decimal mark or a thousands mark"),
+    ("x,y\n3 kg,1\n4 kg,2\n3 kg,2\n", r"line 2.*'3 kg' is not a number.*no unit"),
+    ("x,y\n3%,1\n4%,2\n5%,2\n", r"line 2.*'3%' is not a number"),
+    ("x,y\n$3,1\n€4,2\n$5,2\n", r"line 3.*'€4'"),
+    ("x,y\n1,5,2,5\n2,5,3,5\n", r"line 1: .* 2 names, but the rows have 4 fields"),
+    (CLEAN.replace("2,Bonn", "Bonn"), r"line 3: 3 fields where the table has 4"),
+    (CLEAN.replace("1250.5", "1250,5"), r"line 2: 5 fields where the table has 4"),
+    ("a,b,y\n1,2,3\n4,5\n6,7,8\n9,1,2\n", r"line 3: 2 fields"),
+    ("a b y\n1 2 3\n4  5\n6 7 8\n9 1 2\n", r"line 3: 2 fields"),
+    (CLEAN.replace("1,Bonn", '1,"Bonn'), r"line 6: a quote is not closed"),
+    (CLEAN + "6592.25,15,Total,1546752.25\n", r"line 7.*row of totals"),
+    ("0,1,2\n1,3,5\n2,5,8\n", r"--header or --no-header"),
+    ("x,x,y\n1,2,3\n", r"more than one column named 'x'"),
+    ("x,y\n1,a\n2,b\n", r"'a' is not a number, but this column is the target"),
+    ("x,y\n1,\n2,\n", r"'y' is empty, but it is the target"),
+    ("x,z,y\n1,,2\n,3,4\n", r"every row .* has a missing value"),
+    ("y\n1\n2\n", r"no column to fit 'y' on"),
+    (HEADER, r"no rows of data"),
+    ("", r"is empty"),
+    (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", r"not .*text"),
+    (b"PK\x03\x04 broken", r"cannot be read as a workbook"),
+]
+
+
+@pytest.mark.parametrize(("content", "cause"), REFUSED)
+def test_what_cannot_be_trusted_is_refused_with_its_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "reading", "expected"),
+    [
+        ("1,5;2,5\n3,5;4\n", {}, {"column1": [1.5, 3.5], "column2": [2.5, 4]}),
+        ("\ufeff2,3\n4,5\n", {}, {"column1": [2, 4], "column2": [3, 5]}),
+        ("Trial run\n2,3\n4,5\n", {}, {"column1": [2, 4], "column2": [3, 5]}),
+        ("0,1\n1,3\n2,5\n", {}, {"column1": [0, 1, 2], "column2": [1, 3, 5]}),
+        (",0,1\n0,.5,1.5\n1,2.5,3\n", {}, {"0": [0.5, 2.5], "1": [1.5, 3]}),
+        ("2019,2020\n5,6\n7,9\n", {}, {"2019": [5, 7], "2020": [6, 9]}),
+        ("0,1,2\n5,3,5\n", {"header": True}, {"0": [5], "1": [3], "2": [5]}),
+        ("# x y\n2 3\n4 5\n", {}, {"x": [2, 4], "y": [3, 5]}),
+        ("m,s\n2,3\n4,5\n", {}, {"m": [2, 4], "s": [3, 5]}),
+        ("x;y\n1,234;1\n2,500;2\n", {}, {"x": [1.234, 2.5], "y": [1, 2]}),
+        ("x;y\n1.234;1,5\n2.500;2\n", {}, {"x": [1234, 2500], "y": [1.5, 2]}),
+        ("x\ty\n1,234\t1\n2,500\t2\n", {"decimal": "."}, {"x": [1234, 2500], "y": [1, 2]}),
+        ("x,y\n−1.5,１２\n2,3\n", {}, {"x": [-1.5, 2], "y": [12, 3]}),
+        ("面积,y\n2,3\n4,5\n".encode("gbk"), {"encoding": "gbk"}, {"面积": [2, 4], "y": [3, 5]}),
+        ('k,y\n5" a,1\nb,2\nb,3\n', {}, {"k=b": [0, 1, 1], "y": [1, 2, 3]}),
+        ("k,y\nNone,1\nSome,2\nNone,3\n", {}, {"k=Some": [0, 1, 0], "y": [1, 2, 3]}),
+        (gzip.compress(b"x,y\n2,3\n4,5\n"), {"name": "d.csv.gz"}, {"x": [2, 4], "y": [3, 5]}),
+    ],
+)
+def test_values(read, content, reading, expected):
+    assert read(content, **reading)[0] == expected
+
+
+def test_missing_rows_are_counted_and_take_their_categories_with_them(read):
+    columns, dataset = read("x,k,y\nNA,a,1\n2,b,2\n\n3,c,\nNA,NA,NA\n-,b,4\n5,d,6\n6,b,NaN\n")
+    assert columns == {"x": [2, 5], "k=d": [0, 1], "y": [2, 6]}
+    assert (dataset.rows_read, dataset.rows) == (7, 2)
+    assert dataset.missing == {"x": 3, "k": 1, "y": 3}
+    assert dataset.dropped_lines == (2, 5, 6, 7, 9)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("4.5.", "line 402.*'4.5.'"), ('"4,500"', "line 402.*--decimal")]
+)
+def test_a_typo_far_below_the_sample_is_found(tmp_path, cell, cause):
+    (path := tmp_path / "long.csv").write_text("x,y\n" + "1.5,2\n" * 400 + f"{cell},3\n")
+    with pytest.raises(InputError, match=cause):
+        load(path)
+
+
+def test_columns_that_cannot_be_features_are_left_out_with_a_reason(read):
+    rows = [f"n{i},1,2024-01-0{i % 2 + 1},,{i},{i * i}\n" for i in range(5)]
+    columns, dataset = read("name,one,day,void,x,y\n" + "".join(rows))
+    assert list(columns) == ["x", "y"]
+    assert list(dataset.left_out) == ["name", "day", "void"]
+    assert dataset.intercept_column == "one"
+
+
+def test_roles_are_matched_in_any_case_or_by_position(read):
+    roles = Roles(target="GRÖSSE", features=["Rooms ", "3"], categorical=["rooms"], intercept=False)
+    columns, _ = read(CLEAN, roles)
+    assert list(columns) == [*(f"rooms={i}" for i in range(1, 6)), "city=Essen", "city=Köln", "Größe"]
+
+
+def test_a_column_that_is_not_used_may_hold_anything(read):
+    columns, dataset = read(CLEAN.replace(",2,", ",two,").replace("Essen", ""), Roles(features=["Größe"]))
+    assert (list(columns), dataset.rows) == (["Größe", "price"], 5)
+
+
+def test_parquet_from_pandas(read):
+    frame = pd.read_csv(io.StringIO(CLEAN)).astype({"city": "category"})
+    assert read(frame.set_axis([9, 4, 7, 1, 2]).to_parquet(), name="d.parquet")[0] == EXPECTED
+
+
+def test_a_workbook_keeps_every_digit_and_finds_its_table(tmp_path):
+    values = [1e-20 / 3, 0.1 + 0.7, 1.234, 123456.789012345]
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Notes").write("A1", "See the next sheet")
+        sheet = book.add_worksheet("Data")
+        sheet.write("B2", "Title")
+        sheet.write_row("B4", ["day", "x", "typed", "y"])
+        days = [datetime.date(2024, 1, day) for day in range(1, 5)]
+        sheet.write_column("B5", days, book.add_format({"num_format": "yyyy-mm-dd"}))
+        sheet.write_column("C5", values)
+        sheet.write_column("D5", ["1,5", "2,25", "3", "1.000,5"])
+        sheet.write_column("E5", [1.125, 2.375, 3.625, 4.875])
+    columns, dataset = load(path)
+    assert columns["x"] == pytest.approx(values, rel=1e-15, abs=0)
+    assert (columns["typed"], columns["y"]) == ([1.5, 2.25, 3, 1000.5], [1.125, 2.375, 3.625, 4.875])
+    assert list(dataset.left_out) == ["day"]
+
+
+def test_a_typo_in_a_workbook_is_given_its_row(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([["x", "y"], [1, 2], [2, 3], ["3o", 4], [4, 6]]):
+            sheet.write_row(i + 2, 0, row)
+    with pytest.raises(InputError, match="row 6, column 'x': '3o'"):
+        load(path)
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(-1e300, 1e300)] * 2), min_size=1, max_size=8),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ","), (" ", "."), ("   ", ".")]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_floats_come_back_bit_for_bit(tmp_path_factory, rows, marks, end):
+    rows, (separator, decimal) = [(0.5, 0.25), *rows], marks
+    lines = [
+        "x" + separator + "y",
+        *(separator.join(repr(v).replace(".", decimal) for v in row) for row in rows),
+    ]
+    (path := tmp_path_factory.mktemp("floats") / "d.txt").write_bytes(end.join(lines).encode())
+    assert list(zip(*load(path)[0].values(), strict=True)) == rows
