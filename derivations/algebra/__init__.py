@@ -1,1 +1,1 @@
-"""Shape-checked expressions, and the rules that rewrite them. Nothing here is trusted: see `proof`."""
+"""Shape-checked expressions, what is known of their signs, and the rules that rewrite them."""

@@ -10,6 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from math import prod
 from typing import Any, Literal, dataclass_transform
 
 from derivations.errors import ShapeError
@@ -484,6 +485,10 @@ def constant(expr: Expr) -> Fraction | None:
         case Neg(arg):
             inner = constant(arg)
             return None if inner is None else -inner
+        case Add(parts) | Mul(parts):
+            known = [value for part in parts if (value := constant(part)) is not None]
+            if len(known) == len(parts):
+                return Fraction(sum(known) if isinstance(expr, Add) else prod(known))
         case Div(numerator, denominator):
             above, below = constant(numerator), constant(denominator)
             return above / below if above is not None and below else None
