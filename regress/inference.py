@@ -16,19 +16,15 @@ from regress.rows import Array
 class Inference:
     """The covariance of the parameters is σ²·FFᵀ, for the columns [1, X − shift] multiplied by `scale`."""
 
-    F: Array  # (1 + terms, rank)
+    F: Array  # (1 + terms, any)
     shift: Array  # (terms,)
     scale: Array  # (1 + terms,)
     residual_norm: Array  # √RSS for each target
     correlation: Array  # of fitted and observed values, for each target
     rows: int
+    freedom: int  # residual degrees of freedom
     log_weights: float  # Σ log(weight)
     undetermined: NDArray[np.intp] | None = None  # indices into (intercept, *coef)
-
-    @property
-    def freedom(self) -> int:
-        """Residual degrees of freedom."""
-        return int(self.rows - self.F.shape[1])
 
     @property
     def deviation(self) -> Array:

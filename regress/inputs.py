@@ -223,8 +223,8 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
         raise
 
 
-def _frame_values(frame: Any, argument: str) -> Any:
-    """The values of a pandas or polars frame or series, which would otherwise pass dates off as numbers."""
+def require_numeric(frame: Any, argument: str) -> list[Any]:
+    """The column types of a frame or series, whose own conversion would pass dates off as numbers."""
     table = hasattr(type(frame), "columns")
     kinds = list(frame.dtypes) if table else [frame.dtype]
     polars = type(frame).__module__.startswith("polars")
@@ -238,6 +238,12 @@ def _frame_values(frame: Any, argument: str) -> Any:
             raise InputError(
                 f"{where} holds {kind}, not numbers: convert it, or make indicator columns of it"
             )
+    return kinds
+
+
+def _frame_values(frame: Any, argument: str) -> Any:
+    kinds = require_numeric(frame, argument)
+    polars = type(frame).__module__.startswith("polars")
     if polars or all(isinstance(kind, np.dtype) for kind in kinds):
         mixed = not polars and len(set(kinds)) > 1 and np.dtype(object) not in kinds
         return frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()

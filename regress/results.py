@@ -108,7 +108,7 @@ class Fit:
             from regress.linalg.compensated import product
 
             high = np.column_stack([np.atleast_1d(self.intercept), np.atleast_2d(self.coef)])
-            values = product(terms, low, high, self.remainder)[0].T.reshape(len(terms), *self.coef.shape[:-1])
+            values = product(terms, low, high, self.remainder).reshape(len(terms), *self.coef.shape[:-1])
         if interval is None:
             return values
         inference = self._inference()

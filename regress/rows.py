@@ -140,7 +140,7 @@ _limits: list[Any] = []  # one for each running pass; the first remembers the us
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Keeps BLAS from starting threads under ours. The setting is global, so the last to leave restores it."""
+    """Keeps BLAS from starting threads under ours. The setting is global: the last to leave restores it."""
     with _lock:
         _limits.append(None if _limits else _blas().limit(limits=1))
     try:

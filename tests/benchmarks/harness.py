@@ -40,7 +40,7 @@ def relative_error(value, exact):
 
 
 def seconds(function, repeats=5):
-    """The best time of a warm function, and its result. Quick functions run in batches, slow ones less often."""
+    """The best warm time, and the result. Quick functions run in batches, and slow ones less often."""
     result = function()
     best, spent, calls = math.inf, 0.0, 1
     for _ in range(repeats):

@@ -1,0 +1,249 @@
+"""Ridge and least squares with more terms than rows, through the n×n dual system."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.inputs import Data, Piece
+from regress.linalg.compensated import View, add, add_sums, sum_noise, two_product, two_sum
+from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky
+from regress.linalg.kernels import NO_MATRIX
+from regress.linalg.loops import UNIT, coarse_exponent, relative_bound
+from regress.linalg.primal import NO_COLUMNS, Solution
+from regress.linalg.summary import EPS
+from regress.results import Certificate
+from regress.rows import Array, Block, reduce_block
+
+Pair = tuple[Array, Array]  # high and low
+
+
+@dataclass(eq=False)
+class Dual:
+    """w = Xᵀa, where (XXᵀ + alpha/weights)·a + b = y and, with an intercept, Σa = 0.
+
+    X, Y and the weights are scaled by powers of two, and columns are shifted where that is exact.
+    """
+
+    X: Array
+    low: Array | None
+    Y: Array  # (targets, rows)
+    weights: Array
+    shift: Array
+    deviation: Array | None  # what the columns were divided by, to standardise them
+    intercept: bool
+    x_power: int
+    y_power: Array
+    weight_power: int
+
+    @classmethod
+    def of(cls, data: Data) -> Dual:
+        X, low, Y, weights, _ = data.whole()
+        intercept = data.design.intercept
+        weights = np.ones(len(X)) if weights is None else weights
+        weight_power = coarse_exponent(weights.max())
+        weights = np.ldexp(weights, -weight_power)
+        least, most = X.min(axis=0), X.max(axis=0)
+        shift, deviation = np.zeros(X.shape[1]), None
+        # Values within a factor of two subtract exactly (Sterbenz), and no other column has a large offset.
+        exact = np.where(least > 0, most / 2 <= least, least / 2 >= most)
+        if data.standardize:
+            size = np.where(most > least, most - least, 1.0)
+            centred = (X - X[np.argmax(weights)]) / size
+            centred -= np.average(centred, axis=0, weights=weights)
+            deviation = np.where(most > least, size * np.sqrt(np.average(centred**2, 0, weights)), 1.0)
+        if intercept and exact.any():
+            shift = np.where(exact, X[0], 0.0)
+            X = X - shift
+        largest = np.maximum(most - shift, shift - least)
+        if deviation is not None:
+            X, lost = two_product(X, 1 / deviation)
+            low, largest = lost if low is None else lost + low / deviation, largest / deviation
+        if x_power := coarse_exponent(largest.max()):
+            X, low = np.ldexp(X, -x_power), None if low is None else np.ldexp(low, -x_power)
+        y_power = np.array([coarse_exponent(size) for size in np.abs(Y).max(axis=0)])
+        Y = np.ldexp(Y, -y_power).T
+        return cls(X, low, Y, weights, shift, deviation, intercept, x_power, y_power, weight_power)
+
+    @cached_property
+    def roots(self) -> Array:
+        return np.sqrt(self.weights)
+
+    @cached_property
+    def ones(self) -> Array:
+        """The unit vector that the intercept fits, or zeros."""
+        return np.asarray(self.roots / np.linalg.norm(self.roots) * self.intercept)
+
+    @cached_property
+    def gram(self) -> tuple[Array, Array]:
+        """ZZᵀ for the centred and weighted rows Z, and the rows' norms before centring."""
+        K = self.X @ self.X.T
+        K *= self.roots
+        K *= self.roots[:, None]
+        norms, q = np.sqrt(K.diagonal()), self.ones
+        if self.intercept:
+            u = K @ q
+            u -= q * (q @ u / 2)
+            K -= np.array([q, u]).T @ np.array([u, q])
+        return K, norms
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array, float]:
+        """Z's left singular vectors and singular values, the intercept's aside, and the error in the latter."""
+        K, norms = self.gram
+        q, first, size = self.ones, int(self.intercept), float(np.linalg.norm(norms))
+        values, U = np.linalg.eigh(K - size**2 * np.outer(q, q))
+        if size and values[first:].min(initial=math.inf) > 1e-7 * size**2:
+            least = math.sqrt(values[first:].min(initial=size**2))
+            return U[:, first:], np.sqrt(values[first:]), self._rounding * size**2 / least
+        N = np.linalg.qr(q[:, None], mode="complete")[0][:, first:] if first else np.eye(len(q))
+        Z = (N.T * self.roots) @ self.X
+        R = np.linalg.qr(Z.T[np.argsort(-np.abs(Z).max(axis=0, initial=0))], mode="r")
+        _, singular, Vt = np.linalg.svd(R)
+        return N @ Vt.T, singular, (16 + 4 * math.sqrt(len(q))) * EPS * size
+
+    @property
+    def _rounding(self) -> float:
+        return EPS * (8 + sum(min(math.sqrt(size), 128) for size in self.X.shape))
+
+    def penalty(self, alpha: float) -> tuple[float, int]:
+        """Alpha in these units, and a power of two left out of it. Past 2^400, w only shrinks in proportion."""
+        fraction, power = math.frexp(alpha)
+        power -= 2 * self.x_power + self.weight_power
+        excess = max(power - 400, 0) if alpha else 0
+        return math.ldexp(fraction, power - excess), excess
+
+    def _factor(self, alpha: float) -> tuple[Array, float, int]:
+        """T with T·Tᵀ near the pseudo-inverse of ZZᵀ + alpha, its contraction, and its rank."""
+        (K, norms), q = self.gram, self.ones
+        H = K + float(norms @ norms) / len(K) * np.outer(q, q) if self.intercept else K.copy()
+        H.flat[:: len(H) + 1] += alpha
+        if (T := inverse_cholesky(H)) is not None:
+            sizes = np.sqrt(norms**2 + alpha + q**2 * (norms @ norms))
+            contraction = self._rounding * float(np.linalg.norm(T, axis=1) @ sizes) ** 2
+            if contraction < 0.1:
+                return T - np.outer(q, q @ T), contraction, len(T) - self.intercept
+        U, singular, error = self.spectrum
+        damped = np.sqrt(singular**2 + alpha)
+        kept = damped * COLLINEAR_CONDITION > damped.max(initial=0)
+        return U[:, kept] / damped[kept], 4 * error / damped[kept].min(initial=math.inf), int(kept.sum())
+
+    def _pass(self, a: Pair) -> tuple[Pair, Pair]:
+        """w = Xᵀa and Xw, from one pass over the columns."""
+        n, d = self.X.shape
+        view = View(np.arange(1, n + 1), np.zeros(n), np.zeros(n, np.int64))
+        work = partial(self._part, view, -np.stack(a, axis=1))
+        result = reduce_block(Block(self.X.T, np.empty((d, 0))), work, _join)
+        assert result is not None
+        w, sums = np.concatenate(result[0], axis=2), result[1][:, :, :n]
+        return (w[:, 0], w[:, 1]), two_sum(sums[:, 0], sums[:, 1] + sums[:, 2])
+
+    def _part(self, view: View, theta: Array, block: Block) -> tuple[list[Array], Array]:
+        low = None if self.low is None else self.low.T[block.start : block.start + len(block.X)]
+        out = np.empty((len(theta), 2, len(block.X)))
+        piece = Piece(block.X, low, NO_MATRIX, None, block)
+        return [out], view.sums(theta, np.full(len(theta), -1), 2, piece, out)
+
+    def solve(self, given: float) -> tuple[Solution, bool]:
+        """The solution, and whether refinement reached every coefficient's last digit."""
+        alpha, excess = self.penalty(given)
+        T, contraction, rank = self._factor(alpha)
+        (n, d), Y, roots, slow = self.X.shape, self.Y, self.roots, min(contraction, 0.5)
+        size, reach = float(np.linalg.norm(self.gram[1])), float(np.linalg.norm(T))
+        anchor, shares = int(np.argmax(roots)), self.weights / self.weights.sum()
+        centred = Y - Y[:, [anchor]] if self.intercept else Y
+        centred = centred - (centred @ shares)[:, None] * self.intercept
+        length = np.linalg.norm(centred * roots, axis=1)
+        noise = 8 * (n + 2) * UNIT**2 + sum_noise(d, 2)
+
+        v = ((centred * roots) @ T @ T.T / roots, np.zeros_like(Y))  # a/weights, the residual over alpha
+        previous = np.full(len(Y), math.inf)
+        for passes in range(1, 41):  # noqa: B007
+            a = _times(v, self.weights)
+            if self.intercept:
+                total = _total(a)
+                a = add(a, _times((-total[0], -total[1]), shares))
+                a[1][:, anchor] -= _total(a)[0][:, 0]
+                v = add(v, (-total[0] / self.weights.sum(), np.zeros_like(Y)))
+            w, fitted = self._pass(a)
+            residual = add((Y, np.zeros_like(Y)), (-fitted[0], -fitted[1]))
+            gap = add(residual, _times(v, -alpha))
+            origin = tuple(part[:, [anchor]] * self.intercept for part in gap)
+            gap = add(gap, (-origin[0], -origin[1]))
+            z = (gap[0] * roots) @ T
+            change = z @ T.T / roots
+            v = add(v, (change, np.zeros_like(Y)))
+            moved = (change * self.weights) @ self.X
+            w = add(w, (moved, np.zeros_like(moved)))
+            step = np.linalg.norm(z, axis=1)
+            sizes = np.linalg.norm(Y * roots, axis=1) * (length > 0) + size * np.linalg.norm(w[0], axis=1)
+            floor = noise * (reach * sizes + size * np.linalg.norm(v[0] * roots, axis=1))
+            damping = min(1.0, 2 * size * reach)
+            error = (2 * slow * step + floor) / (1 - slow) * damping
+            natural = 1e-9 * length * reach * damping / math.sqrt(n * d)
+            done = error <= UNIT * np.maximum(np.abs(w[0]).min(axis=1), natural)
+            if (done | ~(step < 0.75 * previous)).all():
+                break
+            previous = np.where(step < 0.75 * previous, step, 0.0)
+
+        last = gap[0] - alpha * change - moved @ self.X.T
+        b = add((origin[0], origin[1]), ((last @ shares)[:, None] * self.intercept, np.zeros((len(Y), 1))))
+        misfit = add(residual, (-b[0], -b[1]))[0] - moved @ self.X.T
+        residual_norm = np.linalg.norm(misfit * roots, axis=1) * (bool(alpha) or rank + self.intercept < n)
+        units = (self.y_power - self.x_power - excess)[:, None]
+        with np.errstate(over="ignore"):
+            w, error = (np.ldexp(w[0], units), np.ldexp(w[1], units)), np.ldexp(error, units[:, 0])
+        if not np.isfinite(w[0]).all():
+            raise InputError("the coefficients are too large for float64: rescale X or y")
+        if self.deviation is not None:
+            error += 4 * self._rounding * np.hypot.reduce(w[0], axis=1)
+            w, error = _times(w, 1 / self.deviation), error / self.deviation.min()
+        b = (np.ldexp(b[0], self.y_power[:, None]), np.ldexp(b[1], self.y_power[:, None]))
+        if self.shift.any():
+            b = add(b, _total(_times(w, -self.shift)))
+
+        complete = rank + self.intercept == n
+        distances = error + np.hypot.reduce(w[1], axis=1) + 1e-323 * d * (length > 0)
+        bound = max(map(relative_bound, distances, np.hypot.reduce(w[0], axis=1)))
+        unique = given > 0 and complete
+        certificate = Certificate(
+            float(bound) if unique and contraction <= 0.5 else math.inf,
+            "dual, refined",
+            iterations=passes,
+            rank=d if unique else rank,
+            unique=unique,
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            r_squared = np.where(length > 0, 1 - (residual_norm / length) ** 2, math.nan)
+        solution = Solution(
+            np.hstack([b[0], w[0]]),
+            np.hstack([b[1], w[1]]),
+            certificate,
+            np.ldexp(residual_norm, self.y_power + self.weight_power // 2),
+            r_squared,
+            NO_COLUMNS if unique else np.arange(d),
+            bool(self.shift.any()),
+            free_intercept=not unique,
+        )
+        return solution, bool(complete and contraction <= 0.5 and done.all())
+
+
+def _join(a: tuple[list[Array], Array], b: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
+    return a[0] + b[0], add_sums(a[1], b[1])
+
+
+def _times(a: Pair, factor: Array | float) -> Pair:
+    high, lost = two_product(a[0], factor)
+    return two_sum(high, lost + a[1] * factor)
+
+
+def _total(a: Pair) -> Pair:
+    """The sum of each row, as a column."""
+    rows = np.hstack(a).tolist()
+    high = [math.fsum(row) for row in rows]
+    low = [math.fsum([*row, -total]) for row, total in zip(rows, high, strict=True)]
+    return np.array(high)[:, None], np.array(low)[:, None]

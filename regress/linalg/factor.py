@@ -1,0 +1,194 @@
+"""From the summary to a matrix T with T·Tᵀ close to the inverse Hessian, by Cholesky or by QR."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regress.errors import SingularError
+from regress.inputs import Data, Piece
+from regress.linalg.compensated import View
+from regress.linalg.loops import Indices
+from regress.linalg.summary import EPS, Summary, scaled_rows
+from regress.rows import Array
+
+COLLINEAR_CONDITION = 3e13
+_LARGEST_INFLATION = 2e3  # √VIF beyond which Cholesky would leave standard errors under nine digits
+
+
+@dataclass(eq=False)
+class System:
+    """Least squares on the first p columns of `view`, aiming at each of the others, ready to be refined."""
+
+    view: View
+    T: Array  # (p, p)
+    sizes: Array  # rows: the penalty, ‖column‖, the size of its rounding errors, ‖T[j]‖
+    target_norms: Array
+    projected: Array  # (targets, p): TᵀAᵀWy, so that T times it is the solution in working precision
+    contraction: float  # bounds ‖I − TᵀHT‖
+    condition: float
+    inflation: float  # the largest √VIF
+    method: str
+    dependent: Indices | None = None  # columns left out as collinear; they are the last targets
+
+
+def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method: str = "auto") -> System:
+    """The system for `columns` of [1 | X | Y], none of them null, and every target."""
+    model = summary.for_model(data.design.intercept)
+    p, width = len(columns), len(model.gram)
+    used = np.concatenate([columns, np.arange(1 + model.terms, width)])
+    G = model.gram if len(used) == width else model.gram[used[:, None], used]
+    exponent, norms = model.exponent[used], np.sqrt(G.diagonal())
+    penalty, change = np.zeros(p), None
+    if alpha:
+        penalty, lifted = _penalty(data, summary, columns, alpha)
+        if (lifted != exponent[:p]).any():
+            change = np.concatenate([exponent[:p] - lifted, np.zeros(len(used) - p, np.int64)])
+            G, norms, exponent = (
+                np.ldexp(G, change[:, None] + change),
+                np.ldexp(norms, change),
+                exponent - change,
+            )
+    weight_exponent = int(model.exponent[0])
+    power = np.minimum(np.maximum(weight_exponent - exponent, -1000), 1000)
+    view = View(used, model.centre[used], power, -weight_exponent)
+    magnitudes = norms
+    if data.design.degree > 1:  # powers are rounded before they are centred
+        magnitudes = data.design.degree * (
+            norms + np.abs(np.ldexp(view.shift, power)) * math.sqrt(model.gram[0, 0])
+        )
+    sizes = np.array([penalty, norms[:p], magnitudes[:p], penalty])
+    diagonal = np.sqrt(G.diagonal()[:p] + penalty) if alpha else norms[:p]
+
+    if method in ("auto", "normal"):
+        T = inverse_cholesky(G[:p, :p] + np.diag(penalty) if alpha else G[:p, :p])
+        if T is not None:
+            condition, inflation = _measure(T, sizes, diagonal)
+            contraction = model.rounding * condition * condition
+            if contraction < 0.25 and (inflation < _LARGEST_INFLATION or method == "normal"):
+                projected = G[p:, :p].dot(T)
+                return System(
+                    view, T, sizes, norms[p:], projected, contraction, condition, inflation, "Cholesky"
+                )
+
+    R = triangle(data, model)[:, used]
+    if change is not None:
+        R = np.ldexp(R, change)
+    if alpha:
+        # Heavily penalised columns must find their large entry on the diagonal, or QR loses their small ones.
+        R = np.vstack([np.eye(p, len(used)) * np.sqrt(penalty)[:, None], R])
+    order, rank, T = np.arange(len(used)), p, None
+    upper = np.linalg.qr(R, mode="r")
+    if upper.diagonal()[:p].all():
+        with np.errstate(all="ignore"):
+            T = np.linalg.inv(upper[:p, :p])
+            if method == "svd" or not _measure(T, sizes, diagonal)[0] < COLLINEAR_CONDITION / p:
+                T = None
+    if T is None:
+        dependent = _dependent(upper[:p, :p] / diagonal, data.design.intercept)
+        if rank := p - len(dependent):
+            order = np.concatenate([np.delete(order, dependent), dependent])
+            upper = np.linalg.qr(R[:, order], mode="r")
+        T = np.linalg.inv(upper[:rank, :rank])
+    basis, targets = order[:rank], order[rank:]
+    sizes = np.ascontiguousarray(sizes[:, basis])
+    condition, inflation = _measure(T, sizes, diagonal[basis])
+    if method == "normal" and rank == p:
+        raise SingularError(
+            f"the normal equations cannot resolve these columns (scaled condition number about {condition:.0e}): "
+            "use method='auto'"
+        )
+    return System(
+        View(used[order], view.shift[order], power[order], view.weight_power),
+        T,
+        sizes,
+        norms[targets],
+        upper[:rank, rank:].T,
+        (16 + 4 * math.sqrt(width)) * EPS * condition + model.rounding * rank * rank,
+        condition,
+        inflation,
+        "SVD" if method == "svd" else "QR",
+        used[order[len(used) - p + rank :]] if rank < p else None,
+    )
+
+
+def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tuple[Array, Indices]:
+    """Each column's penalty over 4^exponent, and those exponents, raised where the penalty would overflow."""
+    fraction, power = math.frexp(alpha)
+    exponent = summary.exponent[columns]
+    unit, unit_power = (columns > 0).astype(np.float64), np.zeros_like(columns)
+    if data.standardize:
+        deviation, powers = np.frexp(summary.x_deviation[columns - 1])
+        unit, unit_power = unit * deviation**2, powers.astype(np.int64)
+    needed = (power // 2 + unit_power + 64) // 128 * 128
+    exponent = np.where(columns > 0, np.maximum(exponent, needed), exponent)
+    return np.ldexp(fraction * unit, power + 2 * (unit_power - exponent)), exponent
+
+
+def _measure(T: Array, sizes: Array, diagonal: Array) -> tuple[float, float]:
+    """Fills in ‖T[j]‖. Returns the sum and the largest of √VIF; the sum is within √p of the condition number."""
+    sizes[3] = np.sqrt(np.vecdot(T, T))
+    inflation = (sizes[3] * diagonal).tolist()
+    return sum(inflation), max(inflation, default=1.0)
+
+
+def inverse_cholesky(H: Array) -> Array | None:
+    """The upper triangular T with TᵀHT = I, or None if H is not positive definite in working precision."""
+    try:
+        return _invert(np.linalg.cholesky(H).T)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _invert(R: Array) -> Array:
+    """By halves: NumPy has no triangular inverse, and SciPy's would wake a second pool of BLAS threads."""
+    if len(R) <= 48:
+        return np.linalg.inv(R)
+    h, T = len(R) // 2, np.zeros(R.shape)
+    T[:h, :h], T[h:, h:] = _invert(R[:h, :h]), _invert(R[h:, h:])
+    T[:h, h:] = -(T[:h, :h] @ R[:h, h:]) @ T[h:, h:]
+    return T
+
+
+def _dependent(R: Array, intercept: bool) -> Indices:
+    """Columns whose removal leaves a basis, given the triangle of columns of unit length."""
+    first = int(intercept)
+    _, singular, Vt = np.linalg.svd(R[first:, first:])
+    rank = int((singular * COLLINEAR_CONDITION > singular[:1]).sum())
+    if rank == len(singular):
+        return np.zeros(0, np.int64)
+    from scipy.linalg import qr
+
+    return np.sort(qr(Vt[:rank], mode="r", pivoting=True)[1][rank:]).astype(np.int64) + first
+
+
+def triangle(data: Data, model: Summary) -> Array:
+    """A square R with RᵀR = model.gram, as accurate as Householder QR of the rows, from one more pass.
+
+    This is shifted CholeskyQR2 (Fukaya and others, 2020) with eigendecompositions, which cannot break down:
+    the first Gram matrix nearly whitens the rows, and the Gram matrix of those resolves what it lost.
+    """
+    if model.triangle is None:
+        norms, values, V = _eigen(model.gram)
+        roots = np.sqrt(np.maximum(values, 4 * EPS * values[-1]))
+        whitener = V.T / np.where(norms > 0, norms, 1.0) / roots[:, None]
+        units = Summary(model.rows, model.terms, model.centre, model.exponent, np.empty((len(V), 0)))
+        scale, values, U = _eigen(data.reduce(partial(_whitened_gram, units, whitener), operator.add))
+        F = (np.sqrt(np.maximum(values, 0))[:, None] * U.T * (scale * roots)) @ V.T * norms
+        model.triangle = np.linalg.qr(F, mode="r")
+    return model.triangle
+
+
+def _eigen(G: Array) -> tuple[Array, Array, Array]:
+    norms = np.sqrt(G.diagonal())
+    divisor = np.where(norms > 0, norms, 1.0)
+    return norms, *np.linalg.eigh(G / divisor / divisor[:, None])
+
+
+def _whitened_gram(units: Summary, whitener: Array, piece: Piece) -> Array:
+    Q = whitener @ scaled_rows(units, piece)
+    return Q @ Q.T

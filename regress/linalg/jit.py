@@ -1,0 +1,57 @@
+"""Compiles `loops` with Numba. Import the error-free sums and products from here to use them in a kernel."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import types
+from numba.extending import intrinsic, overload, register_jitable
+
+from regress.linalg import loops
+from regress.linalg.loops import fma, two_product, two_sum
+
+__all__ = ["compiled", "fma", "two_product", "two_sum"]
+
+
+def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), emit
+
+
+_instruction = intrinsic(_fused)
+
+
+def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
+    overload(function, strict=False)(lambda *arguments: body)
+
+
+_compile_as(fma, lambda a, b, c: _instruction(a, b, c))
+_compile_as(two_product, lambda a, b: (a * b, _instruction(a, b, -(a * b))))
+_compile_as(loops.ldexp, lambda value, power: math.ldexp(value, power))
+for _helper in (two_sum, loops.add_triples, loops.coarse_exponent, loops.relative_bound):
+    register_jitable(error_model="numpy")(_helper)
+for _reduction in (loops.dot, loops.mean_and_size):
+    register_jitable(fastmath={"reassoc"})(_reduction)
+
+# One signature a loop, which takes every layout and read-only arrays, keeps compilation short.
+_table, _column = (types.Array(types.float64, ndim, "A", readonly=True, aligned=False) for ndim in (2, 1))
+_vector, _matrix, _stack = (types.Array(types.float64, ndim, "C") for ndim in (1, 2, 3))
+_indices, _int, _float, _flag = types.Array(types.int64, 1, "C"), types.int64, types.float64, types.boolean
+_piece = (_table, _table, _table, _column)
+_SIGNATURES = {
+    "gather": (*_piece, _vector, _indices, _flag, _matrix),
+    "residuals": (*_piece, _indices, _vector, _indices, _int, _stack, _indices, _int, _stack, _stack),
+    "powers": (_table, _int, _matrix, _matrix),
+    "correct": (*[_matrix] * 4, _vector, _indices, _int, _float, _flag, *[_float] * 3, _matrix, _matrix),
+}
+
+
+def compiled(name: str) -> Callable[..., Any]:
+    loop = getattr(loops, name)
+    kernel: Callable[..., Any] = numba.njit([_SIGNATURES[name]], cache=True, nogil=True, error_model="numpy")(
+        loop
+    )
+    return kernel

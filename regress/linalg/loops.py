@@ -1,0 +1,347 @@
+"""The loops over rows, in Python that Numba compiles. `kernels` says how they are called.
+
+Columns are numbered across [1 | X | Y]. `low` and `weights` are empty when there are none.
+The helpers are in this file because Numba's cache watches only the file of the compiled function.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regress.rows import Array
+
+Indices = NDArray[np.int64]
+
+LANES = 64  # rows at a time, each with its own running sum, so that sums vectorise without being reordered
+NO_MAGNITUDE = -4096  # the exponent of a column of zeros
+UNIT = 2.0**-53
+
+# What `correct` reports.
+CONTINUE, DONE, NEEDS_PRECISION = 0, 1, 2
+
+
+def fma(a: Any, b: Any, c: Any) -> Any:
+    """a·b + c. Compiled, it rounds once."""
+    return a * b + c
+
+
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """The rounded sum, and exactly what it lost (Knuth)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+def two_product(a: Any, b: Any) -> tuple[Any, Any]:
+    """The rounded product, and exactly what it lost (Dekker). Compiled, this is one fused multiply-add."""
+    (a, a_power), (b, b_power) = np.frexp(a), np.frexp(b)
+    a_high, b_high = a * 134217729.0, b * 134217729.0
+    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
+    a_low, b_low, product = a - a_high, b - b_high, a * b
+    lost = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+    return np.ldexp(product, a_power + b_power), np.ldexp(lost, a_power + b_power)
+
+
+def ldexp(value: Any, power: Any) -> Any:
+    """value·2^power, overflowing to infinity whether compiled or not."""
+    return np.ldexp(value, power)
+
+
+def add_triples(a: Any, b: Any, c: Any, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
+    """(a + b + c) + (x + y + z), in three times the working precision."""
+    a, carry = two_sum(a, x)
+    b, first = two_sum(b, y)
+    b, second = two_sum(b, carry)
+    return a, b, (c + z) + (first + second)
+
+
+def coarse_exponent(value: float) -> int:
+    """The binary exponent in steps of 128, so that ordinary data is never rescaled."""
+    return min(max((math.frexp(value)[1] + 64) // 128 * 128, -896), 896)
+
+
+def dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+def mean_and_size(x: Array, shares: Array, origin: float) -> tuple[float, float]:
+    """The mean of x − origin, and of |x| with the square roots of the shares as weights."""
+    mean = size = 0.0
+    for i in range(len(x)):
+        share = shares[i] * x[i]
+        mean += shares[i] * (shares[i] * (x[i] - origin))
+        size += abs(share)
+    return mean, size
+
+
+def gather(
+    X: Array, low: Array, Y: Array, weights: Array, centre: Array, exponent: Indices, choose: bool, Z: Array
+) -> None:
+    """Sets Z[j] to √weights·(column j − centre[j])/2^exponent[j], first choosing those two if asked."""
+    n, d = X.shape
+    step = n if X.strides[0] == 8 else LANES
+    for start in range(0, n, step):
+        count = min(step, n - start)
+        for j in range(d):
+            source, into = X[start:, j], Z[1 + j, start:]
+            for i in range(count):
+                into[i] = source[i]
+    for j in range(Y.shape[1]):
+        for i in range(n):
+            Z[1 + d + j, i] = Y[i, j]
+
+    roots, shares, heaviest = Z[0], np.zeros((1, n))[0], 0
+    for i in range(len(weights)):
+        if weights[i] > weights[heaviest]:
+            heaviest = i
+    if choose:
+        centre[0] = 0.0
+        exponent[0] = coarse_exponent(math.sqrt(weights[heaviest])) if len(weights) else 0
+    factor = ldexp(1.0, -exponent[0])
+    for i in range(n):
+        roots[i] = math.sqrt(weights[i]) * factor if len(weights) else factor
+    factor = 1 / math.sqrt(dot(roots, roots)) if choose else 0.0
+    for i in range(n):
+        shares[i] = roots[i] * factor
+
+    for j in range(1, len(Z)):
+        z = Z[j]
+        if choose:
+            # Measured from one of its own values, a constant column has exactly no spread.
+            mean, size = mean_and_size(z, shares, z[heaviest])
+            centre[j] = z[heaviest] + mean
+            exponent[j] = exponent[0] + coarse_exponent(min(size, 1e308)) if size else NO_MAGNITUDE
+        shift, factor = centre[j], ldexp(1.0, min(max(exponent[0] - exponent[j], -1000), 1000))
+        if len(low) and j <= d:
+            for i in range(n):
+                z[i] = ((z[i] - shift) + low[i, j - 1]) * factor * roots[i]
+        else:
+            for i in range(n):
+                z[i] = (z[i] - shift) * factor * roots[i]
+
+
+def residuals(
+    X: Array,
+    low: Array,
+    Y: Array,
+    weights: Array,
+    columns: Indices,
+    shift: Array,
+    power: Indices,
+    weight_power: int,
+    theta: Array,
+    targets: Indices,
+    precision: int,
+    out: Array,
+    sums: Array,
+) -> None:
+    """r = target − Aθ and AᵀWr in double-double, for A = (columns − shift)·2^power with nothing rounded.
+
+    `theta` is (fits, 2, p), high and low; A is the first p of `columns`, and `targets` says which of
+    `columns` each fit aims at (-1 for zero). If `out` (fits, 2, n) is not empty it receives r.
+    `sums` (fits, 3, p + 1) receives AᵀWr and rᵀWr, added up in `precision` (2 or 3) words; 0 skips them.
+    """
+    n, d = X.shape
+    fits, p = len(theta), theta.shape[2]
+    tile, tile_low = np.zeros((len(columns), LANES)), np.zeros((len(columns), LANES))
+    first, second = np.zeros((fits * (p + 1), LANES)), np.zeros((fits * (p + 1), LANES))
+    third = np.zeros((fits * (p + 1) if precision == 3 else 0, LANES))
+    r, r_low, w = np.zeros((1, LANES))[0], np.zeros((1, LANES))[0], np.zeros((1, LANES))[0]
+    scale = np.zeros((1, len(columns)))[0]
+    for j in range(len(columns)):
+        scale[j] = ldexp(1.0, power[j])
+    root = ldexp(1.0, weight_power)
+
+    for start in range(0, n, LANES):
+        count = min(LANES, n - start)
+        for i in range(LANES):
+            w[i] = 0.0 if i >= count else weights[start + i] * root * root if len(weights) else 1.0
+        for j in range(len(columns)):
+            column, offset, factor = columns[j], -shift[j], scale[j]
+            if column == 0:
+                for i in range(LANES):
+                    tile[j, i] = factor
+                continue
+            source = X[start:, column - 1] if column <= d else Y[start:, column - 1 - d]
+            for i in range(count):
+                r[i] = source[i]
+            for i in range(count, LANES):
+                r[i] = -offset
+            for i in range(LANES):
+                high, lost = two_sum(r[i], offset)
+                tile[j, i], tile_low[j, i] = high * factor, lost * factor
+            if len(low) and column <= d:
+                for i in range(count):
+                    tile_low[j, i] += low[start + i, column - 1] * factor
+
+        for fit in range(fits):
+            target = max(targets[fit], 0)
+            factor = 1.0 if targets[fit] >= 0 else 0.0
+            for i in range(LANES):
+                r[i], r_low[i] = tile[target, i] * factor, tile_low[target, i] * factor
+            for j in range(p):
+                minus, minus_low = -theta[fit, 0, j], -theta[fit, 1, j]
+                for i in range(LANES):
+                    high, lost = two_product(tile[j, i], minus)
+                    lost = fma(tile_low[j, i], minus, fma(tile[j, i], minus_low, lost))
+                    r[i], carry = two_sum(r[i], high)
+                    r_low[i] += carry + lost
+            for i in range(LANES):
+                r[i], r_low[i] = two_sum(r[i], r_low[i])
+            if len(out):
+                for i in range(count):
+                    out[fit, 0, start + i], out[fit, 1, start + i] = r[i], r_low[i]
+            if precision == 0:
+                continue
+
+            base = fit * (p + 1)
+            for i in range(LANES):
+                high, lost = two_product(r[i], w[i])
+                first[base + p, i], carry = two_sum(first[base + p, i], high * r[i])
+                second[base + p, i] += carry
+                r[i], r_low[i] = high, fma(r_low[i], w[i], lost)
+            for j in range(p):
+                k = base + j
+                if precision == 2:
+                    for i in range(LANES):
+                        high, lost = two_product(tile[j, i], r[i])
+                        lost = fma(tile_low[j, i], r[i], fma(tile[j, i], r_low[i], lost))
+                        first[k, i], carry = two_sum(first[k, i], high)
+                        second[k, i] += carry + lost
+                else:
+                    for i in range(LANES):
+                        high, lost = two_product(tile[j, i], r[i])
+                        left, left_lost = two_product(tile_low[j, i], r[i])
+                        right, right_lost = two_product(tile[j, i], r_low[i])
+                        middle, carry = two_sum(left, right)
+                        rest = fma(tile_low[j, i], r_low[i], left_lost + right_lost) + carry
+                        middle, carry = two_sum(middle, lost)
+                        first[k, i], second[k, i], third[k, i] = add_triples(
+                            first[k, i], second[k, i], third[k, i], high, middle, rest + carry
+                        )
+
+    for fit in range(fits if precision else 0):
+        for j in range(p + 1):
+            k, a, b, c = fit * (p + 1) + j, 0.0, 0.0, 0.0
+            for i in range(min(n, LANES)):
+                a, b, c = add_triples(a, b, c, first[k, i], second[k, i], third[k, i] if len(third) else 0.0)
+            sums[fit, 0, j], sums[fit, 1, j], sums[fit, 2, j] = a, b, c
+
+
+def powers(X: Array, degree: int, high: Array, low: Array) -> None:
+    """Each column's powers in double-double, a row of `high` and `low` for each."""
+    for j in range(X.shape[1]):
+        k = j * degree
+        for i in range(len(X)):
+            high[k, i], low[k, i] = X[i, j], 0.0
+        for m in range(k + 1, k + degree):
+            for i in range(len(X)):
+                product, lost = two_product(high[m - 1, i], high[k, i])
+                high[m, i], low[m, i] = two_sum(product, fma(low[m - 1, i], high[k, i], lost))
+
+
+def correct(
+    sums: Array,
+    T: Array,
+    sizes: Array,
+    linear: Array,
+    shift: Array,
+    power: Indices,
+    target: int,
+    target_norm: float,
+    intercept: bool,
+    contraction: float,
+    sum_noise: float,
+    tolerance: float,
+    theta: Array,
+    out: Array,
+) -> tuple[int, float, float, float]:
+    """One step θ += T·Tᵀ·g of iterative refinement, with a bound on each coefficient's remaining error.
+
+    g is the data's gradient `sums`, less the penalty and the `linear` term. With H the Hessian and
+    ‖I − TᵀHT‖ ≤ contraction, the step leaves an error whose H-norm is at most
+    (contraction·‖Tᵀg‖ + noise)/(1 − contraction), and coefficient j is within ‖T[j]‖ times that.
+
+    `sizes` has the rows penalty, ‖column‖, the size that its rounding errors have, and ‖T[j]‖.
+    `out` receives, in the user's units: the coefficients, what their rounding lost, and their error bounds.
+    Returns the status, ‖Tᵀg‖, the residual sum of squares, and the bound on the relative error.
+    """
+    p = len(T)
+    penalty, norms, magnitudes, reach = sizes[0], sizes[1], sizes[2], sizes[3]
+    g, z = np.zeros((1, p))[0], np.zeros((1, T.shape[1]))[0]
+    rss = sums[0, p] + sums[1, p]
+    terms, amplified, plain = target_norm, 0.0, True
+    for j in range(p):
+        high, lost = two_product(-penalty[j], theta[0, j])
+        a, b, c = add_triples(sums[0, j], sums[1, j], sums[2, j], high, lost, -penalty[j] * theta[1, j])
+        if len(linear):
+            a, b, c = add_triples(a, b, c, -linear[0, j], -linear[1, j], 0.0)
+        value = g[j] = (a + b) + c
+        for i in range(len(z)):
+            z[i] += T[j, i] * value
+        terms += (magnitudes[j] + math.sqrt(penalty[j])) * abs(theta[0, j])
+        amplified += magnitudes[j] * reach[j]
+        plain = plain and penalty[j] == 0 and not len(linear)
+
+    step = math.sqrt(dot(z, z))
+    row_noise = 8 * (p + 2) * UNIT**2 * terms
+    gradient_noise = sum_noise * math.sqrt(rss)
+    slow = min(contraction, 0.5)
+    left = (slow * step + row_noise + amplified * gradient_noise) / (1 - slow)
+    status, noisy = DONE, False
+    if plain:
+        doubt = (2 * slow + 4 * UNIT) * step**2 if rss < 4 * step**2 else 2 * slow * step**2
+        rss -= step**2
+        if doubt > 1e-14 * rss and doubt > (1e-22 * target_norm) ** 2:
+            status = CONTINUE
+        if rss <= doubt + row_noise**2:
+            rss = 0.0
+
+    # The intercept comes last, because in the user's units it depends on all the others.
+    origin, origin_low, origin_error = ldexp(shift[target], power[target]), 0.0, 0.0
+    length = distance = 0.0
+    for j in range(p - 1, -1, -1):
+        change = dot(T[j], z)
+        high, lost = two_sum(theta[0, j], change)
+        high, lost = two_sum(high, lost + theta[1, j])
+        theta[0, j], theta[1, j] = high, lost
+        error = reach[j] * left
+        natural = target_norm * norms[j] / (norms[j] ** 2 + penalty[j])
+        if penalty[j] > norms[j] ** 2:  # stationarity bounds a heavily penalised coefficient far better
+            slack = abs(g[j]) + magnitudes[j] * (2 * step + left + gradient_noise)
+            error = min(error, abs(change) + slack / penalty[j] + 8 * UNIT**2 * abs(high))
+        if intercept and j == 0:
+            high, carry = two_sum(high, origin)
+            high, lost = two_sum(high, carry + (lost + origin_low))
+            error, change = error + origin_error, math.inf
+        elif intercept:
+            mean = -ldexp(shift[j], power[j])
+            product, product_lost = two_product(mean, high)
+            origin, carry = two_sum(origin, product)
+            origin_low += carry + fma(mean, lost, product_lost)
+            origin_error += abs(mean) * error + 4 * UNIT**2 * (abs(origin) + abs(product))
+        allowed = tolerance * max(abs(high), 1e-9 * natural)
+        if not error <= allowed:
+            status = CONTINUE
+            noisy = noisy or 4 * amplified * gradient_noise * error > allowed * left
+        if abs(high) <= min(error, 4 * abs(change), 1e-20 * natural):  # nothing but rounding noise
+            high, lost, error = 0.0, 0.0, error + abs(high)
+        units = power[j] - power[target]
+        out[0, j], out[1, j], out[2, j] = ldexp(high, units), ldexp(lost, units), ldexp(error, units)
+        if j or not intercept:
+            underflow = 1e-323 if error or high else 0.0
+            length = math.hypot(length, out[0, j])
+            distance = math.hypot(distance, abs(out[1, j]) + out[2, j] + underflow)
+    return NEEDS_PRECISION if noisy else status, step, rss, relative_bound(distance, length)
+
+
+def relative_bound(distance: float, length: float) -> float:
+    """Bounds ‖w − exact‖/‖exact‖ from ‖w − exact‖ ≤ distance and ‖w‖ = length; never below one rounding."""
+    if distance < length:
+        return max(distance / (length - distance) * (1 + 1e-9), UNIT)
+    return math.inf if length else 1.0 if distance else 0.0

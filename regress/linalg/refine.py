@@ -1,0 +1,93 @@
+"""Iterative refinement: passes of compensated residuals until each coefficient is right to its last bit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regress.inputs import Data
+from regress.linalg import kernels
+from regress.linalg.compensated import add_sums, sum_noise
+from regress.linalg.factor import System
+from regress.linalg.loops import DONE, NEEDS_PRECISION, UNIT
+from regress.rows import Array
+
+_MOST_PASSES = 40
+
+
+@dataclass(eq=False)
+class Refined:
+    """A system's solution for each of its targets."""
+
+    values: Array  # (targets, 3, p), in the user's units: coefficients, what rounding lost, error bounds
+    rss: list[float]  # in the system's units
+    bounds: list[float]  # on the relative error
+    passes: int = 0
+
+
+def refine(
+    data: Data, rows: int, systems: Sequence[System], linear: Array | None = None, tolerance: float = UNIT
+) -> list[Refined]:
+    """Solves systems that share a view, all in the same passes. `linear` is high and low, for the first target.
+
+    The iterate is kept in double-double, which lets the corrected seminormal equations (Björck, 1987)
+    converge at the rate eps·κ however large the residual is.
+    """
+    view, (k, p) = systems[0].view, systems[0].projected.shape
+    theta = np.zeros((len(systems) * k, 2, p))
+    results = []
+    for i, system in enumerate(systems):
+        theta[i * k : (i + 1) * k, 0] = system.projected.dot(system.T.T)
+        if linear is not None:
+            theta[i * k, 0] -= system.T @ (linear[0] @ system.T)
+        results.append(Refined(np.empty((k, 3, p)), [0.0] * k, [0.0] * k))
+    steps = dict.fromkeys(range(len(theta)), math.inf)  # the last step of each fit that is still moving
+    degree, precision = data.design.degree, 2
+    for passes in range(1, _MOST_PASSES + 1):
+        active = list(steps)
+        targets = np.array([p + fit % k for fit in active])
+        moving = theta if len(active) == len(theta) else theta[active]
+        sums = data.reduce(partial(view.sums, moving, targets, precision), add_sums)
+        noise = sum_noise(rows, precision) + (2 * UNIT**2 if degree > 1 else 0.0)
+        coarse = precision == 2
+        for fit, gradient in zip(active, sums, strict=True):
+            system, result, target = systems[fit // k], results[fit // k], fit % k
+            status, step, result.rss[target], bound = kernels.run(
+                "correct",
+                p * (p + 64) // 16,
+                gradient,
+                system.T,
+                system.sizes,
+                kernels.NO_MATRIX if linear is None or target else linear,
+                view.shift,
+                view.power,
+                p + target,
+                system.target_norms[target],
+                data.design.intercept,
+                system.contraction,
+                noise,
+                tolerance,
+                theta[fit],
+                result.values[target],
+            )
+            result.bounds[target] = bound if system.contraction <= 0.5 else math.inf
+            result.passes = passes
+            if status == NEEDS_PRECISION and coarse:
+                precision = 3
+            elif status == DONE or not 0 < step < 0.75 * steps[fit] or _at_noise(system, theta[fit], step):
+                del steps[fit]
+            else:
+                steps[fit] = step
+        if not steps:
+            break
+    return results
+
+
+def _at_noise(system: System, theta: Array, step: float) -> bool:
+    """Whether the next step could not change even the low words."""
+    terms = np.abs(theta[0]) * np.hypot(system.sizes[1], np.sqrt(system.sizes[0]))
+    return bool(step * system.contraction < UNIT**2 * terms.min(initial=math.inf))

@@ -1,0 +1,156 @@
+"""The block summary: all that one pass learns of the rows, in a form that merges."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.inputs import Data, Names, Piece, check_block
+from regress.linalg import kernels
+from regress.linalg.compensated import operands
+from regress.linalg.loops import Indices
+from regress.rows import Array
+
+EPS = 2.0**-52
+MAX_TERMS = 20_000
+
+
+@dataclass(eq=False)
+class Summary:
+    """ZᵀZ for Z = √weights·([1 | X | Y] − centre)/2^exponent, column by column.
+
+    The centre is the mean as nearly as a float can hold it, so offsets cost no digits, and the exponents
+    keep squares from overflowing. What the centre misses of the mean shows in the first row of `gram`.
+    """
+
+    rows: int
+    terms: int
+    centre: Array
+    exponent: Indices
+    gram: Array
+    log_weights: float = 0.0
+    triangle: Array | None = field(default=None, init=False, repr=False)  # filled in by `factor.triangle`
+
+    @property
+    def rounding(self) -> float:
+        """Bounds the error of gram[i, j], and of its Cholesky factors, over √(gram[i, i]·gram[j, j])."""
+        return EPS * (8 + min(math.sqrt(self.rows), 128) + math.sqrt(len(self.gram)))
+
+    @cached_property
+    def uncentred(self) -> Summary:
+        centre = np.zeros_like(self.centre)
+        u, v = self._recentring(centre)
+        return replace(self, centre=centre, gram=self.gram + np.array([u, v]).T @ np.array([v, u]))
+
+    def for_model(self, intercept: bool) -> Summary:
+        return self if intercept else self.uncentred
+
+    def rescaled(self, exponent: Indices) -> Summary:
+        change = self.exponent - exponent
+        if not change.any():
+            return self
+        return replace(self, exponent=exponent, gram=np.ldexp(self.gram, change[:, None] + change))
+
+    def _recentring(self, centre: Array) -> tuple[Array, Array]:
+        """u and v such that gram + uvᵀ + vuᵀ is the Gram matrix about `centre`."""
+        u = np.ldexp(self.centre - centre, self.exponent[0] - self.exponent)
+        return u, self.gram[0] + self.gram[0, 0] / 2 * u
+
+    def squares(self, intercept: bool = True) -> Array:
+        """Each column's sum of squares about its mean, or about zero, over 4^exponent."""
+        if not intercept:
+            return self.uncentred.gram.diagonal()
+        top = self.gram[0]
+        return np.maximum(self.gram.diagonal() - top * (top / top[0]), 0.0)
+
+    @property
+    def weight(self) -> float:
+        """The sum of the weights."""
+        return float(np.ldexp(self.gram[0, 0], 2 * self.exponent[0]))
+
+    @cached_property
+    def _means(self) -> Array:
+        return np.asarray(
+            self.centre + np.ldexp(self.gram[0] / self.gram[0, 0], self.exponent - self.exponent[0])
+        )
+
+    @property
+    def x_mean(self) -> Array:
+        return self._means[1 : 1 + self.terms]
+
+    @property
+    def y_mean(self) -> Array:
+        return self._means[1 + self.terms :]
+
+    @cached_property
+    def x_deviation(self) -> Array:
+        """What `standardize` divides by: the weighted standard deviation, or 1 for a constant column."""
+        deviation = np.ldexp(np.sqrt(self.squares() / self.gram[0, 0]), self.exponent - self.exponent[0])
+        return np.where(deviation > 0, deviation, 1.0)[1 : 1 + self.terms]
+
+    def moments(self, intercept: bool) -> tuple[Array, Array, Array]:
+        """The cosines between the columns of [X | Y], centred if `intercept`, and the norms of X's and Y's."""
+        G = self.for_model(intercept).gram
+        G = G[1:, 1:] - np.outer(G[0, 1:], G[0, 1:] / G[0, 0]) if intercept else G[1:, 1:]
+        norms = np.sqrt(self.squares(intercept)[1:])
+        divisor = np.where(norms > 0, norms, 1.0)
+        norms = np.ldexp(norms, self.exponent[1:])
+        return G / divisor / divisor[:, None], norms[: self.terms], norms[self.terms :]
+
+    def r_squared(self, coef: Array, intercept: bool) -> Any:
+        """R² of any coefficients for the first target, from the moments alone."""
+        G, x_norm, y_norm = self.moments(intercept)
+        if not y_norm[0]:
+            return math.nan
+        d, v = self.terms, coef * x_norm / y_norm[0]
+        return min(float(v @ (2 * G[:d, d] - G[:d, :d] @ v)), 1.0)
+
+
+def summarise(data: Data) -> Summary:
+    """One pass over the rows, which also finds any value that is not finite."""
+    if data.design.size > MAX_TERMS:
+        raise InputError(
+            f"{data.design.size:,} terms are more than the {MAX_TERMS:,} that can be fitted, "
+            "unless the data is in memory and has fewer rows than terms"
+        )
+    return data.reduce(partial(summarise_piece, data.design.names), merge)
+
+
+def summarise_piece(names: Names, piece: Piece) -> Summary:
+    (n, d), width = piece.X.shape, 1 + piece.X.shape[1] + piece.Y.shape[1]
+    centre, exponent, Z = np.empty(width), np.empty(width, np.int64), np.empty((width, n))
+    kernels.run("gather", Z.size // 8, *operands(piece), centre, exponent, True, Z)
+    if not math.isfinite(sum(centre.tolist(), 0.0) * 0):
+        check_block(piece.block, names)
+        raise InputError("the data holds values too near the largest float64, 1.8e308: rescale them")
+    log_weights = 0.0 if piece.weights is None else float(np.log(piece.weights).sum())
+    return Summary(n, d, centre, exponent, np.dot(Z, Z.T), log_weights)
+
+
+def scaled_rows(summary: Summary, piece: Piece) -> Array:
+    """The transpose of this piece's rows of the summary's Z."""
+    Z = np.empty((len(summary.gram), len(piece.X)))
+    kernels.run("gather", Z.size // 8, *operands(piece), summary.centre, summary.exponent, False, Z)
+    return Z
+
+
+def merge(a: Summary, b: Summary) -> Summary:
+    """The summary of both sets of rows (Chan, Golub and LeVeque's update)."""
+    exponent = np.maximum(a.exponent, b.exponent)
+    a, b = a.rescaled(exponent), b.rescaled(exponent)
+    if a.gram[0, 0] < b.gram[0, 0]:
+        a, b = b, a
+    total = a.gram[0, 0] + b.gram[0, 0]
+    missed = np.ldexp((a.gram[0] + b.gram[0]) / total, exponent - exponent[0])
+    centre = a.centre + ((b.centre - a.centre) * (b.gram[0, 0] / total) + missed)
+    centre[0] = 0.0
+    (s, t), (u, v) = a._recentring(centre), b._recentring(centre)
+    gram = np.array([s, t, u, v]).T @ np.array([t, s, v, u])
+    gram += a.gram
+    gram += b.gram
+    return Summary(a.rows + b.rows, a.terms, centre, exponent, gram, a.log_weights + b.log_weights)
