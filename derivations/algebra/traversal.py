@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
 from derivations.algebra.expressions import (
+    Apply,
     At,
     Derivative,
     Dim,
@@ -108,7 +110,33 @@ def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     return replace(expr)
 
 
+def reindex(expr: Expr, old: Index, new: Index) -> Expr:
+    """Rename a free index to one that the expression does not use."""
+    if old == new or old not in free_indices(expr):
+        return expr
+    changed = rebuild(expr, lambda part: reindex(part, old, new))
+    return type(changed)(*(new if part == old else part for part in changed.parts))
+
+
 @lru_cache(maxsize=4096)
 def unfold(expr: Expr) -> Expr:
     """Every defined name replaced by what it stands for."""
     return unfold(expr.body) if isinstance(expr, Named) else rebuild(expr, unfold)
+
+
+def renamed(expr: Expr, names: Mapping[str, str]) -> Expr:
+    """The expression with other names for its symbols and sizes."""
+
+    def change(part: object) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(change, part))
+        if isinstance(part, Index):
+            return Index(part.name, change(part.dim))
+        if isinstance(part, Apply):
+            return Apply(part.function, change(part.arg))
+        if isinstance(part, Expr):
+            return type(part)(*change(part.parts))
+        return names.get(part, part) if isinstance(part, str) else part
+
+    changed: Expr = change(expr)
+    return changed

@@ -1,0 +1,252 @@
+"""The derivative rules.
+
+A gradient is found from the outside in: with d f = ⟨seed, d u⟩ for a part u of f, each rule passes a seed on
+to the parts of u. A Jacobian is found from the inside out, on the same entrywise rates.
+"""
+
+from collections.abc import Callable, Iterator
+
+from derivations.algebra import expressions as e
+from derivations.algebra.logistic import log_of_two_exponentials, log_sum_exp, softmax
+from derivations.algebra.terms import Rewriter, inner, tidy
+from derivations.algebra.traversal import contains, free_indices, reindex, substitute, walk
+
+ONE = e.number(1)
+Seeded = tuple[e.Expr, e.Expr]
+
+
+class NoMatrixForm(Exception):
+    """These rules cannot write the Jacobian as one matrix expression."""
+
+
+def _halves(product: e.Mul) -> tuple[e.Expr, e.Expr]:
+    *start, last = product.factors
+    return e.Mul(tuple(start)) if len(start) > 1 else start[0] if start else ONE, last
+
+
+def _times(a: e.Expr, b: e.Expr) -> e.Expr:
+    return e.Mul((a, b)) if a.is_scalar else e.Hadamard((a, b))
+
+
+def _over(a: e.Expr, b: e.Expr) -> e.Expr:
+    return a / b if b.is_scalar else e.ElementDiv(a, b)
+
+
+def _raised(a: e.Expr, exponent: e.Expr) -> e.Expr:
+    return e.Pow(a, tidy(exponent)) if a.is_scalar else e.ElementPow(a, tidy(exponent))
+
+
+def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
+    """For an operation that works entry by entry: its rule, and each operand with the rate of change by it."""
+    ones = e.Ones(expr.shape)
+    if pair := log_of_two_exponentials(expr):
+        a, b = pair
+        return "chain rule", [(a, e.Apply("sigmoid", a - b)), (b, e.Apply("sigmoid", b - a))]
+    match expr:
+        case e.Hadamard(factors):
+            others = [e.Hadamard((ones, *factors[:at], *factors[at + 1 :])) for at in range(len(factors))]
+            return "product rule", list(zip(factors, others, strict=True))
+        case e.ElementDiv(above, below):
+            return "quotient rule", [
+                (above, _over(ones, below)),
+                (below, -_over(above, _raised(below, e.number(2)))),
+            ]
+        case e.Pow(base, exponent) | e.ElementPow(base, exponent) if base.is_scalar or isinstance(
+            expr, e.ElementPow
+        ):
+            rate = exponent * _raised(base, exponent - 1) if e.constant(exponent) != 0 else e.Zero(expr.shape)
+            return "power rule", [(base, rate), (exponent, _times(expr, e.Apply("log", base)))]
+        case e.Apply(function, arg):
+            rates = {
+                "exp": expr,
+                "log": _over(ones, arg),
+                "sqrt": _over(ones, 2 * expr),
+                "tanh": ones - _raised(expr, e.number(2)),
+                "abs": e.Apply("sign", arg),
+                "sign": e.Zero(expr.shape),
+                "sigmoid": _times(expr, e.Apply("sigmoid", -arg)),
+            }
+            return "chain rule", [(arg, rates[function])]
+    return None
+
+
+def _unit(position: e.Position, dim: e.Dim) -> e.Expr:
+    return e.Identity(dim) if position is None else e.Entry(e.Identity(dim), None, position)
+
+
+def _seeds(expr: e.Expr, seed: e.Expr) -> tuple[str, list[Seeded]]:
+    """The rule for `expr` (none if it is only linear), and the seed that it passes to each operand."""
+    if (u := log_sum_exp(expr)) is not None:
+        return "chain rule", [(u, seed * softmax(u))]
+    match expr:
+        case e.Named("softmax", _, (arg,)):
+            return "quotient rule", [(arg, _times(expr, seed) - inner(expr, seed) * expr)]
+        case e.Named(_, body):
+            return "", [(body, seed)]
+        case e.Add(terms):
+            return "", [(term, seed) for term in terms]
+        case e.Neg(arg):
+            return "", [(arg, -seed)]
+        case e.Transpose(arg):
+            return "", [(arg, seed.T)]
+        case e.Mul():
+            left, right = _halves(expr)
+            if left.is_scalar:
+                return "product rule", [(left, inner(seed, right)), (right, left * seed)]
+            if right.is_scalar:
+                return "product rule", [(left, right * seed), (right, inner(seed, left))]
+            return "product rule", [(left, seed * right.T), (right, left.T * seed)]
+        case e.Div(above, below):
+            return "quotient rule", [(above, seed / below), (below, -inner(seed, above) / below**2)]
+        case e.Pow(e.Norm(2, arg), exponent) if e.constant(exponent) == 2:
+            return "derivative of a squared norm", [(arg, 2 * seed * arg)]
+        case e.Pow(base, _) if not base.is_scalar:
+            return "", [(tidy(expr), seed)]
+        case e.Apply("log", e.Det(arg)):
+            return "derivative of log det", [(arg, seed * e.Inverse(arg).T)]
+        case e.Det(arg):
+            return "Jacobi's formula", [(arg, seed * expr * e.Inverse(arg).T)]
+        case e.Inverse(arg):
+            return "derivative of an inverse", [(arg, -(expr.T * seed * expr.T))]
+        case e.Trace(arg):
+            return "derivative of a trace", [(arg, seed * e.Identity(arg.shape[0]))]
+        case e.Total(arg):
+            return "", [(arg, seed * e.Ones(arg.shape))]
+        case e.Norm(1, arg):
+            return "derivative of absolute values", [(arg, seed * e.Apply("sign", arg))]
+        case e.Norm(_, arg):
+            return "derivative of a norm", [(arg, seed / expr * arg)]
+        case e.Diag(arg):
+            return "", [(arg, e.Diag(seed).T if arg.shape[0] == 1 else e.Diag(seed))]
+        case e.Entry(arg, row, column):
+            return "", [(arg, _unit(row, arg.shape[0]) * seed * _unit(column, arg.shape[1]).T)]
+        case e.Matrix(columns, entries):
+            return "", [(entry, e.Entry(seed, *divmod(at, columns))) for at, entry in enumerate(entries)]
+    found = _entrywise_rates(expr)
+    if found is None:
+        raise TypeError(f"no derivative rule for {type(expr).__name__}")
+    rule, rates = found
+    # An exponent is one number for all the entries.
+    return rule, [
+        (part, _times(rate, seed) if part.shape == seed.shape else inner(seed, rate)) for part, rate in rates
+    ]
+
+
+def gradient(
+    expr: e.Expr,
+    variable: e.Symbol,
+    stop: Callable[[e.Expr], bool] = lambda _: False,
+    rules: list[str] | None = None,
+) -> e.Expr:
+    """The gradient of a scalar. A part at which `stop` holds keeps its derivative sign; `rules` collects names."""
+    rewriter = Rewriter()
+
+    def shares(expr: e.Expr, seed: e.Expr) -> Iterator[e.Expr]:
+        if expr == variable:
+            yield seed
+        elif stop(expr):
+            change = e.Derivative(expr, variable)
+            yield (
+                seed * change
+                if expr.is_scalar
+                else inner(seed, change)
+                if variable.is_scalar
+                else change.T * seed
+            )
+        elif isinstance(expr, e.Sum | e.Stack | e.Product):
+            index, body = expr.index, expr.body
+            while index in free_indices(seed) or (index != expr.index and index in free_indices(expr)):
+                index = e.Index(index.name + "_2", index.dim)
+            body = reindex(body, expr.index, index)
+            own = e.Entry(seed, index) if isinstance(expr, e.Stack) else seed
+            own = seed * expr / body if isinstance(expr, e.Product) else own
+            yield from (e.Sum(index, share) for share in shares(body, own))
+        else:
+            rule, passed = _seeds(expr, seed)
+            passed = [(part, own) for part, own in passed if contains(part, variable)]
+            if (
+                rules is not None
+                and rule
+                and (len(passed) > 1 or rule not in ("product rule", "quotient rule"))
+            ):
+                rules.append(rule)
+            for part, own in passed:
+                if rewriter.terms(own):
+                    yield from shares(part, rewriter.expression(own))
+
+    total = e.Add((e.Zero(variable.shape), *(shares(expr, ONE) if contains(expr, variable) else ())))
+    if variable.is_symmetric and not variable.is_scalar:
+        total = e.Add(tuple(half for share in total.terms for half in (share / 2, share.T / 2)))
+    return rewriter.expression(total)
+
+
+def jacobian(column: e.Expr, variable: e.Symbol) -> e.Expr:
+    """The Jacobian of a column or a scalar by a column or a scalar."""
+    size = variable.shape[0]
+
+    def along(matrix: e.Expr, fixed: e.Expr) -> e.Expr:
+        """The Jacobian of matrix·fixed, where only the matrix varies."""
+        if not contains(matrix, variable):
+            return e.Zero(((matrix * fixed).shape[0], size))
+        if matrix.is_scalar:
+            return fixed * gradient(matrix, variable).T
+        if fixed.is_scalar and fixed != ONE:
+            return fixed * along(matrix, ONE)
+        match matrix:
+            case e.Symbol():
+                return e.Identity(size)
+            case e.Named("softmax", _, (arg,)) if arg.shape[1] == 1:
+                return (e.Diag(matrix) - matrix * matrix.T) * along(arg, ONE)
+            case e.Add(terms):
+                return e.Add(tuple(along(term, fixed) for term in terms))
+            case e.Neg(arg):
+                return -along(arg, fixed)
+            case e.Mul():
+                left, right = _halves(matrix)
+                return along(left, right * fixed) + left * along(right, fixed)
+            case e.Transpose(arg) if arg.shape[1] == 1:
+                return fixed.T * along(arg, ONE)
+            case e.Transpose(e.Inverse(arg)):
+                return along(e.Inverse(tidy(arg.T)), fixed)
+            case e.Inverse(arg):
+                return -(matrix * along(arg, matrix * fixed))
+            case e.Diag(arg) if arg.shape[1] == 1:
+                return e.Diag(fixed) * along(arg, ONE)
+            case e.Sum(index, body) if index not in free_indices(fixed):
+                return e.Sum(index, along(body, fixed))
+        if matrix.shape[1] == 1 and (found := _entrywise_rates(matrix)):
+            parts = [
+                (p, rate if p.is_scalar else e.Diag(rate)) for p, rate in found[1] if contains(p, variable)
+            ]
+            return e.Add(tuple(rate * along(part, ONE) for part, rate in parts))
+        raise NoMatrixForm
+
+    return tidy(along(tidy(column), ONE))
+
+
+def directional(gradient_: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
+    """The change in a gradient along a direction: Hv, for a variable of any shape."""
+    return gradient(inner(direction, gradient_), variable)
+
+
+def hessian(gradient_: e.Expr, variable: e.Symbol) -> e.Expr:
+    """The Hessian by a column or a scalar: one matrix expression where there is one, and else row by row."""
+    if variable.is_scalar:
+        return gradient(gradient_, variable)
+    try:
+        return jacobian(gradient_, variable)
+    except NoMatrixForm:
+        taken = {part.name for expr in walk(gradient_) for part in expr.parts if isinstance(part, e.Index)}
+        taken |= {expr.name for expr in walk(gradient_) if isinstance(expr, e.Symbol)}
+        row = e.Index(next((name for name in "jlqt" if name not in taken), "row"), variable.shape[0])
+        return e.Stack(row, directional(gradient_, variable, _unit(row, row.dim)).T)
+
+
+def partial(expr: e.Expr, entry: e.Entry, stop: Callable[[e.Expr], bool] = lambda _: False) -> e.Expr:
+    """The derivative of a scalar by one entry of a vector."""
+    assert isinstance(entry.arg, e.Symbol)
+    whole = tidy(e.Entry(gradient(expr, entry.arg, stop), entry.row))
+    pending = [
+        part for part in walk(whole) if isinstance(part, e.Entry) and isinstance(part.arg, e.Derivative)
+    ]
+    return substitute(whole, {part: e.Derivative(part.arg.body, entry) for part in pending})  # type: ignore[attr-defined]

@@ -1,0 +1,192 @@
+"""Solving `gradient = 0`: a linear matrix equation here, and a scalar one by SymPy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy
+
+from derivations.algebra import expressions as e
+from derivations.algebra.calculus import NoMatrixForm, jacobian
+from derivations.algebra.scalars import NoExpression, Scalar, from_sympy, holds, leaf, opened
+from derivations.algebra.signs import entry_signs, form_signs
+from derivations.algebra.terms import Rewriter, Term, Word, build, expand, scaled, tidy
+from derivations.algebra.traversal import contains, substitute
+from derivations.errors import DerivationError, TooLarge
+
+_LARGEST_SCALAR_EQUATION = 60  # in operations; SymPy's time on larger ones has no bound
+
+
+@dataclass(frozen=True)
+class LinearSystem:
+    """Σ A·variable·C = right, over the pairs (A, C)."""
+
+    variable: e.Symbol
+    pairs: tuple[tuple[e.Expr, e.Expr], ...]
+    right: e.Expr
+
+    @property
+    def left(self) -> e.Expr:
+        return tidy(e.Add(tuple(A * self.variable * C for A, C in self.pairs)))
+
+
+@dataclass(frozen=True)
+class Linearised:
+    """`before`·gradient·`after` is `expanded`, which is the system's left side minus its right."""
+
+    divisor: e.Expr
+    before: e.Expr
+    after: e.Expr
+    expanded: e.Expr
+    system: LinearSystem
+
+
+def _is_nonzero(factor: Scalar) -> bool:
+    base, exponent = factor.as_base_exp()
+    return bool(base.is_Number or exponent.is_negative or 0 not in entry_signs(base.expr))
+
+
+def linearise(gradient: e.Expr, variable: e.Symbol) -> Linearised | None:
+    """The stationarity condition as a linear system, if scaling it or multiplying by an invertible matrix makes it one."""
+    varying = [t for t in Rewriter().terms(gradient) if contains(build([t], gradient.shape), variable)]
+    if not varying:
+        return None
+    divisor = sympy.Mul(*filter(_is_nonzero, sympy.Mul.make_args(varying[0].coefficient)))
+    rewriter = Rewriter(distribute=True)
+    terms = rewriter.terms(build(scaled(Rewriter().terms(gradient), 1 / divisor), gradient.shape))
+    if first := next((t for t in terms if contains(build([t], gradient.shape), variable)), None):
+        number = first.coefficient.as_coeff_Mul()[0]
+        terms, divisor = scaled(terms, 1 / number), divisor * number
+    reduced = build(terms, gradient.shape)
+    for before, after in _multipliers(terms, variable):
+        expanded = expand(before * reduced * after)
+        if system := (_vector_system if variable.shape[1] == 1 else _matrix_system)(expanded, variable):
+            return Linearised(from_sympy(divisor), before, after, expanded, system)
+    return None
+
+
+def _multipliers(terms: list[Term], variable: e.Symbol) -> Iterator[tuple[e.Expr, e.Expr]]:
+    rows, columns = map(e.Identity, variable.shape)
+    starts = {term.word[:1] for term in terms}
+    if (
+        len(starts) == 1
+        and (start := starts.pop())
+        and start[0].shape == rows.shape
+        and 0 not in form_signs(start[0])
+    ):
+        yield e.Inverse(start[0]), columns
+    yield rows, columns
+    if rows == columns and any(contains(x, e.Inverse(variable)) for term in terms for x in term.word):
+        yield rows, variable if variable.is_symmetric else variable.T
+        yield variable, variable
+
+
+def _vector_system(expanded: e.Expr, variable: e.Symbol) -> LinearSystem | None:
+    try:
+        matrix = jacobian(expanded, variable)
+        if contains(matrix, variable) or isinstance(matrix, e.Zero):
+            return None
+        right = expand(-substitute(expanded, {variable: e.Zero(variable.shape)}))
+    except TooLarge:
+        raise
+    except (NoMatrixForm, DerivationError):
+        return None
+    return LinearSystem(variable, ((matrix, e.Identity(1)),), _positives_first(right))
+
+
+def _positives_first(expr: e.Expr) -> e.Expr:
+    return (
+        e.Add(tuple(sorted(expr.terms, key=lambda t: isinstance(t, e.Neg))))
+        if isinstance(expr, e.Add)
+        else expr
+    )
+
+
+def _matrix_system(expanded: e.Expr, variable: e.Symbol) -> LinearSystem | None:
+    rows, columns = ((dim, dim) for dim in variable.shape)
+    constants: list[Term] = []
+    lefts: dict[Word, list[Term]] = {}
+    for coefficient, word in Rewriter(distribute=True).terms(expanded):
+        varying = [at for at, letter in enumerate(word) if contains(letter, variable)]
+        if holds(coefficient, lambda part: contains(part, variable)) or [word[at] for at in varying] not in (
+            [],
+            [variable],
+        ):
+            return None
+        if varying:
+            lefts.setdefault(word[varying[0] + 1 :], []).append(Term(coefficient, word[: varying[0]]))
+        else:
+            constants.append(Term(-coefficient, word))
+    rights: dict[e.Expr, list[Term]] = {}
+    for word, terms in lefts.items():
+        # Left factors that differ only by a scalar are the same factor.
+        common = sympy.Mul(*filter(_is_nonzero, sympy.Mul.make_args(terms[0].coefficient)))
+        common = terms[0].coefficient if len(terms) == 1 else common
+        rights.setdefault(build(scaled(terms, 1 / common), rows), []).append(Term(common, word))
+    pairs = tuple((left, build(terms, columns)) for left, terms in rights.items())
+    return (
+        LinearSystem(variable, pairs, _positives_first(build(constants, variable.shape))) if pairs else None
+    )
+
+
+def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
+    """The candidate real roots of a scalar equation, or None if it is beyond a closed form here."""
+    unknown = leaf(variable)
+    for form in tidy, expand:
+        equation = opened(form(derivative), variable)
+        if not holds(equation, lambda part: part != variable and contains(part, variable)):
+            break
+    else:
+        return None
+    if sympy.count_ops(equation) > _LARGEST_SCALAR_EQUATION:
+        return None
+    above, below = sympy.fraction(sympy.together(equation))
+    polynomial = above.as_poly()
+    generators = [g for g in polynomial.gens if g.has(unknown)] if polynomial is not None else []
+    if len(generators) > 2 or not generators:
+        return None
+    roots = []
+    for factor, _ in sympy.factor_list(polynomial)[1]:
+        found = _roots(factor, generators, unknown)
+        if found is None:
+            return None
+        roots += found
+    allowed = [
+        r
+        for r in roots
+        if not r.has(sympy.I) and r.is_extended_real is not False and r.is_finite is not False
+    ]
+    allowed = [
+        r for r in allowed if not (unknown.is_positive and r.is_nonpositive) and below.subs(unknown, r) != 0
+    ]
+    try:
+        return [from_sympy(sympy.factor_terms(root)) for root in dict.fromkeys(allowed)]
+    except NoExpression:
+        return None
+
+
+def _roots(factor: sympy.Poly, generators: list[Scalar], unknown: Scalar) -> list[Scalar] | None:
+    """Roots of a polynomial in one function of the unknown, if it is a quadratic or has two terms."""
+    used = [generator for generator in generators if factor.degree(generator)]
+    if not used:
+        return []
+    inner = sympy.Dummy()
+    polynomial = sympy.Poly(factor.as_expr().subs(used[0], inner), inner)
+    if polynomial.as_expr().has(unknown) or (polynomial.degree() > 2 and len(polynomial.terms()) > 2):
+        return None
+    if len(polynomial.terms()) == 2 and polynomial.degree() > 1:
+        value = (-polynomial.TC() / polynomial.LC()) ** sympy.Rational(1, polynomial.degree())
+        values = [value, -value] if polynomial.degree() % 2 == 0 else [value]
+        if polynomial.degree() % 2 and not (ratio := -polynomial.TC() / polynomial.LC()).is_positive:
+            values = [sympy.sign(ratio) * abs(ratio) ** sympy.Rational(1, polynomial.degree())]
+    elif polynomial.degree() == 2 and used[0].is_positive and (polynomial.LC() * polynomial.TC()).is_negative:
+        # The roots have opposite signs, so the larger is the only positive one.
+        a, b, c = (polynomial * sympy.sign(polynomial.LC())).all_coeffs()
+        values = [(sympy.sqrt(b**2 - 4 * a * c) - b) / (2 * a)]
+    else:
+        values = list(sympy.roots(polynomial))
+    try:
+        solutions = sympy.solve(used[0] - inner, unknown, check=False, simplify=False)
+    except NotImplementedError:
+        return None
+    values = [value for value in values if not (used[0].is_positive and value.is_nonpositive)]
+    return [solution.subs(inner, value) for value in values for solution in solutions]

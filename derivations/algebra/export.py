@@ -1,0 +1,152 @@
+"""Expressions as SymPy's own objects. A scalar is a SymPy scalar, and a 1×1 product is its trace."""
+
+from functools import cache
+from typing import Any
+
+import sympy
+from sympy.matrices.expressions import DiagMatrix, DiagonalOf, FunctionMatrix, HadamardPower, HadamardProduct
+
+from derivations.algebra import expressions as e
+from derivations.algebra.equations import LinearSystem
+from derivations.algebra.scalars import FUNCTIONS, rational
+
+
+class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]
+    """The B that solves Σ A·B·C = D, from the arguments D, A₁, C₁, A₂, C₂, …. `doit` solves it for explicit matrices."""
+
+    @property
+    def shape(self) -> Any:
+        return self.args[0].shape
+
+    def doit(self, **hints: Any) -> Any:
+        right, *factors = (arg.doit(**hints) for arg in self.args)
+        if any(
+            arg.atoms(sympy.MatrixSymbol) or not all(n.is_Integer for n in sympy.Tuple(*arg.shape))
+            for arg in self.args
+        ):
+            return LinearSolution(right, *factors)
+        explicit = [sympy.Matrix(factor) for factor in factors]
+        blocks = [sympy.kronecker_product(A, C.T) for A, C in zip(explicit[::2], explicit[1::2], strict=True)]
+        return (
+            sum(blocks[1:], blocks[0])
+            .solve(sympy.Matrix(right).reshape(blocks[0].rows, 1))
+            .reshape(*right.shape)
+        )
+
+
+def _dim(dim: e.Dim) -> Any:
+    return sympy.Integer(dim) if str(dim).isdecimal() else sympy.Symbol(dim, integer=True, positive=True)
+
+
+def system_solution(system: LinearSystem) -> Any:
+    return LinearSolution(*(to_sympy(part) for part in (system.right, *sum(system.pairs, ()))))
+
+
+def to_sympy(root: e.Expr) -> Any:
+    positions: dict[e.Index, Any] = {}
+
+    def position(index: e.Position) -> Any:
+        return (
+            positions.setdefault(index, sympy.Dummy(index.name, integer=True))
+            if isinstance(index, e.Index)
+            else index
+        )
+
+    def matrix(expr: e.Expr) -> Any:
+        return sympy.OneMatrix(1, 1) * of(expr) if expr.is_scalar else of(expr)
+
+    def total(value: Any) -> Any:
+        return sympy.Trace(sympy.OneMatrix(1, value.rows) * value * sympy.OneMatrix(value.cols, 1))
+
+    def unit(dim: e.Dim, at: e.Position) -> Any:
+        i, j = sympy.Dummy("i"), sympy.Dummy("j")
+        picked = FunctionMatrix(
+            _dim(dim), 1, sympy.Lambda((i, j), sympy.KroneckerDelta(i, position(at) or 0))
+        )
+        return sympy.Identity(_dim(dim)) if at is None else picked
+
+    def by_entries(shape: e.Shape, row: Any, entry: Any, column: Any) -> Any:
+        return FunctionMatrix(*map(_dim, shape), sympy.Lambda((row, column), entry))
+
+    @cache
+    def of(expr: e.Expr) -> Any:
+        rows, columns = map(_dim, expr.shape)
+        match expr:
+            case e.Number(value):
+                return rational(value)
+            case e.Pi():
+                return sympy.pi
+            case e.Size(dim):
+                return _dim(dim)
+            case e.Symbol(name) if expr.is_scalar:
+                return (
+                    sympy.Symbol(name, positive=True) if expr.is_positive else sympy.Symbol(name, real=True)
+                )
+            case e.Symbol(name):
+                return sympy.MatrixSymbol(name, rows, columns)
+            case e.Identity() | e.Ones() | e.Zero() if expr.is_scalar:
+                return sympy.Integer(not isinstance(expr, e.Zero))
+            case e.Identity():
+                return sympy.Identity(rows)
+            case e.Ones():
+                return sympy.OneMatrix(rows, columns)
+            case e.Zero():
+                return sympy.ZeroMatrix(rows, columns)
+            case e.Named(_, body):
+                return of(body)
+            case e.Add(terms):
+                return (sympy.Add if expr.is_scalar else sympy.MatAdd)(*map(of, terms))
+            case e.Neg(arg):
+                return -of(arg)
+            case e.Mul((only,)):
+                return of(only)
+            case e.Mul((*start, last)):
+                value = of(e.Mul(tuple(start))) * of(last)
+                return sympy.Trace(value) if expr.is_scalar and not last.is_scalar else value
+            case e.Div(above, below):
+                return of(above) / of(below)
+            case e.Pow(base, exponent):
+                return of(base) ** of(exponent)
+            case e.Transpose(arg):
+                return of(arg) if arg.is_scalar else of(arg).T
+            case e.Inverse(arg):
+                return 1 / of(arg) if arg.is_scalar else sympy.Inverse(of(arg))
+            case e.Hadamard(factors):
+                return (sympy.Mul if expr.is_scalar else HadamardProduct)(*map(of, factors))
+            case e.ElementDiv(above, below):
+                return of(e.Hadamard((above, e.ElementPow(below, e.number(-1)))))
+            case e.ElementPow(base, exponent):
+                return (sympy.Pow if expr.is_scalar else HadamardPower)(of(base), of(exponent))
+            case e.Apply(function, arg):
+                return (
+                    FUNCTIONS[function](of(arg)) if arg.is_scalar else of(arg).applyfunc(FUNCTIONS[function])
+                )
+            case e.Trace(arg):
+                return sympy.Trace(matrix(arg))
+            case e.Det(arg):
+                return sympy.Determinant(matrix(arg))
+            case e.Norm(1, arg):
+                return total(matrix(e.Apply("abs", arg)))
+            case e.Norm(_, arg):
+                return sympy.sqrt(sympy.Trace(matrix(arg).T * matrix(arg)))
+            case e.Total(arg):
+                return total(matrix(arg))
+            case e.Diag(arg):
+                return of(arg) if arg.is_scalar else (DiagMatrix if 1 in arg.shape else DiagonalOf)(of(arg))
+            case e.Entry(arg, row, column):
+                value = unit(arg.shape[0], row).T * matrix(arg) * unit(arg.shape[1], column)
+                return sympy.Trace(value) if expr.is_scalar else value
+            case e.Sum(index, body) | e.Product(index, body):
+                over = (position(index), 0, _dim(index.dim) - 1)
+                if body.is_scalar:
+                    return (sympy.Sum if isinstance(expr, e.Sum) else sympy.Product)(of(body), over)
+                i, j = sympy.Dummy("i"), sympy.Dummy("j")
+                return by_entries(expr.shape, i, sympy.Sum(of(body)[i, j], over), j)
+            case e.Stack(index, body):
+                j = sympy.Dummy("j")
+                return by_entries(expr.shape, position(index), matrix(body)[0, j], j)
+            case e.Matrix(width, entries):
+                return sympy.ImmutableMatrix(len(entries) // width, width, list(map(of, entries)))
+        raise TypeError(f"{type(expr).__name__} has no SymPy form")
+
+    return of(root)

@@ -1,0 +1,70 @@
+"""The forms of exp whose derivatives have names, and would overflow if written out."""
+
+from derivations.algebra import expressions as e
+from derivations.algebra.terms import Rewriter, Term, build, tidy
+from derivations.algebra.traversal import rebuild
+
+
+def softmax(arg: e.Expr) -> e.Expr:
+    grown = e.Apply("exp", arg)
+    return e.Named("softmax", grown / e.Total(grown), (arg,))
+
+
+def _unscaled(expr: e.Expr) -> tuple[e.Expr, e.Expr]:
+    """A number and the rest."""
+    coefficient, word = Rewriter().single(expr)
+    number, rest = coefficient.as_coeff_Mul()
+    return build([Term(number)], e.SCALAR), build([Term(rest, word)], expr.shape)
+
+
+def two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
+    """(a, b) if the expression is exp(a) + exp(b), where 1 counts as exp(0)."""
+    total = tidy(expr)
+    if not isinstance(total, e.Add) or len(total.terms) != 2:
+        return None
+    one = tidy(e.Ones(expr.shape))
+    exponents = [
+        e.Zero(expr.shape) if term == one else term.arg  # type: ignore[attr-defined]
+        for term in total.terms
+        if term == one or (isinstance(term, e.Apply) and term.function == "exp")
+    ]
+    return (exponents[0], exponents[1]) if len(exponents) == 2 else None
+
+
+def log_of_two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
+    """(a, b) if the expression is log(exp(a) + exp(b)) plus a constant."""
+    is_log = isinstance(expr, e.Apply) and expr.function == "log"
+    return two_exponentials(_unscaled(expr.arg)[1]) if is_log else None  # type: ignore[attr-defined]
+
+
+def log_sum_exp(expr: e.Expr) -> e.Expr | None:
+    """u if the expression is log Σ exp(u) plus a constant."""
+    match expr:
+        case e.Apply("log", arg) if arg.is_scalar:
+            match _unscaled(arg)[1]:
+                case e.Total(e.Apply("exp", u)) | e.Mul((e.Transpose(e.Ones()), e.Apply("exp", u))):
+                    return u
+    return None
+
+
+def with_sigmoids(expr: e.Expr) -> e.Expr:
+    """Write 1/(1 + exp(−u)) and its relatives as sigmoid(u), and exp(u)/Σexp(u) as softmax(u)."""
+    if isinstance(expr, e.Named):
+        return expr
+    match expr:
+        case e.Div(e.Apply("exp", u), e.Total(e.Apply("exp", same))) if u == same:
+            return softmax(with_sigmoids(u))
+        case e.Div(above, below) | e.ElementDiv(above, below) if pair := two_exponentials(below):
+            for a, b in pair, pair[::-1]:
+                share = e.Apply("sigmoid", with_sigmoids(tidy(a - b)))
+                if tidy(above) == e.Apply("exp", a):
+                    return share
+                if isinstance(a, e.Zero) and not any(tidy(above) == e.Apply("exp", x) for x in pair):
+                    above = with_sigmoids(above)
+                    return above * share if share.is_scalar else e.Hadamard((above, share))
+    changed = rebuild(expr, with_sigmoids)
+    if isinstance(changed, e.Add) and len(changed.terms) == 2:
+        match tidy(changed):
+            case e.Add((one, e.Neg(e.Apply("sigmoid", u)))) if one == tidy(e.Ones(expr.shape)):
+                return e.Apply("sigmoid", tidy(-u))
+    return changed

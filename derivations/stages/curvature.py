@@ -1,0 +1,186 @@
+"""The Hessian, and what its sign shows about a stationary point. No more is claimed than the kernel proves."""
+
+from derivations.algebra import expressions as e
+from derivations.algebra.calculus import directional, hessian
+from derivations.algebra.domain import conditions
+from derivations.algebra.scalars import from_sympy
+from derivations.algebra.signs import NOT_NEGATIVE, Signs, entry_signs
+from derivations.algebra.sums import products_as_norms
+from derivations.algebra.terms import Rewriter, Term, build, inner, tidy
+from derivations.algebra.traversal import contains, substitute, walk
+from derivations.errors import DerivationError
+from derivations.proof.kernel import Verdict, judge
+from derivations.script import Script
+from derivations.stages.differentiate import is_affine, varying_terms
+from derivations.stages.stationary import Stationary, kinks
+from derivations.steps import Extremum, Relation, Statement
+
+_RELATIONS: dict[Signs, Relation] = {
+    Signs({1}): ">",
+    Signs({0, 1}): "≥",
+    Signs({-1}): "<",
+    Signs({-1, 0}): "≤",
+}
+
+
+def second_derivative(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr
+) -> e.Expr | None:
+    """Write the Hessian, if the variable is a scalar or a column."""
+    script.section("Second derivative" if variable.is_scalar else "Curvature")
+    if variable.shape[1] != 1:
+        return None
+    matrix = hessian(gradient, variable)
+    left: e.Expr = e.Derivative(e.Derivative(objective, variable), variable)
+    if isinstance(matrix, e.Stack):
+        script.equal(
+            e.Entry(left, None, matrix.index), tidy(matrix.body.T), "differentiate again, column by column"
+        )
+    else:
+        script.equal(
+            left,
+            matrix,
+            "differentiate again, away from the kinks"
+            if kinks(gradient, variable)
+            else "differentiate again",
+        )
+    return matrix
+
+
+def _terms(expr: e.Expr) -> list[e.Expr]:
+    """The terms of a sum, and of any sum that is only scaled, so that the sign of each can be seen."""
+    found = []
+    for coefficient, word in Rewriter().terms(expr):
+        if len(word) == 1 and isinstance(word[0], e.Add):
+            found += [from_sympy(coefficient) * term for term in _terms(word[0])]
+        else:
+            found.append(build([Term(coefficient, word)], expr.shape))
+    return found or [expr]
+
+
+def _along(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, matrix: e.Expr | None
+) -> tuple[e.Expr, e.Expr, e.Symbol | None]:
+    """The curvature along any direction: as it is first written, as it is worked out, and the direction."""
+    if matrix is not None and variable.is_scalar:
+        return matrix, matrix, None
+    first = e.Derivative(objective, variable)
+    traits: list[e.Trait] = ["nonzero", "symmetric"] if variable.is_symmetric else ["nonzero"]
+    direction = script.symbol("V U Z" if matrix is None else "v u z", *variable.shape, traits=traits)
+    # A nameless definition is written as the derivative, and means the formula just proved equal to it.
+    if matrix is None:
+        written = inner(direction, e.Derivative(inner(direction, e.Named("", gradient, (first,))), variable))
+    else:
+        written = direction.T * e.Named("", matrix, (e.Derivative(first, variable),)) * direction
+    if matrix is None or isinstance(matrix, e.Stack):
+        changes = _terms(directional(gradient, variable, direction))
+    else:
+        changes = [term * direction for term in _terms(matrix)]
+    return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
+
+
+def classify(
+    script: Script,
+    objective: e.Named,
+    variable: e.Symbol,
+    gradient: e.Expr,
+    matrix: e.Expr | None,
+    found: Stationary,
+) -> Extremum:
+    written, worked, direction = _along(script, objective, variable, gradient, matrix)
+    squares = products_as_norms(worked)
+    signs = entry_signs(squares)
+    if kinks(gradient, variable):
+        return _classify_with_kinks(script, objective, variable, signs)
+    everywhere = signs in _RELATIONS
+    if not everywhere and found.solution and contains(worked, variable):
+        return _classify_at(script, variable, worked, found.solution)
+    if not everywhere:
+        return _undecided(script)
+    if direction is not None:
+        script.declare(direction)
+        script.say("Along any direction {0}:", Statement(direction, "≠", e.Zero(direction.shape)))
+        script.chain(written)
+        script.then(
+            worked,
+            "substitute the Hessian" if matrix is not None else "differentiate along the direction",
+            minor=worked != squares,
+        )
+        script.then(squares, "an inner product is a squared norm")
+    script.bound(_RELATIONS[signs], "the sign of every term is known")
+    extremum: Extremum = "minimum" if 1 in signs else "maximum"
+    shape, name = script.words("convex" if 1 in signs else "concave"), script.words(extremum)
+    # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its own.
+    if any(contains(need.expr, variable) for need in conditions(objective, gradient)):
+        script.argue(
+            "So {0} is {1} near each point of its domain, and a stationary point is a local {2}.",
+            objective,
+            shape,
+            name,
+        )
+    elif found.solution and (0 not in signs or found.system):
+        script.argue(
+            "So {0} is {1}, and its only stationary point {2} is the global {3}.",
+            objective,
+            shape,
+            found.solution,
+            name,
+        )
+    else:
+        script.argue("So {0} is {1}, and any stationary point is a global {2}.", objective, shape, name)
+    return extremum
+
+
+def _undecided(script: Script) -> Extremum:
+    script.say(
+        "The sign of the curvature does not follow from what is assumed, so whether a stationary point is a minimum or a maximum is undecided."
+    )
+    return "undecided"
+
+
+def _classify_at(script: Script, variable: e.Symbol, worked: e.Expr, solution: e.Named) -> Extremum:
+    try:
+        there = products_as_norms(tidy(substitute(worked, {variable: solution.body})))
+    except DerivationError:
+        return _undecided(script)
+    signs = entry_signs(there)
+    if (
+        signs not in _RELATIONS
+        or 0 in signs
+        or not variable.is_scalar
+        or judge(there, there).verdict == Verdict.UNREAD
+    ):
+        return _undecided(script)
+    script.say("At {0}:", solution)
+    script.equal(substitute(worked, {variable: solution}), there, "substitute the solution")
+    script.bound(_RELATIONS[signs], "the sign of every term is known")
+    extremum: Extremum = "minimum" if 1 in signs else "maximum"
+    script.argue("So {0} is a local {1}.", solution, script.words(extremum))
+    return extremum
+
+
+def _classify_with_kinks(script: Script, objective: e.Named, variable: e.Symbol, smooth: Signs) -> Extremum:
+    """Convex if the smooth part is, and every kink is in a 1-norm of an affine map with a weight that is not negative."""
+    for factor, part in varying_terms(objective.body, variable):
+        match part:
+            case e.Norm(1, arg) | e.Total(e.Apply("abs", arg)) | e.Apply("abs", arg) if is_affine(
+                arg, variable
+            ):
+                if entry_signs(factor) <= NOT_NEGATIVE:
+                    continue
+        kinked = [
+            x
+            for x in walk(part)
+            if (isinstance(x, e.Norm) and x.order == 1) or (isinstance(x, e.Apply) and x.function == "abs")
+        ]
+        if any(contains(x, variable) for x in kinked) or any(
+            contains(need.expr, variable) for need in conditions(part)
+        ):
+            return _undecided(script)
+    if not smooth <= NOT_NEGATIVE:
+        return _undecided(script)
+    script.argue(
+        "The Hessian of the smooth part is positive semidefinite and a norm is convex. So {0} is convex, and a point that meets the subgradient condition is a global minimum.",
+        objective,
+    )
+    return "minimum"

@@ -1,0 +1,226 @@
+"""The steps from a gradient to the point where it vanishes, or to the iterations that look for it."""
+
+from typing import NamedTuple
+
+from derivations.algebra import expressions as e
+from derivations.algebra.domain import Condition, conditions
+from derivations.algebra.equations import Linearised, LinearSystem, linearise, scalar_roots
+from derivations.algebra.signs import POSITIVE, entry_signs, form_signs
+from derivations.algebra.terms import tidy
+from derivations.algebra.traversal import contains, substitute, walk
+from derivations.proof.kernel import Verdict, judge
+from derivations.script import Script
+from derivations.steps import Statement
+
+
+class Stationary(NamedTuple):
+    solution: e.Named | None = None
+    system: LinearSystem | None = None
+
+
+def kinks(gradient: e.Expr, variable: e.Symbol) -> list[e.Apply]:
+    """The signs that absolute values have left in a gradient."""
+    return [
+        x for x in walk(gradient) if isinstance(x, e.Apply) and x.function == "sign" and contains(x, variable)
+    ]
+
+
+def estimate(script: Script, variable: e.Symbol, value: e.Expr) -> e.Named:
+    return e.Named(script.name(variable.name + "_hat"), value)
+
+
+def _is_somewhere_defined(expr: e.Expr) -> bool:
+    return judge(expr, expr).verdict != Verdict.UNREAD
+
+
+def _vanishes_at(gradient: e.Expr, variable: e.Symbol, value: e.Expr) -> bool:
+    there = judge(substitute(gradient, {variable: value}), e.Zero(variable.shape))
+    stays_symmetric = not variable.is_symmetric or judge(value, value.T).verdict != Verdict.WRONG
+    return there.verdict in (Verdict.PROVED, Verdict.TESTED) and stays_symmetric
+
+
+def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Stationary:
+    script.section("Stationary point")
+    if kinks(gradient, variable):
+        subgradient_condition(script, gradient, variable)
+        script.say(
+            "There is no closed form: which entries are zero, and the signs of the rest, depend on the data."
+        )
+        return Stationary()
+    if not contains(gradient, variable):
+        script.say(
+            "The gradient does not depend on {0}, so either every point is stationary or none is.", variable
+        )
+        return Stationary()
+    script.assume(
+        gradient,
+        e.Zero(variable.shape),
+        "set the derivative to zero" if variable.is_scalar else "set the gradient to zero",
+    )
+    linear = linearise(gradient, variable)
+    if linear is not None:
+        found = _solve_linear(script, linear, gradient)
+    elif variable.is_scalar:
+        found = _solve_scalar(script, gradient, variable)
+    else:
+        found = Stationary()
+        script.say(
+            "No closed form was found: this equation is not linear in {0}."
+            if variable.shape[1] == 1
+            else "No closed form was found: this equation is not a sum of products with {0} once in each.",
+            variable,
+        )
+    if found.solution:
+        _require_traits(script, variable, found.solution)
+    return found
+
+
+def _require_traits(script: Script, variable: e.Symbol, solution: e.Named) -> None:
+    """The formula knows nothing of the variable's declared range, so that is one more assumption."""
+    if variable.is_positive and entry_signs(solution) != POSITIVE:
+        script.needs[script.condition(Condition("positive", solution))] = None
+    elif "spd" in variable.traits and form_signs(solution) != POSITIVE:
+        script.needs[script.prose("{0} is positive definite", solution)] = None
+
+
+def collect_variable(script: Script, linear: Linearised) -> None:
+    """From `gradient = 0` to the linear system."""
+    system, scale = linear.system, tidy(1 / linear.divisor)
+    plain = all(isinstance(side, e.Identity) for side in (linear.before, linear.after))
+    if not plain:
+        reason = (
+            "cancel the invertible factor" if isinstance(linear.before, e.Inverse) else "clear the inverse"
+        )
+    else:
+        reason = "multiply out" if scale == e.number(1) else "rescale and multiply out"
+    before, after = scale * linear.before, linear.after
+    if (
+        script.notation.detail == "full"
+        and isinstance(linear.expanded, e.Add)
+        and (len(linear.expanded.terms) > 2 or not plain)
+    ):
+        script.rearrange(linear.expanded, e.Zero(linear.expanded.shape), reason, before, after)
+        script.rearrange(system.left, system.right, "collect the unknown on the left")
+    else:
+        script.rearrange(
+            system.left, system.right, "rescale, and keep the unknown on the left", before, after
+        )
+
+
+def isolate(script: Script, system: LinearSystem) -> e.Named:
+    """From the system A·variable·C = D to its solution."""
+    ((A, C),) = system.pairs
+    before, after = tidy(e.Inverse(A)), tidy(e.Inverse(C))
+    value = tidy(before * system.right * after)
+    if system.variable.is_scalar:
+        reason = "divide"
+    else:
+        certain = not any(
+            need.kind == "invertible" for need in set(conditions(before, after)) - set(conditions(A, C))
+        )
+        reason = (
+            "a definite matrix is invertible"
+            if certain
+            else "multiply by the inverse, assuming that it exists"
+        )
+        reason = reason if any(isinstance(x, e.Inverse) for x in walk(before, after)) else "divide"
+    script.rearrange(estimate(script, system.variable, system.variable), value, reason, before, after)
+    return estimate(script, system.variable, value)
+
+
+def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stationary:
+    system = linear.system
+    variable = system.variable
+    if len(system.pairs) > 1:
+        if not isinstance(linear.after, e.Identity):
+            script.say("No closed form was found: this equation is not linear in {0}.", variable)
+            return Stationary()
+        collect_variable(script, linear)
+        script.say(
+            "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by one product of inverses.",
+            variable,
+        )
+        script.needs[script.prose("the Sylvester equation has exactly one solution")] = None
+        return Stationary(None, system)
+    ((A, C),) = system.pairs
+    value = tidy(e.Inverse(A) * system.right * e.Inverse(C))
+    if not _is_somewhere_defined(value):
+        collect_variable(script, linear)
+        script.say(
+            "There is no closed form: this linear system is singular, so it does not determine {0}.", variable
+        )
+        return Stationary()
+    # Clearing a divisor or an inverse can bring in a solution at which the gradient is not even defined.
+    cleared = any(contains(part, variable) for part in (linear.divisor, linear.before, linear.after))
+    if cleared and not _vanishes_at(gradient, variable, value):
+        script.say(
+            "No closed form was found: the only candidate is a point where the gradient is not defined."
+        )
+        return Stationary()
+    collect_variable(script, linear)
+    return Stationary(isolate(script, system), system)
+
+
+def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Stationary:
+    roots = scalar_roots(derivative, variable)
+    if roots is None:
+        script.say(
+            "No closed form was found: this equation is not linear in {0}, nor of a form that has one.",
+            variable,
+        )
+        return Stationary()
+    roots = [root for root in map(tidy, roots) if _vanishes_at(derivative, variable, root)]
+    if len(roots) != 1:
+        if roots:
+            script.say(
+                "This equation has several roots, {0}, so none is singled out. Declare {1} positive if it is.",
+                script.listed(roots),
+                variable,
+            )
+        else:
+            script.say("No real root was found.")
+        return Stationary()
+    solution = estimate(script, variable, roots[0])
+    script.root(variable, solution, "solve for the unknown")
+    return Stationary(solution)
+
+
+def subgradient_condition(script: Script, gradient: e.Expr, variable: e.Symbol) -> e.Expr:
+    """State the condition that replaces `gradient = 0` at a kink, and give its left side."""
+    slopes: dict[e.Expr, e.Expr] = {}
+    for at, kink in enumerate(kinks(gradient, variable)):
+        slope = script.symbol(f"s{at + 1}" if at else "s g z", *kink.shape)
+        slopes[kink] = slope
+        script.declare(slope)
+        script.say(
+            "Each entry of {0} is the sign of that entry of {1}, or, where that entry is zero, any number from {2} to {3}.",
+            slope,
+            kink.arg,
+            e.number(-1),
+            e.number(1),
+        )
+    condition = substitute(gradient, slopes)
+    script.assume(condition, e.Zero(variable.shape), "some subgradient is zero")
+    return condition
+
+
+def updates(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, uphill: bool, newton: bool
+) -> None:
+    rate = script.symbol("alpha eta gamma", traits=["positive"])
+    script.section("Iterative updates")
+    script.say("Take a small learning rate {0}.", Statement(rate, ">", e.number(0)))
+    step = tidy(rate * gradient)
+    kind = (
+        "subgradient step"
+        if kinks(gradient, variable)
+        else "gradient ascent"
+        if uphill
+        else "gradient descent"
+    )
+    script.assume(variable, tidy(variable + step if uphill else variable - step), kind, "←")
+    if newton:
+        first = e.Derivative(objective, variable)
+        script.assume(
+            variable, variable - e.Inverse(e.Derivative(first, variable)) * first, "Newton's method", "←"
+        )

@@ -1,0 +1,73 @@
+"""A derivation as data. Printers only walk it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from derivations.algebra.equations import LinearSystem
+from derivations.algebra.expressions import Expr, Symbol
+from derivations.notation import Notation
+from derivations.proof.kernel import Verdict
+
+Relation = Literal["=", "←", ">", "≥", "<", "≤", "≠"]
+Extremum = Literal["minimum", "maximum", "undecided"]
+
+
+@dataclass(frozen=True)
+class Statement:
+    left: Expr
+    relation: Relation
+    right: Expr
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """X ∈ ℝ^{n×d}."""
+
+    symbol: Symbol
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Words with formulas among them."""
+
+    parts: tuple[str | Expr | Statement | Declaration, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of mathematics, or one argument in words, and what the kernel made of it."""
+
+    claim: Statement | Prose = field(repr=False)
+    reason: str
+    verdict: Verdict
+    assumptions: tuple[str, ...] = ()
+    continues: bool = False  # its left side is the right side of the step before
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    items: tuple[Prose | Step, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: tuple[Section, ...]
+    notation: Notation
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """What was derived, in the engine's own expressions."""
+
+    variable: Symbol
+    symbols: tuple[Symbol, ...]  # the variable, then the others: the generated functions' parameters
+    objective: Expr
+    gradient: Expr
+    hessian: Expr | None = None
+    solution: Expr | None = None
+    system: LinearSystem | None = None
+    extremum: Extremum = "undecided"
