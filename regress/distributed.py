@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regress.errors import InputError
+from regress.errors import InputError, missing_extra
 from regress.inputs import aligned, as_array, column_names, is_dask, require_numeric
 from regress.rows import Block, Rows, merge_present, one_blas_thread, reduce_block
 
@@ -24,10 +24,7 @@ def _need(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(
-            "this needs Dask: in the project's folder, run pip install '.[dask]' "
-            "(or pip install 'dask[array,dataframe,distributed]')"
-        ) from None
+        raise InputError(missing_extra("fitting with Dask", "dask")) from None
 
 
 @contextmanager
@@ -82,7 +79,7 @@ def _merge_all(merge: Callable[[T, T], T], *parts: T | None) -> T | None:
 
 
 def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
-    """Dask arrays, frames and series in any chunking, alone or beside arrays in memory. Rows pair by position."""
+    """Dask collections in any chunking, alone or beside arrays in memory. Rows pair by position."""
     dask, da = _need("dask"), _need("dask.array")
     names = column_names(X)
     block = aligned(

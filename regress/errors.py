@@ -21,6 +21,11 @@ class ConvergenceWarning(UserWarning):
     """A solver stopped short of the accuracy that it aims for."""
 
 
+def missing_extra(what: str, extra: str) -> str:
+    """The message for a feature whose optional dependency is not installed."""
+    return f"{what} needs the '{extra}' extra: in the project's folder, run pip install '.[{extra}]'"
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warns at the line of the user's code that called into this package."""
     package = os.path.dirname(__file__) + os.sep

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -44,20 +44,31 @@ class Design:
 
     def match(self, X: Any, argument: str = "X") -> Array:
         """New rows as a finite float64 matrix in the fit's column order. Frames are matched by name."""
+        matched = np.asarray(self._select(X, argument), np.float64)
+        require_finite(matched, argument, self.names)
+        return matched
+
+    def blocks(self, X: Any) -> Iterator[tuple[Array, Array | None]]:
+        """`expand(match(X))`, a few rows at a time. There is always at least one block."""
+        X, step = self._select(X, "X"), max(64, 2**17 // self.size)
+        for start in range(0, max(len(X), 1), step):
+            block = np.asarray(X[start : start + step], np.float64)
+            require_finite(block, "X", self.names, start)
+            yield self.expand(block)
+
+    def _select(self, X: Any, argument: str) -> NDArray[Any]:
         names = column_names(X)
         if self.names and names and names != self.names:
             if missing := [name for name in self.names if name not in names]:
                 raise InputError(f"{argument} lacks the fitted columns {listed(missing)}")
             _refuse_repeats([name for name in names if name in self.names], argument)
             X = X[[X.columns[names.index(name)] for name in self.names]]
-        X = as_array(X, argument)
-        if X.ndim < 2:
-            X = X.reshape(-1, 1) if self.columns == 1 else X.reshape(1, -1)
-        if X.ndim != 2 or X.shape[1] != self.columns:
-            raise InputError(f"{argument} has shape {X.shape}, but the fit has {self.columns} columns")
-        X = X.astype(np.float64, copy=False)
-        require_finite(X, argument, self.names)
-        return X
+        array = as_array(X, argument)
+        if array.ndim < 2:
+            array = array.reshape(-1, 1) if self.columns == 1 else array.reshape(1, -1)
+        if array.ndim != 2 or array.shape[1] != self.columns:
+            raise InputError(f"{argument} has shape {array.shape}, but the fit has {self.columns} columns")
+        return array
 
     def expand(self, X: Array) -> tuple[Array, Array | None]:
         """The terms rounded to float64, and what the rounding lost (None at degree 1)."""
@@ -65,7 +76,6 @@ class Design:
             return X, None
         from regress.linalg.kernels import powers
 
-        require_finite(X, "X", self.names)
         high, low = powers(X, self.degree)
         if not np.isfinite(high).all():
             term = self.terms[np.argwhere(~np.isfinite(high))[0, 1]]

@@ -23,7 +23,7 @@ class Certificate:
     method: str = ""
     converged: bool = True
     iterations: int = 0  # refinement passes, epochs or steps
-    condition: float | None = None  # an upper estimate, for the centred and scaled columns
+    condition: float | None = None  # an estimate, for the centred and scaled columns
     rank: int | None = None  # of the terms, the intercept aside
     unique: bool = True
     duality_gap: float | None = None  # lasso: relative to the objective at w = 0
@@ -101,7 +101,13 @@ class Fit:
             from regress.distributed import map_rows
 
             return map_rows(self.predict, X, self.coef.shape[:-1])
-        terms, low = self.design.expand(self.design.match(X))
+        parts = [self._predict(terms, low, interval, level) for terms, low in self.design.blocks(X)]
+        results = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+        return results if interval else results[0]
+
+    def _predict(
+        self, terms: Array, low: Array | None, interval: str | None, level: float
+    ) -> tuple[Array, ...]:
         if self.remainder is None:
             values = terms @ self.coef.T + self.intercept
         else:
@@ -110,7 +116,7 @@ class Fit:
             high = np.column_stack([np.atleast_1d(self.intercept), np.atleast_2d(self.coef)])
             values = product(terms, low, high, self.remainder).reshape(len(terms), *self.coef.shape[:-1])
         if interval is None:
-            return values
+            return (values,)
         inference = self._inference()
         spread = inference.deviation_at(terms, interval == "prediction").reshape(values.shape)
         margin = quantile(level, inference.freedom) * spread

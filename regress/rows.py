@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 T = TypeVar("T")
 
-_SMALLEST_BLOCK = 2**15  # numbers; below this, Python's overhead shows
+_SMALLEST_BLOCK = 2**16  # numbers; below this, Python's overhead shows
 _LARGEST_BLOCK = 2**18  # numbers; above this, a block leaves the cache
 
 
@@ -84,6 +84,21 @@ class Stream(Rows):
         for block in self.read():
             total = merge_present(merge, total, reduce_block(block, work, merge))
         return total
+
+
+@dataclass
+class Edited(Rows):
+    """Another source's rows, with each block passed through `edit`, which must pickle."""
+
+    source: Rows
+    edit: Callable[[Block], Block]
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
+        return self.source.reduce(partial(_after, self.edit, work), merge)
+
+
+def _after(edit: Callable[[Block], Block], work: Callable[[Block], T], block: Block) -> T:
+    return work(edit(block))
 
 
 def merge_present(merge: Callable[[T, T], T], left: T | None, right: T | None) -> T | None:

@@ -54,7 +54,7 @@ def _less_products(terms: list[float], means: Array, coef: Array, low: Array | N
 
 
 def error_bound(data: Data, summary: Summary, coef: Array) -> float:
-    """Bounds the relative error of any coefficients against exact least squares; infinite if that is singular."""
+    """Bounds the relative error of any coefficients against least squares; infinite if that is singular."""
     best = solve(data, summary)
     own, length = best.certificate.error_bound, math.hypot(*best.coef[0])
     distance = math.hypot(*(coef - best.coef[0]))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +16,22 @@ from regress.linalg.compensated import View, add, add_sums, sum_noise, two_produ
 from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky
 from regress.linalg.kernels import NO_MATRIX
 from regress.linalg.loops import UNIT, coarse_exponent, relative_bound
-from regress.linalg.primal import NO_COLUMNS, Solution
+from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
+from regress.linalg.refine import MOST_PASSES
 from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array, Block, reduce_block
 
 Pair = tuple[Array, Array]  # high and low
+
+
+class _Iterate(NamedTuple):
+    w: Pair
+    b: Pair
+    error: Array  # bounds ‖w − exact‖
+    misfit: Array  # √RSS
+    passes: int
+    done: bool
 
 
 @dataclass(eq=False)
@@ -35,6 +47,7 @@ class Dual:
     weights: Array
     shift: Array
     deviation: Array | None  # what the columns were divided by, to standardise them
+    largest: Array  # in each column of X
     intercept: bool
     x_power: int
     y_power: Array
@@ -67,7 +80,8 @@ class Dual:
             X, low = np.ldexp(X, -x_power), None if low is None else np.ldexp(low, -x_power)
         y_power = np.array([coarse_exponent(size) for size in np.abs(Y).max(axis=0)])
         Y = np.ldexp(Y, -y_power).T
-        return cls(X, low, Y, weights, shift, deviation, intercept, x_power, y_power, weight_power)
+        largest = np.ldexp(largest, -x_power)
+        return cls(X, low, Y, weights, shift, deviation, largest, intercept, x_power, y_power, weight_power)
 
     @cached_property
     def roots(self) -> Array:
@@ -93,7 +107,7 @@ class Dual:
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array, float]:
-        """Z's left singular vectors and singular values, the intercept's aside, and the error in the latter."""
+        """Z's left singular vectors and values, the intercept's aside, and the error in the values."""
         K, norms = self.gram
         q, first, size = self.ones, int(self.intercept), float(np.linalg.norm(norms))
         values, U = np.linalg.eigh(K - size**2 * np.outer(q, q))
@@ -111,7 +125,7 @@ class Dual:
         return EPS * (8 + sum(min(math.sqrt(size), 128) for size in self.X.shape))
 
     def penalty(self, alpha: float) -> tuple[float, int]:
-        """Alpha in these units, and a power of two left out of it. Past 2^400, w only shrinks in proportion."""
+        """Alpha in these units, and a power of two left out of it: past 2^400, w shrinks in proportion."""
         fraction, power = math.frexp(alpha)
         power -= 2 * self.x_power + self.weight_power
         excess = max(power - 400, 0) if alpha else 0
@@ -148,57 +162,67 @@ class Dual:
         piece = Piece(block.X, low, NO_MATRIX, None, block)
         return [out], view.sums(theta, np.full(len(theta), -1), 2, piece, out)
 
-    def solve(self, given: float) -> tuple[Solution, bool]:
-        """The solution, and whether refinement reached every coefficient's last digit."""
-        alpha, excess = self.penalty(given)
-        T, contraction, rank = self._factor(alpha)
+    def _refine(self, alpha: float, T: Array, contraction: float) -> _Iterate:
+        """As in the primal form, with v = a/weights as the unknown: it is the residual over alpha."""
         (n, d), Y, roots, slow = self.X.shape, self.Y, self.roots, min(contraction, 0.5)
         size, reach = float(np.linalg.norm(self.gram[1])), float(np.linalg.norm(T))
-        anchor, shares = int(np.argmax(roots)), self.weights / self.weights.sum()
-        centred = Y - Y[:, [anchor]] if self.intercept else Y
-        centred = centred - (centred @ shares)[:, None] * self.intercept
-        length = np.linalg.norm(centred * roots, axis=1)
+        norms = self.largest * np.linalg.norm(roots)
+        anchor, shares, zeros = int(np.argmax(roots)), self.weights / self.weights.sum(), np.zeros_like(Y)
+        length = np.linalg.norm(self.centred_targets, axis=1, keepdims=True)
+        raw_length = np.linalg.norm(Y * roots, axis=1, keepdims=True) * (length > 0)
+        natural = 1e-9 * length * norms / np.maximum(norms**2 + alpha, 1e-300)
         noise = 8 * (n + 2) * UNIT**2 + sum_noise(d, 2)
-
-        v = ((centred * roots) @ T @ T.T / roots, np.zeros_like(Y))  # a/weights, the residual over alpha
-        previous = np.full(len(Y), math.inf)
-        for passes in range(1, 41):  # noqa: B007
+        v, previous = (self.centred_targets @ T @ T.T / roots, zeros), np.full_like(length, math.inf)
+        for passes in count(1):
             a = _times(v, self.weights)
-            if self.intercept:
-                total = _total(a)
-                a = add(a, _times((-total[0], -total[1]), shares))
+            if self.intercept:  # Σa must be zero to the last word
+                excess = _total(a)[0]
+                a, v = add(a, (-excess * shares, zeros)), add(v, (-excess / self.weights.sum(), zeros))
                 a[1][:, anchor] -= _total(a)[0][:, 0]
-                v = add(v, (-total[0] / self.weights.sum(), np.zeros_like(Y)))
             w, fitted = self._pass(a)
-            residual = add((Y, np.zeros_like(Y)), (-fitted[0], -fitted[1]))
+            residual = add((Y, zeros), (-fitted[0], -fitted[1]))
             gap = add(residual, _times(v, -alpha))
-            origin = tuple(part[:, [anchor]] * self.intercept for part in gap)
-            gap = add(gap, (-origin[0], -origin[1]))
-            z = (gap[0] * roots) @ T
+            b = (gap[0][:, [anchor]] * self.intercept, gap[1][:, [anchor]] * self.intercept)
+            unexplained = add(gap, (-b[0], -b[1]))[0]
+            z = (unexplained * roots) @ T
             change = z @ T.T / roots
-            v = add(v, (change, np.zeros_like(Y)))
             moved = (change * self.weights) @ self.X
-            w = add(w, (moved, np.zeros_like(moved)))
-            step = np.linalg.norm(z, axis=1)
-            sizes = np.linalg.norm(Y * roots, axis=1) * (length > 0) + size * np.linalg.norm(w[0], axis=1)
-            floor = noise * (reach * sizes + size * np.linalg.norm(v[0] * roots, axis=1))
-            damping = min(1.0, 2 * size * reach)
-            error = (2 * slow * step + floor) / (1 - slow) * damping
-            natural = 1e-9 * length * reach * damping / math.sqrt(n * d)
-            done = error <= UNIT * np.maximum(np.abs(w[0]).min(axis=1), natural)
-            if (done | ~(step < 0.75 * previous)).all():
-                break
+            v, w = add(v, (change, zeros)), add(w, (moved, np.zeros_like(moved)))
+            step, w_norm, v_norm = (np.linalg.norm(x, axis=1, keepdims=True) for x in (z, w[0], v[0] * roots))
+            left = (2 * slow * step + noise * (reach * (raw_length + size * w_norm) + size * v_norm)) / (
+                1 - slow
+            )
+            errors = left * np.minimum(1.0, norms * reach) + noise * norms * v_norm
+            done = (errors <= 4 * UNIT * np.maximum(np.abs(w[0]), natural)).all(axis=1, keepdims=True)
             previous = np.where(step < 0.75 * previous, step, 0.0)
+            if passes == MOST_PASSES or (done | (previous == 0)).all():
+                break
+        refit = moved @ self.X.T
+        rest = ((unexplained - alpha * change - refit) @ shares)[:, None] * self.intercept
+        b = add(b, (rest, np.zeros_like(rest)))
+        misfit = np.linalg.norm((add(residual, (-b[0], -b[1]))[0] - refit) * roots, axis=1)
+        error = np.minimum(np.linalg.norm(errors, axis=1), (left + noise * size * v_norm)[:, 0])
+        return _Iterate(w, b, error, misfit, passes, bool(done.all()))
 
-        last = gap[0] - alpha * change - moved @ self.X.T
-        b = add((origin[0], origin[1]), ((last @ shares)[:, None] * self.intercept, np.zeros((len(Y), 1))))
-        misfit = add(residual, (-b[0], -b[1]))[0] - moved @ self.X.T
-        residual_norm = np.linalg.norm(misfit * roots, axis=1) * (bool(alpha) or rank + self.intercept < n)
-        units = (self.y_power - self.x_power - excess)[:, None]
+    @cached_property
+    def centred_targets(self) -> Array:
+        """Times the roots of the weights."""
+        if not self.intercept:
+            return np.asarray(self.Y * self.roots)
+        Y = self.Y - self.Y[:, [np.argmax(self.roots)]]
+        return np.asarray((Y - np.average(Y, 1, self.weights, keepdims=True)) * self.roots)
+
+    def solve(self, given: float) -> tuple[Solution, bool]:
+        """The solution for a penalty, and whether refinement reached every coefficient's last digit."""
+        alpha, excess = self.penalty(given)
+        T, contraction, rank = self._factor(alpha)
+        w, b, error, misfit, passes, done = self._refine(alpha, T, contraction)
+        (n, d), units = self.X.shape, (self.y_power - self.x_power - excess)[:, None]
+        complete = rank + self.intercept == n
         with np.errstate(over="ignore"):
             w, error = (np.ldexp(w[0], units), np.ldexp(w[1], units)), np.ldexp(error, units[:, 0])
         if not np.isfinite(w[0]).all():
-            raise InputError("the coefficients are too large for float64: rescale X or y")
+            raise InputError(TOO_LARGE)
         if self.deviation is not None:
             error += 4 * self._rounding * np.hypot.reduce(w[0], axis=1)
             w, error = _times(w, 1 / self.deviation), error / self.deviation.min()
@@ -206,30 +230,31 @@ class Dual:
         if self.shift.any():
             b = add(b, _total(_times(w, -self.shift)))
 
-        complete = rank + self.intercept == n
+        length = np.linalg.norm(self.centred_targets, axis=1)
         distances = error + np.hypot.reduce(w[1], axis=1) + 1e-323 * d * (length > 0)
-        bound = max(map(relative_bound, distances, np.hypot.reduce(w[0], axis=1)))
-        unique = given > 0 and complete
+        bound = float(max(map(relative_bound, distances, np.hypot.reduce(w[0], axis=1))))
+        unique, certain = given > 0 and complete, complete and contraction <= 0.5
         certificate = Certificate(
-            float(bound) if unique and contraction <= 0.5 else math.inf,
+            bound if unique and certain else math.inf,
             "dual, refined",
             iterations=passes,
             rank=d if unique else rank,
             unique=unique,
         )
+        misfit = misfit * (given > 0 or not complete)
         with np.errstate(invalid="ignore", divide="ignore"):
-            r_squared = np.where(length > 0, 1 - (residual_norm / length) ** 2, math.nan)
+            r_squared = np.where(length > 0, 1 - (misfit / length) ** 2, math.nan)
         solution = Solution(
             np.hstack([b[0], w[0]]),
             np.hstack([b[1], w[1]]),
             certificate,
-            np.ldexp(residual_norm, self.y_power + self.weight_power // 2),
+            np.ldexp(misfit, self.y_power + self.weight_power // 2),
             r_squared,
             NO_COLUMNS if unique else np.arange(d),
-            bool(self.shift.any()),
+            cancels=bool(self.shift.any()),
             free_intercept=not unique,
         )
-        return solution, bool(complete and contraction <= 0.5 and done.all())
+        return solution, certain and done
 
 
 def _join(a: tuple[list[Array], Array], b: tuple[list[Array], Array]) -> tuple[list[Array], Array]:

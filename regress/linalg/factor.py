@@ -79,7 +79,7 @@ def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method:
     if change is not None:
         R = np.ldexp(R, change)
     if alpha:
-        # Heavily penalised columns must find their large entry on the diagonal, or QR loses their small ones.
+        # A heavy penalty must sit on the diagonal, or QR loses the small entries of its column.
         R = np.vstack([np.eye(p, len(used)) * np.sqrt(penalty)[:, None], R])
     order, rank, T = np.arange(len(used)), p, None
     upper = np.linalg.qr(R, mode="r")
@@ -89,7 +89,8 @@ def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method:
             if method == "svd" or not _measure(T, sizes, diagonal)[0] < COLLINEAR_CONDITION / p:
                 T = None
     if T is None:
-        dependent = _dependent(upper[:p, :p] / diagonal, data.design.intercept)
+        size = np.log2(diagonal) + exponent[:p]
+        dependent = _dependent(upper[:p, :p] / diagonal, size, data.design.intercept)
         if rank := p - len(dependent):
             order = np.concatenate([np.delete(order, dependent), dependent])
             upper = np.linalg.qr(R[:, order], mode="r")
@@ -99,8 +100,8 @@ def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method:
     condition, inflation = _measure(T, sizes, diagonal[basis])
     if method == "normal" and rank == p:
         raise SingularError(
-            f"the normal equations cannot resolve these columns (scaled condition number about {condition:.0e}): "
-            "use method='auto'"
+            "the columns are too nearly collinear for the normal equations "
+            f"(scaled condition number about {condition:.0e}): use method='auto'"
         )
     return System(
         View(used[order], view.shift[order], power[order], view.weight_power),
@@ -130,7 +131,7 @@ def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tu
 
 
 def _measure(T: Array, sizes: Array, diagonal: Array) -> tuple[float, float]:
-    """Fills in ‖T[j]‖. Returns the sum and the largest of √VIF; the sum is within √p of the condition number."""
+    """Fills in ‖T[j]‖. Returns the sum of √VIF, which stands for the condition number, and the largest."""
     sizes[3] = np.sqrt(np.vecdot(T, T))
     inflation = (sizes[3] * diagonal).tolist()
     return sum(inflation), max(inflation, default=1.0)
@@ -154,8 +155,9 @@ def _invert(R: Array) -> Array:
     return T
 
 
-def _dependent(R: Array, intercept: bool) -> Indices:
-    """Columns whose removal leaves a basis, given the triangle of columns of unit length."""
+def _dependent(R: Array, size: Array, intercept: bool) -> Indices:
+    """Columns whose removal leaves a basis, given the triangle of columns of unit length, and log₂ of their
+    true lengths."""
     first = int(intercept)
     _, singular, Vt = np.linalg.svd(R[first:, first:])
     rank = int((singular * COLLINEAR_CONDITION > singular[:1]).sum())
@@ -163,7 +165,10 @@ def _dependent(R: Array, intercept: bool) -> Indices:
         return np.zeros(0, np.int64)
     from scipy.linalg import qr
 
-    return np.sort(qr(Vt[:rank], mode="r", pivoting=True)[1][rank:]).astype(np.int64) + first
+    # Among nearly equal choices keep the long columns, which carry the shortest solution.
+    size = size[first:] - size[first:].max()
+    preference = 2.0 ** (size * 4 / max(4, -size.min()))
+    return np.sort(qr(Vt[:rank] * preference, mode="r", pivoting=True)[1][rank:]).astype(np.int64) + first
 
 
 def triangle(data: Data, model: Summary) -> Array:

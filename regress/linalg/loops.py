@@ -18,9 +18,6 @@ LANES = 64  # rows at a time, each with its own running sum, so that sums vector
 NO_MAGNITUDE = -4096  # the exponent of a column of zeros
 UNIT = 2.0**-53
 
-# What `correct` reports.
-CONTINUE, DONE, NEEDS_PRECISION = 0, 1, 2
-
 
 def fma(a: Any, b: Any, c: Any) -> Any:
     """a·b + c. Compiled, it rounds once."""
@@ -73,9 +70,8 @@ def mean_and_size(x: Array, shares: Array, origin: float) -> tuple[float, float]
     """The mean of x − origin, and of |x| with the square roots of the shares as weights."""
     mean = size = 0.0
     for i in range(len(x)):
-        share = shares[i] * x[i]
         mean += shares[i] * (shares[i] * (x[i] - origin))
-        size += abs(share)
+        size += shares[i] * abs(x[i])
     return mean, size
 
 
@@ -86,11 +82,10 @@ def gather(
     n, d = X.shape
     step = n if X.strides[0] == 8 else LANES
     for start in range(0, n, step):
-        count = min(step, n - start)
+        stop = min(start + step, n)
         for j in range(d):
-            source, into = X[start:, j], Z[1 + j, start:]
-            for i in range(count):
-                into[i] = source[i]
+            for i in range(max(start, 0), stop):  # max() shows the compiler that no index is negative
+                Z[1 + j, i] = X[i, j]
     for j in range(Y.shape[1]):
         for i in range(n):
             Z[1 + d + j, i] = Y[i, j]
@@ -167,9 +162,12 @@ def residuals(
                 for i in range(LANES):
                     tile[j, i] = factor
                 continue
-            source = X[start:, column - 1] if column <= d else Y[start:, column - 1 - d]
-            for i in range(count):
-                r[i] = source[i]
+            if column <= d:
+                for i in range(count):
+                    r[i] = X[max(start, 0) + i, column - 1]
+            else:
+                for i in range(count):
+                    r[i] = Y[start + i, column - 1 - d]
             for i in range(count, LANES):
                 r[i] = -offset
             for i in range(LANES):
@@ -260,7 +258,7 @@ def correct(
     tolerance: float,
     theta: Array,
     out: Array,
-) -> tuple[int, float, float, float]:
+) -> tuple[bool, bool, float, float, float]:
     """One step θ += T·Tᵀ·g of iterative refinement, with a bound on each coefficient's remaining error.
 
     g is the data's gradient `sums`, less the penalty and the `linear` term. With H the Hessian and
@@ -269,7 +267,8 @@ def correct(
 
     `sizes` has the rows penalty, ‖column‖, the size that its rounding errors have, and ‖T[j]‖.
     `out` receives, in the user's units: the coefficients, what their rounding lost, and their error bounds.
-    Returns the status, ‖Tᵀg‖, the residual sum of squares, and the bound on the relative error.
+    Returns whether more steps are needless, whether more precise sums would help, ‖Tᵀg‖, the residual sum
+    of squares, and the bound on the relative error.
     """
     p = len(T)
     penalty, norms, magnitudes, reach = sizes[0], sizes[1], sizes[2], sizes[3]
@@ -292,43 +291,48 @@ def correct(
     row_noise = 8 * (p + 2) * UNIT**2 * terms
     gradient_noise = sum_noise * math.sqrt(rss)
     slow = min(contraction, 0.5)
-    left = (slow * step + row_noise + amplified * gradient_noise) / (1 - slow)
-    status, noisy = DONE, False
+    noise = (row_noise + amplified * gradient_noise) / (1 - slow)
+    left = slow * step / (1 - slow) + noise
+    done, noisy = True, False
     if plain:
-        doubt = (2 * slow + 4 * UNIT) * step**2 if rss < 4 * step**2 else 2 * slow * step**2
+        doubt = 2 * slow * step**2
         rss -= step**2
         if doubt > 1e-14 * rss and doubt > (1e-22 * target_norm) ** 2:
-            status = CONTINUE
+            done = False
         if rss <= doubt + row_noise**2:
             rss = 0.0
 
     # The intercept comes last, because in the user's units it depends on all the others.
-    origin, origin_low, origin_error = ldexp(shift[target], power[target]), 0.0, 0.0
-    length = distance = 0.0
+    origin = ldexp(shift[target], power[target])
+    origin_low = origin_error = origin_floor = length = distance = 0.0
     for j in range(p - 1, -1, -1):
         change = dot(T[j], z)
         high, lost = two_sum(theta[0, j], change)
         high, lost = two_sum(high, lost + theta[1, j])
         theta[0, j], theta[1, j] = high, lost
-        error = reach[j] * left
+        error, floor = reach[j] * left, reach[j] * noise  # further steps cannot go below the floor
         natural = target_norm * norms[j] / (norms[j] ** 2 + penalty[j])
         if penalty[j] > norms[j] ** 2:  # stationarity bounds a heavily penalised coefficient far better
-            slack = abs(g[j]) + magnitudes[j] * (2 * step + left + gradient_noise)
-            error = min(error, abs(change) + slack / penalty[j] + 8 * UNIT**2 * abs(high))
+            floor = min(
+                floor, magnitudes[j] * (noise + gradient_noise) / penalty[j] + 8 * UNIT**2 * abs(high)
+            )
+            error = min(error, floor + abs(change) + (abs(g[j]) + 3 * step * magnitudes[j]) / penalty[j])
         if intercept and j == 0:
             high, carry = two_sum(high, origin)
             high, lost = two_sum(high, carry + (lost + origin_low))
-            error, change = error + origin_error, math.inf
+            error, floor, change = error + origin_error, floor + origin_floor, math.inf
         elif intercept:
             mean = -ldexp(shift[j], power[j])
             product, product_lost = two_product(mean, high)
             origin, carry = two_sum(origin, product)
             origin_low += carry + fma(mean, lost, product_lost)
-            origin_error += abs(mean) * error + 4 * UNIT**2 * (abs(origin) + abs(product))
+            rounding = 4 * UNIT**2 * (abs(origin) + abs(product))
+            origin_error += abs(mean) * error + rounding
+            origin_floor += abs(mean) * floor + rounding
         allowed = tolerance * max(abs(high), 1e-9 * natural)
-        if not error <= allowed:
-            status = CONTINUE
-            noisy = noisy or 4 * amplified * gradient_noise * error > allowed * left
+        if not error <= max(allowed, 4 * floor):
+            done = False
+        noisy = noisy or (2 * floor > allowed and amplified * gradient_noise > 8 * row_noise)
         if abs(high) <= min(error, 4 * abs(change), 1e-20 * natural):  # nothing but rounding noise
             high, lost, error = 0.0, 0.0, error + abs(high)
         units = power[j] - power[target]
@@ -337,7 +341,8 @@ def correct(
             underflow = 1e-323 if error or high else 0.0
             length = math.hypot(length, out[0, j])
             distance = math.hypot(distance, abs(out[1, j]) + out[2, j] + underflow)
-    return NEEDS_PRECISION if noisy else status, step, rss, relative_bound(distance, length)
+    overflowed = not math.isfinite(length) or (p > 0 and not math.isfinite(out[0, 0]))
+    return done, noisy, step, rss, math.inf if overflowed else relative_bound(distance, length)
 
 
 def relative_bound(distance: float, length: float) -> float:

@@ -22,6 +22,7 @@ from regress.results import Certificate
 from regress.rows import Array
 
 NO_COLUMNS = np.zeros(0, np.int64)
+TOO_LARGE = "the coefficients are too large for float64: rescale X or y"
 _BATCH = 2**24  # numbers in the factors of the penalties that share their passes
 
 
@@ -116,9 +117,8 @@ def _finish(
     intercept, d, p = data.design.intercept, summary.terms, len(system.T)
     k = len(summary.gram) - 1 - d
     columns, values = system.view.columns[:p], refined.values[:k, :2]
-    if not all(bound < math.inf for bound in refined.bounds) or not math.isfinite(values.sum()):
-        if not np.isfinite(refined.values[:, :2]).all():
-            raise InputError("the coefficients are too large for float64: rescale X or y")
+    if not math.isfinite(sum(refined.bounds)) and not np.isfinite(refined.values[:, :2]).all():
+        raise InputError(TOO_LARGE)
     collinear, bound = NO_COLUMNS, max(refined.bounds)
     if system.dependent is not None:
         metric = np.concatenate([[0], summary.x_deviation]) if data.standardize else np.ones(1 + d)

@@ -13,10 +13,10 @@ from regress.inputs import Data
 from regress.linalg import kernels
 from regress.linalg.compensated import add_sums, sum_noise
 from regress.linalg.factor import System
-from regress.linalg.loops import DONE, NEEDS_PRECISION, UNIT
+from regress.linalg.loops import UNIT
 from regress.rows import Array
 
-_MOST_PASSES = 40
+MOST_PASSES = 40
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Refined:
 def refine(
     data: Data, rows: int, systems: Sequence[System], linear: Array | None = None, tolerance: float = UNIT
 ) -> list[Refined]:
-    """Solves systems that share a view, all in the same passes. `linear` is high and low, for the first target.
+    """Solves systems that share a view in the same passes. `linear` is high and low, for the first target.
 
     The iterate is kept in double-double, which lets the corrected seminormal equations (Björck, 1987)
     converge at the rate eps·κ however large the residual is.
@@ -47,7 +47,7 @@ def refine(
         results.append(Refined(np.empty((k, 3, p)), [0.0] * k, [0.0] * k))
     steps = dict.fromkeys(range(len(theta)), math.inf)  # the last step of each fit that is still moving
     degree, precision = data.design.degree, 2
-    for passes in range(1, _MOST_PASSES + 1):
+    for passes in range(1, MOST_PASSES + 1):
         active = list(steps)
         targets = np.array([p + fit % k for fit in active])
         moving = theta if len(active) == len(theta) else theta[active]
@@ -56,7 +56,7 @@ def refine(
         coarse = precision == 2
         for fit, gradient in zip(active, sums, strict=True):
             system, result, target = systems[fit // k], results[fit // k], fit % k
-            status, step, result.rss[target], bound = kernels.run(
+            done, noisy, step, result.rss[target], bound = kernels.run(
                 "correct",
                 p * (p + 64) // 16,
                 gradient,
@@ -76,18 +76,12 @@ def refine(
             )
             result.bounds[target] = bound if system.contraction <= 0.5 else math.inf
             result.passes = passes
-            if status == NEEDS_PRECISION and coarse:
+            if noisy and coarse:
                 precision = 3
-            elif status == DONE or not 0 < step < 0.75 * steps[fit] or _at_noise(system, theta[fit], step):
+            elif done or not 0 < step < 0.75 * steps[fit]:
                 del steps[fit]
             else:
                 steps[fit] = step
         if not steps:
             break
     return results
-
-
-def _at_noise(system: System, theta: Array, step: float) -> bool:
-    """Whether the next step could not change even the low words."""
-    terms = np.abs(theta[0]) * np.hypot(system.sizes[1], np.sqrt(system.sizes[0]))
-    return bool(step * system.contraction < UNIT**2 * terms.min(initial=math.inf))

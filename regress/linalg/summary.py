@@ -94,7 +94,7 @@ class Summary:
         return np.where(deviation > 0, deviation, 1.0)[1 : 1 + self.terms]
 
     def moments(self, intercept: bool) -> tuple[Array, Array, Array]:
-        """The cosines between the columns of [X | Y], centred if `intercept`, and the norms of X's and Y's."""
+        """The cosines between the columns of [X | Y], centred if `intercept`, then X's norms and Y's."""
         G = self.for_model(intercept).gram
         G = G[1:, 1:] - np.outer(G[0, 1:], G[0, 1:] / G[0, 0]) if intercept else G[1:, 1:]
         norms = np.sqrt(self.squares(intercept)[1:])
@@ -125,7 +125,7 @@ def summarise_piece(names: Names, piece: Piece) -> Summary:
     (n, d), width = piece.X.shape, 1 + piece.X.shape[1] + piece.Y.shape[1]
     centre, exponent, Z = np.empty(width), np.empty(width, np.int64), np.empty((width, n))
     kernels.run("gather", Z.size // 8, *operands(piece), centre, exponent, True, Z)
-    if not math.isfinite(sum(centre.tolist(), 0.0) * 0):
+    if not all(map(math.isfinite, centre.tolist())):
         check_block(piece.block, names)
         raise InputError("the data holds values too near the largest float64, 1.8e308: rescale them")
     log_weights = 0.0 if piece.weights is None else float(np.log(piece.weights).sum())

@@ -12,7 +12,7 @@ import numpy as np
 from regress.errors import InputError, SingularError
 from regress.inference import Inference
 from regress.inputs import Piece
-from regress.linalg import Solution
+from regress.linalg import Solution, Summary
 from regress.linalg.compensated import View
 from regress.linalg.factor import System, inverse_cholesky
 from regress.results import Fit
@@ -105,14 +105,19 @@ def _correlation(problem: Squares, solution: Solution) -> Array:
     """Pearson's, of the fitted and the observed values; with an intercept it is √R²."""
     if problem.data.design.intercept or solution.system is None:
         return np.sqrt(np.maximum(solution.r_squared, 0.0))
-    # With r = y − ŷ orthogonal to ŷ, the centred moments of ŷ follow from those of y and r.
-    summary = problem.summary
+    size = len(problem.summary.y_mean)
+    parts = [(summary, slice(i * size, (i + 1) * size)) for i, (_, summary) in enumerate(problem.groups)]
+    return np.concatenate([_through_origin(s, solution.coef[t], solution.residual_norm[t]) for s, t in parts])
+
+
+def _through_origin(summary: Summary, coef: Array, residual_norm: Array) -> Array:
+    """With r = y − ŷ orthogonal to ŷ, the centred moments of ŷ follow from those of y and r."""
     targets = slice(1 + summary.terms, None)
     weight, power = summary.gram[0, 0], summary.exponent[0] - summary.exponent[targets]
     y_mean = np.ldexp(summary.y_mean, power)
-    r_mean = np.ldexp(summary.y_mean - solution.coef @ summary.x_mean, power)
+    r_mean = np.ldexp(summary.y_mean - coef @ summary.x_mean, power)
     total = summary.squares()[targets]
-    rss = np.ldexp(solution.residual_norm, -summary.exponent[targets]) ** 2
+    rss = np.ldexp(residual_norm, -summary.exponent[targets]) ** 2
     shared = rss - weight * y_mean * r_mean
     variance = total - 2 * shared + rss - weight * r_mean**2
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regress.errors import InputError
-from regress.inputs import Piece, penalties
+from regress.inputs import Data, Piece, penalties
 from regress.linalg import Summary, solve_each, summarise
 from regress.linalg.compensated import product
 from regress.linalg.dual import Dual
@@ -20,11 +20,10 @@ from regress.linalg.loops import Indices
 from regress.linalg.primal import live_columns
 from regress.linalg.summary import EPS, scaled_rows
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Block, Rows
+from regress.rows import Array, Block, Edited
 from regress.solvers.squares import Squares
 
-T = TypeVar("T")
-
+_CACHED = 2**15  # left-out residuals at a time
 _SPAN = 1e12  # of the penalties that share one decomposition
 _LEAST_SLACK = (
     1e-7  # 1 − leverage below which the shortcut has lost its digits, and the row is really left out
@@ -52,7 +51,11 @@ def ridge_cv(
     if problem.rows < 2:
         raise InputError("leaving one row out needs at least 2 rows, and there is 1 sample")
     # In units of 4^power for each target, so that the choice survives errors that overflow or underflow.
-    errors, power = _wide_errors(problem.dual, alphas) if problem.wide else _tall_errors(problem, alphas)
+    if problem.spare_rows <= intercept:
+        errors, power = _wide_errors(problem.dual, alphas)
+    else:
+        parts = [_tall_errors(data, summary, alphas) for data, summary in problem.groups]
+        errors, power = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
     errors = np.ldexp(errors, 2 * (power - power.max())).mean(axis=1)
     alpha = float(alphas[np.argmin(errors)])
     with np.errstate(over="ignore"):
@@ -67,8 +70,7 @@ def _wide_errors(dual: Dual, alphas: Array) -> tuple[Array, Array]:
     damped = np.maximum(singular, floor)[:, None] ** 2 + [dual.penalty(alpha)[0] for alpha in alphas]
     inverse = damped.min(axis=0) / damped
     diagonal = U**2 @ inverse
-    centred = dual.Y - dual.Y[:, [np.argmax(dual.roots)]] * dual.intercept
-    errors = [((U @ (inverse * c[:, None]) / diagonal) ** 2).sum(axis=0) for c in (centred * dual.roots) @ U]
+    errors = [((U @ (inverse * c[:, None]) / diagonal) ** 2).sum(axis=0) for c in dual.centred_targets @ U]
     return np.array(errors).T / dual.weights.sum(), dual.y_power
 
 
@@ -88,27 +90,27 @@ class _Outlier(NamedTuple):
     members: Indices
 
 
-def _tall_errors(problem: Squares, alphas: Array) -> tuple[Array, Array]:
-    data = problem.data
-    model = problem.summary.for_model(data.design.intercept)
-    work = partial(_leave_out, model, _bases(problem, alphas), len(alphas))
+def _tall_errors(data: Data, summary: Summary, alphas: Array) -> tuple[Array, Array]:
+    model = summary.for_model(data.design.intercept)
+    work = partial(_leave_out, model, _bases(data, summary, alphas), len(alphas))
     sums, outliers = data.reduce(work, _merge)
     exponent = model.exponent[1 + model.terms :]
     for block, members in outliers:
-        rest = replace(data, rows=_Without(data.rows, block))
-        summary = summarise(rest)
-        summary.x_deviation = problem.summary.x_deviation
+        rest = replace(data, rows=Edited(data.rows, partial(_without, block)))
+        rest_summary = summarise(rest)
+        rest_summary.x_deviation = summary.x_deviation
         terms, low = data.design.expand(np.asarray(block.X, np.float64))
         root = 1.0 if block.weights is None else math.sqrt(block.weights[0])
-        for i, solution in zip(members, solve_each(rest, summary, alphas[members].tolist()), strict=True):
+        for i, solution in zip(
+            members, solve_each(rest, rest_summary, alphas[members].tolist()), strict=True
+        ):
             residual = block.y.reshape(-1) - product(terms, low, solution.parameters, solution.low)[0]
             sums[i] += np.ldexp(root * residual, -exponent) ** 2
     return sums / model.gram[0, 0], exponent - model.exponent[0]
 
 
-def _bases(problem: Squares, alphas: Array) -> list[_Basis]:
+def _bases(data: Data, summary: Summary, alphas: Array) -> list[_Basis]:
     """Whitens with the least penalty of a group, then diagonalises the penalty: units cost no digits."""
-    data, summary = problem.data, problem.summary
     model, columns = summary.for_model(data.design.intercept), live_columns(data, summary)
     k, bases = len(model.gram) - 1 - model.terms, []
     waiting = np.argsort(alphas)
@@ -131,28 +133,29 @@ def _bases(problem: Squares, alphas: Array) -> list[_Basis]:
 
 def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) -> tuple[Array, list[_Outlier]]:
     Z = scaled_rows(model, piece)
-    Y = Z[1 + model.terms :]
-    sums, doubtful = np.zeros((count, len(Y))), {}
-    for members, B, inverse, solutions in bases:
-        U = B @ Z
+    sums = np.zeros((count, len(Z) - 1 - model.terms))
+    doubtful: dict[int, list[int]] = {}
+    step = max(256, _CACHED // count)
+    for (members, B, inverse, solutions), first in itertools.product(bases, range(0, Z.shape[1], step)):
+        U = B @ Z[:, first : first + step]
         slack = inverse @ np.square(U)
         np.subtract(1.0, slack, out=slack)
         if slack[0].min() < _LEAST_SLACK:  # the least penalty has the largest leverage
             lost = slack < _LEAST_SLACK
             slack[lost] = math.inf
             for row in np.flatnonzero(lost.any(axis=0)).tolist():
-                doubtful[row] = [*doubtful.get(row, []), *members[lost[:, row]]]
-        for t, y in enumerate(Y):
+                doubtful.setdefault(first + row, []).extend(members[lost[:, row]])
+        for t, y in enumerate(Z[1 + model.terms :, first : first + step]):
             residual = solutions[t] @ U
             residual -= y
             residual /= slack
-            sums[members, t] = np.vecdot(residual, residual)
+            sums[members, t] += np.vecdot(residual, residual)
     X, y, weights, start, source = piece.block
     outliers = []
-    for row, members in doubtful.items():
+    for row, affected in doubtful.items():
         i = row if weights is None else int(np.flatnonzero(weights)[row])
         block = Block(X[[i]], y[[i]], None if weights is None else weights[[i]], start + i, source)
-        outliers.append(_Outlier(block, np.array(members)))
+        outliers.append(_Outlier(block, np.array(affected)))
     return sums, outliers
 
 
@@ -160,21 +163,11 @@ def _merge(a: tuple[Array, list[_Outlier]], b: tuple[Array, list[_Outlier]]) -> 
     return a[0] + b[0], a[1] + b[1]
 
 
-@dataclass
-class _Without(Rows):
-    """The rows of a source but one. A row of leverage 1 has no copy, so its values identify it."""
-
-    source: Rows
-    row: Block
-
-    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
-        return self.source.reduce(partial(_skipping, self.row, work), merge)
-
-
-def _skipping(row: Block, work: Callable[[Block], T], block: Block) -> T:
+def _without(row: Block, block: Block) -> Block:
+    """Gives one row a weight of zero. Streams need not number their rows, so its values are compared too."""
     i = row.start - block.start
     if block.source == row.source and 0 <= i < len(block.X) and (block.X[i] == row.X[0]).all():
         weights = np.ones(len(block.X)) if block.weights is None else block.weights.astype(np.float64)
         weights[i] = 0
         block = block._replace(weights=weights)
-    return work(block)
+    return block

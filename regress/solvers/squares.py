@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from regress.inputs import Data, listed, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
 from regress.results import Fit
-from regress.rows import Array, Arrays
+from regress.rows import Array, Arrays, Block, Edited
 
+_TARGET_GROUP = 128
 _ALWAYS_PRIMAL = 64  # terms
 _LARGEST_FALLBACK = 2000  # terms for which the primal form takes over when the dual falls short
 
@@ -24,51 +27,63 @@ class Squares:
 
     def __init__(self, data: Data) -> None:
         self.data = data
+        self.spare_rows: float = math.inf  # beyond the number of terms; counted only in memory
+        if isinstance(data.rows, Arrays):
+            X, _, weights = data.rows.block[:3]
+            self.spare_rows = (
+                len(X) if weights is None else int(np.count_nonzero(weights))
+            ) - data.design.size
+        self.prefers_dual = self.spare_rows <= 0 and data.design.size > _ALWAYS_PRIMAL
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any, intercept: bool, degree: int, standardize: bool) -> Squares:
-        options = {"intercept": intercept, "standardize": standardize, "several_targets": True}
-        return cls(prepare(X, y, weights=weights, degree=degree, **options))
+        data = prepare(
+            X,
+            y,
+            weights=weights,
+            intercept=intercept,
+            degree=degree,
+            standardize=standardize,
+            several_targets=True,
+        )
+        return cls(data)
 
     @cached_property
+    def groups(self) -> list[tuple[Data, Summary]]:
+        """The problem for a few targets at a time, since a summary grows as the square of their number."""
+        data, size = self.data, max(_TARGET_GROUP, self.data.design.size)
+        count = data.rows.targets or 1
+        if count <= size:
+            return [(data, summarise(data))]
+        edits = (partial(_some_targets, slice(i, i + size)) for i in range(0, count, size))
+        return [
+            (part, summarise(part))
+            for part in (replace(data, rows=Edited(data.rows, edit)) for edit in edits)
+        ]
+
+    @property
     def summary(self) -> Summary:
-        return summarise(self.data)
+        return self.groups[0][1]
 
     @cached_property
     def dual(self) -> Dual:
         return Dual.of(self.data)
 
-    @cached_property
-    def wide(self) -> bool:
-        """Whether the data is in memory, with at least as many terms as rows."""
-        if not isinstance(self.data.rows, Arrays):
-            return False
-        X, _, weights = self.data.rows.block[:3]
-        return bool(self.data.design.size >= (len(X) if weights is None else np.count_nonzero(weights)))
-
-    @property
-    def prefers_dual(self) -> bool:
-        return self.data.design.size > _ALWAYS_PRIMAL and self.wide
-
     @property
     def rows(self) -> int:
         return len(self.dual.X) if self.prefers_dual else self.summary.rows
 
-    def solutions(self, alphas: Sequence[float]) -> Iterator[Solution]:
-        if not self.prefers_dual:
-            yield from solve_each(self.data, self.summary, alphas)
-            return
-        for alpha in alphas:
-            solution, exact = self.dual.solve(alpha)
-            if exact or self.data.design.size > _LARGEST_FALLBACK:
-                yield solution
-            else:
-                yield from solve_each(self.data, self.summary, [alpha])
-
     def solution(self, alpha: float, method: str = "auto") -> Solution:
         if self.prefers_dual:
-            return next(self.solutions([alpha]))
-        return solve(self.data, self.summary, alpha, method=method)
+            solution, exact = self.dual.solve(alpha)
+            if exact or self.data.design.size > _LARGEST_FALLBACK:
+                return solution
+        return _joined([solve(data, summary, alpha, method=method) for data, summary in self.groups])
+
+    def solutions(self, alphas: Sequence[float]) -> Iterator[Solution]:
+        if self.prefers_dual:
+            return map(self.solution, alphas)
+        return map(_joined, zip(*(solve_each(*group, alphas) for group in self.groups), strict=True))
 
     def ridge(self, alpha: float, solver: str, **extras: Any) -> Fit:
         solution = self.solution(alpha)
@@ -107,10 +122,13 @@ class Squares:
         design = self.data.design
         terms = design.terms
         names = listed([terms[j] for j in solution.collinear])
-        if design.size + design.intercept > self.rows:
-            return f"{self.rows:,} rows cannot determine {design.size + design.intercept:,} coefficients ({names})"
+        if (count := design.size + design.intercept) > self.rows:
+            return (
+                f"there are more coefficients ({count:,}) than rows ({self.rows:,}), so {names} are collinear"
+            )
         if len(solution.collinear) == 1:
-            return f"column {names} is {'constant, so collinear with the intercept' if design.intercept else 'zero'}"
+            kind = "constant, so collinear with the intercept" if design.intercept else "zero"
+            return f"column {names} is {kind}"
         return f"columns {names} are collinear" + (" with the intercept" if solution.free_intercept else "")
 
     def warn_if_collinear(self, solution: Solution, alpha: float = 0.0) -> None:
@@ -118,3 +136,18 @@ class Squares:
             penalty = f", and alpha = {alpha:g} is negligible beside them" if alpha else ""
             message = f"{self.collinearity(solution)}{penalty}: this is the minimum-norm solution"
             warn(message, CollinearityWarning)
+
+
+def _some_targets(targets: slice, block: Block) -> Block:
+    return block._replace(y=block.y[:, targets])
+
+
+def _joined(parts: Sequence[Solution]) -> Solution:
+    if len(parts) == 1:
+        return parts[0]
+    names = ("parameters", "low", "residual_norm", "r_squared")
+    stacked: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+    }
+    worst = max(parts, key=lambda part: part.certificate.error_bound)
+    return replace(worst, cancels=any(part.cancels for part in parts), **stacked)
