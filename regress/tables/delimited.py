@@ -43,7 +43,8 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     layout = find_layout(rows[:-1] if more else rows, path, "line", reading)
     sample = layout.sample()
     places = [f"{path}, column {name!r}" for name in layout.names]
-    notations = infer_notations(sample, places, separator, reading.decimal)
+    likely = reading.likely_decimal or ("," if separator == ";" else ".")
+    notations = infer_notations(sample, places, reading.decimal, likely)
 
     size = source.stat().st_size
     streamed = reading.streams(size)
@@ -175,8 +176,8 @@ class TextPiece:
             if count < self.least_width or any(map(str.strip, cells[self.width :])):
                 raise InputError(
                     f"{self.path}, line {row.line}: {count} field{'s' * (count != 1)} where the table has"
-                    f" {self.least_width}: {self.separator.join(cells)[:80]!r}. Look for a missing or an extra"
-                    " separator, or delete the line if it is not data"
+                    f" {self.least_width}: {self.separator.join(cells)[:80]!r}. Look for a missing or"
+                    " an extra separator, or delete the line if it is not data"
                 )
             yield [*cells[: self.width], *[""] * (self.width - count), row.line]
 
@@ -233,6 +234,12 @@ def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, str
 def _find_separator(lines: Sequence[str]) -> str:
     """The separator that cuts the last lines of the sample into regular rows of numbers."""
     lines = [line for line in lines if line.strip()]
+    if (
+        lines
+        and re.fullmatch(r"[^,;\s]+\s*", lines[0])
+        and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
+    ):
+        return ";"  # one name over one column, whose commas are decimal marks
     scores = {}
     for separator in SEPARATORS:
         rows = [row for row in _rows(lines, separator, 1, Path(), strict=False) if row.filled]

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NoReturn
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from regress.errors import InputError
+from regress.inputs import listed
+from regress.rows import Array
 from regress.tables.numbers import is_number
 from regress.tables.survey import MOST_LEVELS, Parsed, Place, Tally, parse, tally
-from regress.tables.table import Columns, Table, listed
+from regress.tables.table import Columns, Table
 
-Array = NDArray[np.float64]
 Load = Callable[[], Parsed]
 # Runs jobs, here or on a cluster, and gives their results in order.
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
@@ -111,9 +110,8 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     for part in run([partial(_apply, tally, load) for load in loads]):
         tallies = {j: tallies[j] + part[j] for j in wanted}
         piece_rows.append(part[0].rows)
-    for j, seen in tallies.items():
-        if seen.total and j not in as_text:
-            _refuse(columns, j, seen.total, "marks a row of totals, which is not data; delete the row")
+    for j in set(wanted) - as_text:
+        _check_ends(table, j, tallies[j], used=j in candidates or j in choices)
 
     if target is None:
         filled = [j for j in choices if j not in table.unnamed or tallies[j].numbers or tallies[j].words]
@@ -213,6 +211,15 @@ def _refuse(columns: Columns, j: int, place: Place, problem: str) -> NoReturn:
     raise InputError(f"{columns.where(place[0], j)}: {place[1]!r} {problem}")
 
 
+def _check_ends(table: Table, j: int, seen: Tally, used: bool) -> None:
+    """Refuse a last row of totals, or a first row that may be a header of mostly numbers."""
+    if seen.total:
+        _refuse(table.columns, j, seen.total, "marks a row of totals, which is not data; delete the row")
+    word, number = seen.first_word, seen.first_number
+    if used and not table.has_header and seen.words == 1 and word and number and word < number:
+        _refuse(table.columns, j, word, "is not a number; if this row holds the column names, pass --header")
+
+
 def _require_numbers(columns: Columns, j: int, seen: Tally, role: str, remedy: str) -> None:
     if seen.first_word and not seen.numbers:
         _refuse(columns, j, seen.first_word, f"is not a number, but this column is {role}{remedy}")
@@ -227,7 +234,7 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
     remedies = f"--categorical {name!r} takes its values as categories, and --exclude {name!r} leaves it out"
     if not seen.first_word:
         check_cells(columns, j, seen)
-        return None if seen.numbers else "it is empty"
+        return None if seen.numbers else "it holds no numbers or text"
     if not seen.numbers and seen.dates > seen.words / 2:
         return "it holds dates or times (turn them into numbers, or use --categorical)"
     if seen.first_number and seen.words > seen.numbers + seen.quantities:
@@ -238,7 +245,8 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
         try:
             check_cells(columns, j, seen)
         except InputError as error:
-            raise InputError(f"{error}. Keep only the number, with no unit; or else {remedies}") from None
+            advice = "Correct it" if seen.numbers else "Keep only the number, with no unit"
+            raise InputError(f"{error}. {advice}; or else {remedies}") from None
     if len(seen.levels) == 1 and seen.words == seen.rows:
         return "every row has the same text"
     distinct = len(seen.levels) if len(seen.levels) <= MOST_LEVELS else seen.distinct

@@ -106,9 +106,10 @@ def _find_header(rows: Sequence[Row], width: int, numeric: list[int], at: str) -
     for i, row in enumerate(rows):
         cells = [row.cells[j] for j in numeric if j < len(row.cells)]
         has_number = any(map(is_number, cells))
-        if (row.is_remark and len(row.cells) > 1 and not has_number) or (has_number and not candidates and _is_numbered_header(row, rows[i + 1 :], numeric, at)):
+        numbered = has_number and not candidates and _is_numbered_header(row, rows[i + 1 :], numeric, at)
+        if numbered or (row.is_remark and len(row.cells) > 1 and not has_number):
             candidates.append(row)
-        elif has_number or not any(map(is_word, row.cells)):
+        elif has_number or not any(map(is_word, row.cells)) or _has_a_category(row, rows[i + 1 :], numeric):
             fits = len(row.cells) == width and row.filled >= usual
             # "Exported,2024" is no data if a header is still to come.
             if fits or not any(_is_plain_header(later, usual, numeric) for later in rows[i + 1 : i + 20]):
@@ -124,6 +125,17 @@ def _find_header(rows: Sequence[Row], width: int, numeric: list[int], at: str) -
         return None, start
     header = _choose_header(candidates, width, numeric, at)
     return header, start if header is None else rows.index(candidates[-1]) + 1
+
+
+def _has_a_category(row: Row, below: Sequence[Row], numeric: list[int]) -> bool:
+    """Whether a word of this row comes again in its column beside numbers, as no column name would."""
+    words = [j for j, cell in enumerate(row.cells) if j not in numeric and is_word(cell)]
+    return row.filled > 1 and any(
+        len(other.cells) == len(row.cells)
+        and any(other.cells[j] == row.cells[j] for j in words)
+        and any(map(is_number, other.cells))
+        for other in below
+    )
 
 
 def _is_plain_header(row: Row, usual: int, numeric: list[int]) -> bool:
@@ -168,7 +180,8 @@ def _is_numbered_header(row: Row, below: Sequence[Row], numeric: list[int], at: 
         return True
     if len(values) > 2 or (len(values) == 2 and all(fractions)):
         raise InputError(
-            f"{at} {row.line}: {_quote(row)} may be column names or data; say which with --header or --no-header"
+            f"{at} {row.line}: {_quote(row)} may be column names or data;"
+            " say which with --header or --no-header"
         )
     return False
 
@@ -185,7 +198,7 @@ def _choose_header(candidates: list[Row], width: int, numeric: list[int], at: st
     if len(rows) > 1 and not _is_title(rows[-2], rows[-1]):
         raise InputError(
             f"{at} {rows[-1].line}: {_quote(rows[-1])} has no numbers, like the row above it. If it holds the"
-            f" column names, pass --skip {rows[-1].line - 1}; if it holds units, delete it; if data, correct it"
+            f" column names, pass --skip {rows[-1].line - 1}; if units, delete it; if data, correct it"
         )
     return rows[-1]
 

@@ -85,11 +85,12 @@ def to_numbers(text: pl.Series, notation: Notation) -> pl.Series:
 
 
 def infer_notations(
-    sample: Sequence[Sequence[str]], places: Sequence[str], separator: str, decimal: str | None
+    sample: Sequence[Sequence[str]], places: Sequence[str], decimal: str | None, likely: str
 ) -> tuple[Notation, ...]:
     """Each column's notation, from a sample of its cells. `places` names the columns in messages.
 
-    A column's own cells decide its decimal mark, then the other columns', then the separator.
+    A column's own cells decide its decimal mark, then the other columns'. If none does, the mark is the
+    `likely` one, provided that no number then changes by a factor of a thousand.
     """
     columns = [[tidy(cell) for cell in cells] for cells in sample]
     votes = [Counter(filter(None, map(_decimal_mark, cells))) for cells in columns]
@@ -100,7 +101,7 @@ def infer_notations(
         two_ways = [cell for cell in cells if re.fullmatch(_TWO_WAYS, cell)]
         mark = decimal or own or (min(agreed) if len(agreed) == 1 else None)
         if mark is None:
-            mark = "," if separator == ";" else "."
+            mark = likely
             for cell in two_ways:
                 if mark not in cell:
                     raise InputError(

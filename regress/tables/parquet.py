@@ -56,10 +56,12 @@ def open_parquet(path: Path, source: Path, reading: Reading) -> Table:
 def _cells(column: pl.Expr, kind: pl.DataType, as_text: bool) -> pl.Expr:
     if kind.is_numeric() and not as_text:
         return column.cast(pl.Float64)
+    if kind.is_float():
+        return column.cast(pl.Float64).cast(pl.String)  # the digits of float32 would name another number
     if kind.is_nested() or kind == pl.Binary:
-        return pl.when(column.is_null() & False).then(pl.lit(""))  # nothing here can be fitted
+        return pl.when(column.is_null()).then(pl.lit(""))  # nothing here can be fitted
     if kind == pl.Duration:
-        return column.dt.total_nanoseconds() / 1e9 if not as_text else column.dt.to_string()
+        return _cells(column.dt.total_seconds(fractional=True), pl.Float64(), as_text)
     return column.cast(pl.String)
 
 

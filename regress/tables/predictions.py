@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from regress.errors import InputError
-from regress.tables.design import Array, Dataset, Feature, check_cells, complete_rows, matrix
+from regress.inputs import listed
+from regress.rows import Array
+from regress.tables.design import Dataset, Feature, check_cells, complete_rows, matrix
 from regress.tables.survey import Column, Parsed, parse, tally
-from regress.tables.table import Table, listed
+from regress.tables.table import Table
 
 
 @dataclass(frozen=True)

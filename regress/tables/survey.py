@@ -14,7 +14,8 @@ from regress.tables.table import Columns, Piece
 MOST_LEVELS = 1000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
-    r"(?i)^(?:\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|\d{4}-(?:0\d|1[0-2])$|\d{1,2}:\d\d"
+    r"(?i)^(?:\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
+    r"|\d{4}-(?:0\d|1[0-2])$|\d{1,2}:\d\d"
     rf"|(?:\w{{3}},? )?(?:\d{{1,2}}[-. ]+{_MONTH}|{_MONTH}[-. ]+\d{{1,2}})[-., ]+\d{{2,4}}|{_MONTH}[- ]\d{{4}}$)"
 )
 # A number dressed up, as in 12 kg, 45%, (300), USD 5 or 1.0D+03. Ordinals are left to be categories.

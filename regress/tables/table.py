@@ -9,6 +9,7 @@ from typing import Protocol
 import polars as pl
 
 from regress.errors import InputError
+from regress.inputs import listed
 from regress.tables.numbers import Notation
 
 # Data above this size is streamed, in pieces of about the second size.
@@ -27,6 +28,7 @@ class Reading:
     skip: int = 0
     sheet: str | None = None
     stream: bool | None = None
+    likely_decimal: str | None = None  # that of a related file, for where this one gives no sign
 
     def streams(self, size: int) -> bool:
         return size > IN_MEMORY_BYTES if self.stream is None else self.stream
@@ -75,7 +77,7 @@ class Columns:
             return column
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise InputError(f"{self.path} has no column {name!r}; its columns are {listed(self.names)}")
+        raise InputError(f"{self.path} has no column {name!r}; its columns are {listed(self.names, 40)}")
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,6 @@ class Table:
     row_labels: frozenset[int]  # the index that R or pandas wrote
     facts: dict[str, str]  # format, separator, encoding and the like, to show to the user
     skipped: tuple[str, ...] = ()
-
-
-def listed(names: Sequence[str], most: int = 30) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
 
 
 def _fold(name: str) -> str:

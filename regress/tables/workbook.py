@@ -9,10 +9,11 @@ import fastexcel
 import polars as pl
 
 from regress.errors import InputError
+from regress.inputs import listed
 from regress.tables.delimited import decimal_fact, without_blank_rows
 from regress.tables.layout import SAMPLE_ROWS, Row, find_layout, numeric_columns
 from regress.tables.numbers import infer_notations
-from regress.tables.table import Cells, Columns, Reading, Table, listed
+from regress.tables.table import Cells, Columns, Reading, Table
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,12 @@ def open_workbook(path: Path, source: Path, reading: Reading) -> Table:
         raise InputError(f"{path} cannot be read as a workbook: {str(error).splitlines()[0]}") from None
     layout = find_layout(_rows(frame, reading.skip + SAMPLE_ROWS), path, "row", reading)
     sample = layout.sample()
-    notations = infer_notations(sample, [f"{path}, column {n!r}" for n in layout.names], "", reading.decimal)
+    notations = infer_notations(sample, [f"{path}, column {n!r}" for n in layout.names], reading.decimal, ".")
     others = [other for other in book.sheet_names if other != name]
     return Table(
         Columns(path, layout.names, notations, "row"),
         (Sheet(frame.filter(pl.col("line") >= layout.body[0].line)),),
-        False,
+        bool(reading.stream),
         len(layout.names),
         layout.has_header,
         layout.unnamed,

@@ -132,6 +132,8 @@ REFUSED = [
     (CLEAN.replace("Essen", '"Es\nsen"').replace("760.25", "7..2"), r"line 7, column 'Größe': '7..2'"),
     (BODY.replace("1250.5", "l250.5"), r"line 1, column 'column1': 'l250.5'"),
     ("city,y\nBonn,12x\nUlm,3\nBonn,4\nUlm,5\n", r"line 2, column 'y': '12x'"),
+    ("Bonn,12x\nUlm,3\nBonn,4\nUlm,5\n", r"line 1, column 'column2': '12x'"),
+    ("400,410,fat\n.1,.2,3\n.3,.1,4\n.2,.2,5\n", r"line 1.*'fat' is not a number.*--header"),
     ("x,y\nabc,def\n1,2\n3,4\n5,7\n", r"line 2: .* has no numbers"),
     ("x,y\n1,2\n2,3\n3,5\nx,y\n4,6\n", r"line 5, column 'y': 'y'"),
     ("x,y\na,1\nb,2\n3,3\na,4\n", r"line 4, column 'x': '3' is a number, but 'a' on line 2 is not"),
@@ -235,6 +237,30 @@ def test_a_column_that_is_not_used_may_hold_anything(read):
 def test_parquet_from_pandas(read):
     frame = pd.read_csv(io.StringIO(CLEAN)).astype({"city": "category"})
     assert read(frame.set_axis([9, 4, 7, 1, 2]).to_parquet(), name="d.parquet")[0] == EXPECTED
+
+
+def test_parquet_of_every_type(read):
+    frame = pl.DataFrame(
+        {
+            "list": [[1], None, [2, 3]],
+            "day": [datetime.date(2024, 1, day) for day in (1, 2, 1)],
+            "flag": [True, False, True],
+            "wait": [datetime.timedelta(minutes=minutes) for minutes in (1, 2, 3)],
+            "money": pl.Series(["1.25", "2", "3"]).cast(pl.Decimal(9, 2)),
+            "y": pl.Series([0.5, 1, 2], dtype=pl.Float32),
+        }
+    )
+    frame.write_parquet(data := io.BytesIO())
+    columns, dataset = read(data.getvalue(), name="d.pq")
+    assert columns == {
+        "flag=true": [1, 0, 1],
+        "wait": pytest.approx([60, 120, 180], rel=1e-15),
+        "money": [1.25, 2, 3],
+        "y": [0.5, 1, 2],
+    }
+    assert list(dataset.left_out) == ["list", "day"]
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read(data.getvalue()[:-9], name="d.pq")
 
 
 def test_a_workbook_keeps_every_digit_and_finds_its_table(tmp_path):

@@ -1,0 +1,80 @@
+"""From `--method` and its flags to a call of a solver."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import regress
+from regress.errors import InputError
+from regress.results import Path
+from regress.rows import Rows
+
+_DESCENT = ("degree", "batch_size", "learning_rate", "epochs", "seed")
+FLAGS = {
+    "ols": ("degree", "factorization"),
+    "ridge": ("degree", "standardize", "alpha"),
+    "lasso": ("degree", "standardize", "alpha", "budget", "folds", "seed"),
+    "stagewise": ("degree", "standardize", "step", "iterations"),
+    "lwlr": ("bandwidth",),
+    "gradient-descent": _DESCENT,
+    "sgd": _DESCENT,
+    "newton": ("degree",),
+    "lbfgs": ("degree",),
+}
+# These need only passes over the rows; the others pick rows at will.
+STREAMING = ("ols", "ridge", "lasso")
+
+
+@dataclass(frozen=True)
+class Solved:
+    model: Any  # a Fit, or for lwlr a LocalFit
+    path: Path | None = None
+
+
+def solver_keywords(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The solver flags that were given. One that the method would ignore is an error."""
+    given = {name: options[name] for names in FLAGS.values() for name in names if options[name] is not None}
+    for name in given:
+        if name not in FLAGS[method]:
+            takers = " or ".join(other for other, names in FLAGS.items() if name in names)
+            raise InputError(f"--{name.replace('_', '-')} is for --method {takers}, not {method}")
+    if "budget" in given and "alpha" in given:
+        raise InputError("give --alpha or --budget, not both")
+    if method == "lasso" and _is_fixed(given) and given.keys() & {"folds", "seed"}:
+        raise InputError("--folds and --seed are for choosing the penalty, but it is given")
+    return given
+
+
+def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], with_path: bool) -> Solved:
+    keywords = {**given, "intercept": intercept}
+    if method == "ols":
+        return Solved(regress.ols(rows, method=keywords.pop("factorization", "auto"), **keywords))
+    if method in ("ridge", "lasso"):
+        return _penalised(method, rows, keywords, with_path)
+    if method == "stagewise":
+        path = regress.stagewise(rows, **keywords)
+        return Solved(path[-1], path)
+    if method == "lwlr":
+        bandwidths = keywords.pop("bandwidth", None)
+        if bandwidths and len(bandwidths) == 1:
+            return Solved(regress.local_fit(rows, bandwidth=bandwidths[0], **keywords))
+        return Solved(regress.local_fit(rows, bandwidths=bandwidths, **keywords))
+    if method == "sgd":
+        method, keywords = "gradient-descent", {"batch_size": 1} | keywords
+    return Solved(getattr(regress, method.replace("-", "_"))(rows, **keywords))
+
+
+def _is_fixed(keywords: Mapping[str, Any]) -> bool:
+    return "budget" in keywords or len(keywords.get("alpha", ())) == 1
+
+
+def _penalised(method: str, rows: Rows, keywords: dict[str, Any], with_path: bool) -> Solved:
+    fixed, alphas = _is_fixed(keywords), keywords.pop("alpha", None)
+    if fixed:
+        fit = getattr(regress, method)(rows, **keywords, **({"alpha": alphas[0]} if alphas else {}))
+    else:
+        fit = getattr(regress, f"{method}_cv")(rows, alphas=alphas, **keywords)
+    if not with_path:
+        return Solved(fit)
+    shared = {name: value for name, value in keywords.items() if name not in ("budget", "folds", "seed")}
+    return Solved(fit, getattr(regress, f"{method}_path")(rows, **shared))

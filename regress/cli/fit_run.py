@@ -1,0 +1,174 @@
+"""What `regress fit` does: read, solve, predict, draw, report."""
+
+import csv
+import io
+import json
+import sys
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regress import linalg
+from regress.cli import fit_report
+from regress.cli.fit_methods import STREAMING, Solved, solve, solver_keywords
+from regress.cli.fit_progress import Status, progress
+from regress.errors import InputError
+from regress.output import check_outputs, whole_file
+from regress.rows import Rows
+from regress.tables import open_table, sources
+from regress.tables.design import Dataset, Roles, prepare
+from regress.tables.predictions import Predicted, match_features, predict_table, write_csv
+from regress.tables.table import Reading, Table
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_PREDICTION_FORMATS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+_PLOTTED_ROWS = 5000
+_SMALL_FILE_BYTES = 1 << 20
+
+
+def run(as_json: bool, **options: Any) -> None:
+    keywords = solver_keywords(options["method"], options)
+    _check_flags(options)
+    with warnings.catch_warnings(record=True) as caught, progress() as status, ExitStack() as stack:
+        result, text, predictions = _work(options, keywords, status, stack)
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a code page may lack σ, or a column's name
+    if as_json:
+        if predictions is not None:
+            result["predictions"] = [value for part in predictions for value in part.values.to_list()]
+        click.echo(json.dumps(fit_report.plain(result | {"warnings": messages}), allow_nan=False))
+    else:
+        click.echo(text)
+        if predictions is not None:
+            write_csv(predictions, table := io.BytesIO())
+            click.echo("\n" + table.getvalue().decode(), nl=False)
+    for message in messages:
+        click.echo(f"warning: {message}", err=True)
+
+
+def _check_flags(options: dict[str, Any]) -> None:
+    out, plot = options["out"], options["plot"]
+    if out and not options["predict"]:
+        raise InputError("--out is where predictions go, so it needs --predict FILE")
+    check_outputs(filter(None, [out, plot]), filter(None, [options["file"], options["predict"]]))
+    if out and out.suffix.lower() not in _PREDICTION_FORMATS:
+        raise InputError(f"predictions are written as .csv or .tsv, not {out.suffix}")
+    if plot and plot.suffix.lower() not in _PLOT_FORMATS:
+        raise InputError(f"--plot needs a name that ends in {', '.join(_PLOT_FORMATS)}, not {plot.name!r}")
+    if options["scheduler"] and options["method"] not in STREAMING:
+        raise InputError(f"--scheduler is for --method {' or '.join(STREAMING)}, not {options['method']}")
+
+
+def _work(
+    options: dict[str, Any], keywords: dict[str, Any], status: Status, stack: ExitStack
+) -> tuple[dict[str, Any], str, list[Predicted] | None]:
+    """The result as data and as text, and the predictions if they are to be printed."""
+    method, scheduler = options["method"], options["scheduler"]
+    reading = Reading(
+        **{field.name: options[field.name] for field in fields(Reading) if field.name in options}
+    )
+    if scheduler:
+        from regress.distributed import connect
+
+        status.begin(f"connecting to {scheduler}")
+        stack.enter_context(connect(scheduler))
+        reading = replace(reading, stream=True)
+
+    status.begin(f"reading {options['file']}")
+    table = stack.enter_context(open_table(options["file"], reading))
+    lists = {name: _column_list(options[name], table) for name in ("features", "exclude", "categorical")}
+    roles = Roles(options["target"], weights=options["weights"], intercept=options["intercept"], **lists)
+    runner = sources.run_on_dask if scheduler else partial(sources.run_here, tick=status.tick)
+    with _solver_loading(table):
+        dataset = prepare(table, roles, runner)
+    if options["predict"]:  # opened before the fit, so that a missing column costs no time
+        likely = "," if table.facts.get("decimal") == "comma" else None
+        shared = replace(reading, skip=0, sheet=None, stream=None, likely_decimal=likely)
+        new = stack.enter_context(open_table(options["predict"], shared))
+        features = match_features(dataset, table, new)
+
+    status.begin(f"fitting {method} to {dataset.rows:,} rows")
+    rows: Rows
+    if scheduler:
+        rows = sources.as_partitions(dataset)
+    elif table.streamed and method in STREAMING:
+        rows = sources.as_stream(dataset, status.tick)
+    else:
+        rows = sources.as_arrays(dataset, status.tick)
+    solved = solve(method, rows, roles.intercept, keywords, with_path=bool(options["plot"]))
+    result, text = fit_report.describe(method, table, dataset, solved, scheduler)
+
+    # The files take their names only when the stack closes, and so only if all of this succeeds.
+    predictions = None
+    if options["predict"]:
+        status.begin(f"predicting for {options['predict']}")
+        out, count = options["out"], fit_report.PredictionCount()
+        name = f"predicted_{dataset.design.target.name}"
+        parts = map(count.add, predict_table(new, features, solved.model.predict, name))
+        if out:
+            _write_predictions(parts, out, stack)
+        else:
+            predictions = list(parts)
+        result["predicted"] = {"file": options["predict"], "out": out, **vars(count)}
+        text += "\n\n" + count.describe(new, out)
+    if options["plot"]:
+        status.begin("drawing")
+        _draw(solved, dataset, keywords.get("bandwidth"), stack.enter_context(whole_file(options["plot"])))
+        result["plot"] = options["plot"]
+        text += f"\n\nDrew {options['plot']}"
+    return result, text, predictions
+
+
+@contextmanager
+def _solver_loading(table: Table) -> Iterator[None]:
+    """Numba takes a second to load: a small file does without it, and a large one is parsed meanwhile."""
+    if table.columns.path.stat().st_size < _SMALL_FILE_BYTES:
+        linalg.one_shot()
+        yield
+        return
+    thread = threading.Thread(target=linalg.warm_up)
+    thread.start()
+    yield
+    thread.join()
+
+
+def _column_list(values: Sequence[str], table: Table) -> list[str]:
+    """Names from repeated or comma-separated flags. A name that holds a comma needs no quotes if alone."""
+    names = []
+    for value in values:
+        whole = table.columns.match(value) is not None
+        names += [value] if whole else next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
+    if values and not any(names):
+        raise InputError("a list of columns is empty")
+    return [name for name in names if name]
+
+
+def _write_predictions(parts: Iterable[Predicted], out: Path, stack: ExitStack) -> None:
+    with stack.enter_context(whole_file(out)).open("wb") as file:
+        write_csv(parts, file, _PREDICTION_FORMATS[out.suffix.lower()])
+
+
+def _draw(solved: Solved, dataset: Dataset, bandwidths: Sequence[float] | None, file: Path) -> None:
+    from regress import plots
+
+    X, y, weights, *_ = sources.sample(dataset, _PLOTTED_ROWS)
+    figure = plots.overview(
+        solved.model,
+        X,
+        y,
+        weights=weights,
+        path=solved.path,
+        bandwidths=bandwidths,
+        target=dataset.design.target.name,
+    )
+    if len(y) < dataset.rows:
+        figure.suptitle(f"Points are a sample: {len(y):,} of {dataset.rows:,} rows", fontsize="medium")
+    figure.savefig(file)

@@ -1,0 +1,257 @@
+"""scikit-learn estimators over the solvers, for pipelines and grid search.
+
+Parameters have scikit-learn's names and meanings. A fitted estimator keeps the solver's own result, with
+its certificate and summary, as `fit_`.
+"""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+import regress
+from regress.errors import InputError, missing_extra
+from regress.inputs import penalties
+from regress.results import Fit, Path
+from regress.rows import Array
+
+try:
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.model_selection import check_cv
+    from sklearn.utils import check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(missing_extra("regress.estimators", "sklearn")) from error
+
+__all__ = [
+    "GradientDescent",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "LocallyWeighted",
+    "Ridge",
+    "RidgeCV",
+    "Stagewise",
+]
+
+
+class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    fit_: Any
+
+    def _checked(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """The solvers find NaN as they read X, so scikit-learn need not make a pass of its own."""
+        several = isinstance(self, MultiOutputMixin)
+        if _is_plain(X, 2) and _is_plain(y, 1):
+            validate_data(self, X, y, skip_check_array=True)
+            return X, y
+        X, y = validate_data(self, X, y, multi_output=several, y_numeric=True, ensure_all_finite=False)
+        return X, y
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, skip_check_array=_is_plain(X, 2), ensure_all_finite=False)
+        return np.asarray(self._predict(X))
+
+    def _predict(self, X: Array) -> Any:
+        return self.fit_.predict(X)
+
+
+def _is_plain(value: Any, dimensions: int) -> bool:
+    """Whether scikit-learn's conversion, which costs more than a small fit, would change nothing."""
+    return (
+        type(value) is np.ndarray and value.ndim == dimensions and value.dtype.kind == "f" and value.size > 0
+    )
+
+
+class _Linear(_Regressor):
+    fit_intercept: bool
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = self._checked(X, y)
+        self.fit_ = self._solve(X, y, weights=sample_weight, intercept=self.fit_intercept)
+        self.coef_, self.intercept_ = self.fit_.coef, self.fit_.intercept
+        self.certificate_ = self.fit_.certificate
+        return self
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        raise NotImplementedError
+
+    def _predict(self, X: Array) -> Any:
+        # As with scikit-learn's linear models, coef_ and intercept_ may be set by hand.
+        if self.coef_ is self.fit_.coef and self.intercept_ is self.fit_.intercept:
+            return self.fit_.predict(X)
+        return (
+            self.fit_.design.expand(self.fit_.design.match(X))[0] @ np.transpose(self.coef_) + self.intercept_
+        )
+
+
+class LinearRegression(MultiOutputMixin, _Linear):  # type: ignore[misc]
+    """Least squares by `regress.ols`. `degree=k` fits the powers 1..k of each column."""
+
+    def __init__(self, *, fit_intercept: bool = True, degree: int = 1, method: Any = "auto") -> None:
+        self.fit_intercept = fit_intercept
+        self.degree = degree
+        self.method = method
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        fit = regress.ols(X, y, degree=self.degree, method=self.method, **common)
+        self.rank_ = fit.certificate.rank
+        return fit
+
+
+class Ridge(MultiOutputMixin, _Linear):  # type: ignore[misc]
+    """Minimises ‖y − Xw‖² + alpha‖w‖², by `regress.ridge`."""
+
+    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True, standardize: bool = False) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        return regress.ridge(X, y, alpha=self.alpha, standardize=self.standardize, **common)
+
+
+class Lasso(_Linear):
+    """Minimises ‖y − Xw‖²/(2n) + alpha‖w‖₁, by `regress.lasso`. A `budget` on ‖w‖₁ replaces alpha."""
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        budget: float | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.budget = budget
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        alpha = self.alpha if self.budget is None else None
+        return regress.lasso(X, y, alpha=alpha, budget=self.budget, standardize=self.standardize, **common)
+
+
+class _CrossValidated(_Linear):
+    _family: str
+
+    def __init__(
+        self, alphas: Any = None, *, cv: Any = None, fit_intercept: bool = True, standardize: bool = False
+    ) -> None:
+        self.alphas = alphas
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        common["standardize"] = self.standardize
+        solver, cv, path = (getattr(regress, self._family + end) for end in ("", "_cv", "_path"))
+        if len(X) == 1:
+            raise InputError("cross-validation needs more than 1 sample")
+        fit: Fit
+        if self.cv is None:
+            fit = cv(X, y, alphas=self.alphas, **common)
+            assert fit.cv is not None
+            self.alphas_, self.cv_errors_ = fit.cv.alphas, fit.cv.errors
+        else:
+            self.alphas_ = path(X, y, **common).alphas if self.alphas is None else penalties(self.alphas)
+            self.cv_errors_ = self._held_out_errors(path, X, y, **common)
+            fit = solver(X, y, alpha=self.alphas_[np.argmin(self.cv_errors_)], **common)
+        self.alpha_ = fit.alpha
+        return fit
+
+    def _held_out_errors(
+        self, path: Callable[..., Path], X: Array, y: Array, weights: Any, **common: Any
+    ) -> Array:
+        """For each alpha, the mean over the user's splits of the weighted mean squared error."""
+        w = np.ones(len(y)) if weights is None else np.broadcast_to(np.asarray(weights, float), len(y))
+        errors = []
+        for train, test in check_cv(self.cv).split(X, y):
+            if w[test].any():
+                fitted = path(
+                    X[train], y[train], self.alphas_, weights=None if weights is None else w[train], **common
+                )
+                errors.append(np.average((fitted.predict(X[test]) - y[test, None]) ** 2, 0, w[test]))
+        if not errors:
+            raise InputError("cv holds out no row with a weight above zero")
+        return np.asarray(np.mean(errors, 0))
+
+
+class RidgeCV(_CrossValidated):
+    """Ridge with `alpha_` chosen by exact leave-one-out, or by the splits of `cv` if that is given."""
+
+    _family = "ridge"
+
+
+class LassoCV(_CrossValidated):
+    """Lasso with `alpha_` chosen by five shuffled folds, or by the splits of `cv` if that is given."""
+
+    _family = "lasso"
+
+
+class Stagewise(_Linear):
+    """Forward stagewise regression, by `regress.stagewise`. `path_` holds every step."""
+
+    def __init__(
+        self,
+        step: float = 0.01,
+        iterations: int = 200,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> None:
+        self.step = step
+        self.iterations = iterations
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        self.path_ = regress.stagewise(
+            X, y, self.step, self.iterations, standardize=self.standardize, **common
+        )
+        return self.path_[-1]
+
+
+class GradientDescent(_Linear):
+    """Batch, mini-batch or stochastic descent on least squares, by `regress.gradient_descent`."""
+
+    def __init__(
+        self,
+        *,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        random_state: Any = 0,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.random_state = random_state
+        self.fit_intercept = fit_intercept
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        fit = regress.gradient_descent(
+            X, y, self.batch_size, self.learning_rate, self.epochs, int(seed), **common
+        )
+        self.n_iter_, self.loss_curve_ = fit.certificate.iterations, fit.loss_history
+        return fit
+
+
+class LocallyWeighted(_Regressor):
+    """Locally weighted linear regression. With no bandwidth, `bandwidth_` is chosen by leave-one-out."""
+
+    def __init__(self, bandwidth: float | None = None, *, fit_intercept: bool = True) -> None:
+        self.bandwidth = bandwidth
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._checked(X, y)
+        if len(X) == 1 and self.bandwidth is None:
+            raise InputError("choosing a bandwidth needs more than 1 sample")
+        self.fit_ = regress.local_fit(X, y, self.bandwidth, intercept=self.fit_intercept)
+        self.bandwidth_ = self.fit_.bandwidth
+        return self

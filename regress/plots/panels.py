@@ -1,0 +1,41 @@
+"""All the pictures that suit a fit, in one figure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from regress.plots import data, iterations, penalties
+from regress.plots.canvas import grid
+from regress.results import Fit, Path
+
+
+def overview(
+    fit: Any,
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    path: Path | None = None,
+    bandwidths: Sequence[float] | None = None,
+    target: str | None = None,
+) -> Figure:
+    """The fit and its residuals, then whatever it has of a path, a cross-validation curve and a loss history.
+
+    A local fit gets a panel for each of `bandwidths`.
+    """
+    linear = isinstance(fit, Fit)
+    shown = [fit] if linear or bandwidths is None else [replace(fit, bandwidth=h) for h in bandwidths]
+    panels: list[Callable[..., Figure]] = [partial(data.fitted, each, X, y, target=target) for each in shown]
+    panels.append(partial(data.residuals, fit, X, y, target=target))
+    if path is not None:
+        panels.append(partial(penalties.path, path, chosen=fit.alpha))
+    if (fit.cv if linear else fit.bandwidths) is not None:
+        panels.append(partial(penalties.cross_validation, fit))
+    if linear and fit.loss_history is not None:
+        panels.append(partial(iterations.loss, fit))
+    if linear and iterations.has_two_parameters(fit):
+        panels.append(partial(iterations.descent, fit, X, y, weights=weights))
+    return [draw(ax=ax) for draw, ax in zip(panels, grid(len(panels)), strict=True)][0]

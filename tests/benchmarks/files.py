@@ -1,0 +1,89 @@
+"""`regress fit` as a whole process, against a script with pandas and scikit-learn."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+
+import regress
+from tests.benchmarks.harness import Limit, Race, relative_error
+
+PEER = """
+import json, sys
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+frame = pd.read_csv(sys.argv[1])
+model = LinearRegression().fit(frame.iloc[:, :-1], frame.iloc[:, -1])
+print(json.dumps({"coef": dict(zip(frame.columns, model.coef_.tolist()))}))
+"""
+# A child's peak memory starts from its parent's, so the command is started from a process that is small.
+PEAK = """
+import resource, subprocess, sys
+
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
+
+
+def fit_command(path):
+    return [sys.executable, "-m", "regress", "fit", os.fspath(path), "--json"]
+
+
+def output(command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+
+
+def coefficients(lines):
+    return list(json.loads(lines[0])["coef"].values())
+
+
+def error(exact, lines):
+    return relative_error(coefficients(lines), exact)
+
+
+def table(rows, columns, seed=0):
+    """Its true coefficients are 1, 2, 3, ..."""
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((rows, columns))
+    y = X @ np.arange(1, columns + 1) + random.standard_normal(rows)
+    return pl.DataFrame(X, schema=[f"x{j}" for j in range(columns)]).with_columns(y=y)
+
+
+def peak_gigabytes(path, columns):
+    lines = output([sys.executable, "-c", PEAK, *fit_command(path)])
+    assert error(np.arange(1, columns + 1), lines) < 0.01
+    return int(lines[-1]) / 1e9
+
+
+def cases(smoke):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        large = 2000 if smoke else 1_000_000
+        for rows, decimals, target in ((100, 6, 1), (large, 6, 3), (large, None, 3)):
+            table(rows, 20).write_csv(path, float_precision=decimals)
+            written = pl.read_csv(path)
+            yield Race(
+                f"regress fit, CSV {rows:,}×20, {decimals or 'all'} decimals",
+                partial(output, fit_command(path)),
+                {"pandas with scikit-learn": partial(output, [sys.executable, "-c", PEER, path])},
+                target,
+                error=partial(error, regress.ols(written.drop("y"), written["y"]).coef),
+                good_enough=1e-14,
+                repeats=3,
+            )
+        path.unlink()
+
+        path, rows = Path(folder, "table.parquet"), 2000 if smoke else 1_000_000
+        with pq.ParquetWriter(path, table(1, 50).to_arrow().schema, use_dictionary=False) as writer:
+            for seed in range(10):
+                writer.write_table(table(rows, 50, seed).to_arrow())
+        name = f"regress fit, peak memory for {path.stat().st_size / 1e9:.2g} GB of Parquet"
+        yield Limit(name, partial(peak_gigabytes, path, 50), 1, " GB")
