@@ -1,8 +1,35 @@
 """Regression mathematics, derived step by proved step, and a checker for your own."""
 
-from derivations.derivation import Derivation
-from derivations.derive import derive
-from derivations.errors import DerivationError
-from derivations.proof.kernel import Verdict
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Derivation", "DerivationError", "Verdict", "derive"]
+if TYPE_CHECKING:
+    from derivations.checking import check
+    from derivations.derivation import Derivation
+    from derivations.deriving import derive
+    from derivations.errors import DerivationError
+    from derivations.proof.kernel import Verdict
+    from derivations.standards import STANDARD, standard
+
+__all__ = ["STANDARD", "Derivation", "DerivationError", "Verdict", "check", "derive", "standard"]
+
+# Loaded on first use: checking a document does not wait for SymPy.
+_HOMES = {
+    "STANDARD": "standards",
+    "Derivation": "derivation",
+    "DerivationError": "errors",
+    "Verdict": "proof.kernel",
+    "check": "checking",
+    "derive": "deriving",
+    "standard": "standards",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -20,7 +20,11 @@ class Derivation:
 
     @classmethod
     def of(cls, script: Script, formulas: Formulas) -> Derivation:
-        return cls(script.document(), formulas, [script.plain(need) for need in script.needs])
+        return cls(
+            script.document(),
+            formulas,
+            [script.plain(need) for need in dict.fromkeys([*script.needs, *script.unwritten_needs])],
+        )
 
     @property
     def title(self) -> str:

@@ -58,5 +58,7 @@ class Notation:
                 raise DerivationError(
                     f"{keyword} must be one of {', '.join(map(repr, allowed))}, not {value!r}"
                 )
+        if reserved := {"pi", "I", "softmax", "max", "expectation"} & set(self.names.values()):
+            raise DerivationError(f"names cannot use {reserved.pop()}, which has a meaning of its own")
         if len(set(self.names.values())) < len(self.names):
             raise DerivationError("names gives two symbols the same name")

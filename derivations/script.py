@@ -6,7 +6,7 @@ from itertools import count
 
 from derivations.algebra import expressions as e
 from derivations.algebra.domain import Condition, conditions
-from derivations.algebra.traversal import substitute, symbols
+from derivations.algebra.traversal import substitute, symbols, unfold
 from derivations.errors import DerivationError, TooLarge
 from derivations.language import translate
 from derivations.notation import Notation
@@ -29,10 +29,12 @@ class Script:
         self.title = self.words(title)
         self.taken: set[str] = set(notation.names.values())
         self.needs: dict[Prose, None] = {}  # in the order met
+        self.unwritten_needs: list[Prose] = []  # of results that are in the code but not on the page
         self.equation: Equation = (ZERO, ZERO)  # the latest
         self._sections: list[tuple[str, list[Prose | Step]]] = []
         self._chain: tuple[e.Expr, bool] = (ZERO, False)  # its end, and whether any of it is written yet
         self._skipped: list[str] = []
+        self._spellings: dict[tuple[str, e.Expr], Condition] = {}
         self._names: dict[str, str] = {}
 
     # Names
@@ -49,9 +51,6 @@ class Script:
     def symbol(self, names: str, *dims: e.Dim, traits: Iterable[e.Trait] = ()) -> e.Symbol:
         rows, columns, *_ = *dims, 1, 1
         return e.Symbol(self.name(*names.split()), (rows, columns), frozenset(traits))
-
-    def usual_names(self) -> list[str]:
-        return list(self._names)
 
     # Words
 
@@ -103,6 +102,8 @@ class Script:
         kind, expr = condition
         if kind == "invertible":
             return self.prose("{0} is invertible", expr)
+        if kind == "off the kinks":
+            return self.prose("{0} (for the derivatives only)", self.condition(Condition("not zero", expr)))
         if expr.is_scalar:
             relations: dict[str, Relation] = {"positive": ">", "not negative": "≥"}
             return Prose((Statement(expr, relations.get(kind, "≠"), ZERO),))
@@ -127,7 +128,9 @@ class Script:
     def argue(self, english: str, *items: Item) -> None:
         """An argument in words, which the kernel cannot check."""
         prose = self.prose(english, *items)
-        self._sections[-1][1].append(Step(prose, self.plain(prose), Verdict.ASSUMED))
+        self._sections[-1][1].append(
+            Step(prose, self.typesetter.text(prose), self.plain(prose), Verdict.ASSUMED)
+        )
 
     # Steps that are judged
 
@@ -207,11 +210,18 @@ class Script:
             if "nonzero" not in symbol.traits
             for trait in self._traits(symbol)
         ]
-        used += map(self.condition, conditions(*sides))
+        # A condition is stated once, as it was first written, and on a formula rather than a derivative sign.
+        spelt = [c for c in conditions(*sides) if not isinstance(c.expr, e.Derivative)]
+        used += [self.condition(self._spellings.setdefault((c.kind, unfold(c.expr)), c)) for c in spelt]
         if statement.relation != "←":  # an update rule is advice, and no result rests on it
             self.needs.update(dict.fromkeys(used))
         step = Step(
-            statement, self.words(reason), verdict, tuple(dict.fromkeys(map(self.plain, used))), continues
+            statement,
+            self.typesetter.text(statement),
+            self.words(reason),
+            verdict,
+            tuple(dict.fromkeys(map(self.plain, used))),
+            continues,
         )
         self._sections[-1][1].append(step)
         self._chain, self._skipped = (statement.right, True), []

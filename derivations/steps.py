@@ -40,6 +40,7 @@ class Step:
     """One line of mathematics, or one argument in words, and what the kernel made of it."""
 
     claim: Statement | Prose = field(repr=False)
+    text: str
     reason: str
     verdict: Verdict
     assumptions: tuple[str, ...] = ()

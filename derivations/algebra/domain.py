@@ -9,7 +9,7 @@ from derivations.algebra.traversal import walk
 
 
 class Condition(NamedTuple):
-    kind: Literal["invertible", "positive", "not negative", "not zero", "no zero entry"]
+    kind: Literal["invertible", "positive", "not negative", "not zero", "no zero entry", "off the kinks"]
     expr: e.Expr
 
 
@@ -23,7 +23,7 @@ def _not_zero(expr: e.Expr) -> Iterator[Condition]:
         case e.Hadamard(factors):
             for factor in factors:
                 yield from _not_zero(factor)
-        case e.Pow(arg, _) | e.ElementPow(arg, _) | e.Apply("sqrt", arg) | e.Neg(arg):
+        case e.Pow(arg, _) | e.ElementPow(arg, _) | e.Apply("sqrt", arg) | e.Neg(arg) | e.Named(_, arg):
             yield from _not_zero(arg)
         case _:
             yield Condition("not zero" if expr.is_scalar else "no zero entry", expr)
@@ -31,10 +31,15 @@ def _not_zero(expr: e.Expr) -> Iterator[Condition]:
 
 def _own(expr: e.Expr) -> Iterator[Condition]:
     match expr:
+        case e.Inverse(e.Mul((scalar, *rest))) if scalar.is_scalar and not expr.is_scalar:
+            yield from _not_zero(scalar)
+            yield from _own(e.Inverse(e.Mul(tuple(rest)) if len(rest) > 1 else rest[0]))
         case e.Inverse(arg) if not arg.is_scalar:
             yield from [Condition("invertible", arg)] * (0 in form_signs(arg))
-        case e.Inverse(arg) | e.Div(_, arg) | e.ElementDiv(_, arg) | e.Apply("sign", arg):
+        case e.Inverse(arg) | e.Div(_, arg) | e.ElementDiv(_, arg):
             yield from _not_zero(arg)
+        case e.Apply("sign", arg) if 0 in entry_signs(arg):
+            yield Condition("off the kinks", arg)
         case e.Apply("log", arg) if entry_signs(arg) != POSITIVE:
             yield from _not_zero(arg) if entry_signs(arg) <= NOT_NEGATIVE else [Condition("positive", arg)]
         case e.Apply("sqrt", arg) if not entry_signs(arg) <= NOT_NEGATIVE:

@@ -53,14 +53,15 @@ def linearise(gradient: e.Expr, variable: e.Symbol) -> Linearised | None:
     divisor = sympy.Mul(*filter(_is_nonzero, sympy.Mul.make_args(varying[0].coefficient)))
     rewriter = Rewriter(distribute=True)
     terms = rewriter.terms(build(scaled(Rewriter().terms(gradient), 1 / divisor), gradient.shape))
-    if first := next((t for t in terms if contains(build([t], gradient.shape), variable)), None):
-        number = first.coefficient.as_coeff_Mul()[0]
-        terms, divisor = scaled(terms, 1 / number), divisor * number
     reduced = build(terms, gradient.shape)
     for before, after in _multipliers(terms, variable):
-        expanded = expand(before * reduced * after)
+        cleared = Rewriter(distribute=True).terms(before * reduced * after)
+        # The first term with the unknown in it gets the coefficient 1, or as near as is safe.
+        leading = (t.coefficient for t in cleared if contains(build([t], gradient.shape), variable))
+        number = next(leading, sympy.S.One).as_coeff_Mul()[0]
+        expanded = build(scaled(cleared, 1 / number), gradient.shape)
         if system := (_vector_system if variable.shape[1] == 1 else _matrix_system)(expanded, variable):
-            return Linearised(from_sympy(divisor), before, after, expanded, system)
+            return Linearised(from_sympy(divisor * number), before, after, _positives_first(expanded), system)
     return None
 
 

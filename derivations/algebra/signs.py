@@ -48,8 +48,12 @@ def entry_signs(expr: e.Expr) -> Signs:
             return (
                 POSITIVE if expr.is_positive else ANY - ZERO if expr.is_scalar and _is_nonzero(expr) else ANY
             )
-        case e.Named(_, arg) | e.Transpose(arg) | e.Total(arg) | e.Entry(arg) | e.Sum(_, arg):
+        case (
+            e.Named(_, arg) | e.Transpose(arg) | e.Total(arg) | e.Entry(arg) | e.Sum(_, arg) | e.Stack(_, arg)
+        ):
             return _plus(entry_signs(arg), entry_signs(arg))
+        case e.Product(_, arg) if entry_signs(arg) <= NOT_NEGATIVE:
+            return entry_signs(arg)
         case e.Apply("tanh" | "sign", arg):
             return entry_signs(arg)
         case e.Apply("abs" | "sqrt", arg):
@@ -107,6 +111,8 @@ def form_signs(matrix: e.Expr) -> Signs:
             return form_signs(arg)
         case e.Neg(arg):
             return _negated(form_signs(arg))
+        case e.Add((e.Diag(p), spread)) if _is_distribution(p) and spread == -e.Mul((p, p.T)):
+            return NOT_NEGATIVE  # a covariance matrix
         case e.Add(terms):
             return reduce(_plus, map(form_signs, terms))
         case e.Diag(arg) if 1 in arg.shape:
@@ -119,6 +125,13 @@ def form_signs(matrix: e.Expr) -> Signs:
         case e.Mul():
             return _product_signs(_flat(matrix))
     return ANY
+
+
+def _is_distribution(expr: e.Expr) -> bool:
+    match expr:
+        case e.Named(_, e.Div(weights, e.Total(same))) if expr.shape[1] == 1:
+            return weights == same and entry_signs(weights) == POSITIVE
+    return False
 
 
 def _mirrors(a: e.Expr, b: e.Expr) -> bool:

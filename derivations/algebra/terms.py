@@ -200,15 +200,13 @@ class Rewriter:
         """Cancel what stands side by side, and move each 1×1 stretch into the coefficient."""
         kept: list[e.Expr] = []
         for letter in word:
-            if (
-                kept
-                and isinstance(letter, e.Ones)
-                and isinstance(kept[-1], e.Diag)
-                and kept[-1].shape[1] != 1
-            ):
-                kept += self.single(kept.pop().arg).word  # type: ignore[attr-defined]
-            else:
-                kept.append(letter)
+            match kept[-1:], letter:
+                case [e.Diag(weights)], e.Ones() if weights.shape[1] == 1:
+                    kept[-1:] = self.single(weights).word
+                case [e.Symbol() as matrix], e.Entry(e.Identity(), None, column) if 1 not in matrix.shape:
+                    kept[-1] = e.Entry(matrix, None, column)
+                case _:
+                    kept.append(letter)
             _cancel(kept)
             starts = [at for at, each in enumerate(kept) if each.shape[0] == 1]
             if starts and kept[-1].shape[1] == 1:

@@ -113,6 +113,8 @@ class _Builder:
                     f"{e.describe(left.shape)} has no power; write .^ for each entry's, or ' for a transpose"
                 )
             return e.Pow(left, right) if sign == "^" or left.is_scalar else e.ElementPow(left, right)
+        if isinstance(left, e.Neg) and sign in ("*", "/"):
+            return -self._combined(left.arg, sign, right, bracketed)
         if sign == "/" or (sign == "./" and right.is_scalar):
             if not right.is_scalar:
                 raise ShapeError(f"cannot divide by {e.describe(right.shape)}; write inv(...) or ./")

@@ -13,7 +13,7 @@ from derivations.proof.kernel import Verdict, judge
 from derivations.script import Script
 from derivations.stages.differentiate import is_affine, varying_terms
 from derivations.stages.stationary import Stationary, kinks
-from derivations.steps import Extremum, Relation, Statement
+from derivations.steps import Declaration, Extremum, Relation, Statement
 
 _RELATIONS: dict[Signs, Relation] = {
     Signs({1}): ">",
@@ -23,11 +23,16 @@ _RELATIONS: dict[Signs, Relation] = {
 }
 
 
+def _why(signs: Signs) -> str:
+    if 0 in signs:
+        return "no term is negative" if 1 in signs else "no term is positive"
+    return "positive, by the signs of its parts" if 1 in signs else "negative, by the signs of its parts"
+
+
 def second_derivative(
     script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr
 ) -> e.Expr | None:
     """Write the Hessian, if the variable is a scalar or a column."""
-    script.section("Second derivative" if variable.is_scalar else "Curvature")
     if variable.shape[1] != 1:
         return None
     matrix = hessian(gradient, variable)
@@ -79,6 +84,14 @@ def _along(
     return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
 
 
+def any_direction(script: Script, direction: e.Symbol) -> None:
+    given = Declaration(direction), Statement(direction, "≠", e.Zero(direction.shape))
+    if direction.is_symmetric:
+        script.say("Take any {0} with {1}, where {2} is symmetric.", *given, direction)
+    else:
+        script.say("Take any {0} with {1}.", *given)
+
+
 def classify(
     script: Script,
     objective: e.Named,
@@ -98,8 +111,7 @@ def classify(
     if not everywhere:
         return _undecided(script)
     if direction is not None:
-        script.declare(direction)
-        script.say("Along any direction {0}:", Statement(direction, "≠", e.Zero(direction.shape)))
+        any_direction(script, direction)
         script.chain(written)
         script.then(
             worked,
@@ -107,7 +119,7 @@ def classify(
             minor=worked != squares,
         )
         script.then(squares, "an inner product is a squared norm")
-    script.bound(_RELATIONS[signs], "the sign of every term is known")
+    script.bound(_RELATIONS[signs], _why(signs))
     extremum: Extremum = "minimum" if 1 in signs else "maximum"
     shape, name = script.words("convex" if 1 in signs else "concave"), script.words(extremum)
     # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its own.
@@ -153,7 +165,7 @@ def _classify_at(script: Script, variable: e.Symbol, worked: e.Expr, solution: e
         return _undecided(script)
     script.say("At {0}:", solution)
     script.equal(substitute(worked, {variable: solution}), there, "substitute the solution")
-    script.bound(_RELATIONS[signs], "the sign of every term is known")
+    script.bound(_RELATIONS[signs], _why(signs))
     extremum: Extremum = "minimum" if 1 in signs else "maximum"
     script.argue("So {0} is a local {1}.", solution, script.words(extremum))
     return extremum

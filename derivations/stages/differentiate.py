@@ -53,27 +53,30 @@ def multiply_out(script: Script, objective: e.Expr) -> e.Expr:
     return script.then(expand(objective), "a scalar equals its own transpose")
 
 
-def differentiate(
-    script: Script, objective: e.Named, variable: e.Symbol, body: e.Expr | None = None
-) -> e.Expr:
-    """Write the gradient's chain. `body` is the objective in the form that it has reached."""
-    if body is None:
-        body = script.then(matrix_form(objective.body), "write the sums as matrix products")
-        body = script.then(with_sigmoids(body), "name the logistic and softmax functions")
-    script.section("Derivative" if variable.is_scalar else "Gradient")
-    script.chain(e.Derivative(objective, variable))
-    terms = varying_terms(body, variable)
-    if not terms:
-        return script.then(e.Zero(variable.shape), "the variable cancels")
-    spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
-    if spread != e.Derivative(tidy(body), variable):
-        dropped = any(
-            not contains(term, variable) for term in (body.terms if isinstance(body, e.Add) else ())
-        )
-        script.then(spread, "linearity; constant terms drop" if dropped else "linearity", minor=True)
+def rewrite(script: Script, objective: e.Named) -> e.Expr:
+    """Continue the objective's chain into the form that is best to differentiate."""
+    body = script.then(matrix_form(objective.body), "write the sums as matrix products")
+    return script.then(with_sigmoids(body), "name the logistic and softmax functions")
 
-    parts = {part for _, part in terms}
-    whole = tidy(e.Add(tuple(factor * part for factor, part in terms)))
+
+def _form(part: e.Expr, variable: e.Symbol) -> str | None:
+    """The rule that people quote for aᵀθ and θᵀAθ, in place of the product rule behind it."""
+    product = part.arg if isinstance(part, e.Trace) else part
+    if is_affine(part, variable):
+        return "derivative of a linear form"
+    if isinstance(product, e.Mul):
+        varying = [factor for factor in product.factors if contains(factor, variable)]
+        if len(varying) == 2 and all(is_affine(factor, variable) for factor in varying):
+            return "derivative of a quadratic form"
+    return None
+
+
+def _is_pending(expr: e.Expr) -> bool:
+    return any(isinstance(part, e.Derivative) for part in walk(expr))
+
+
+def _stops(parts: list[e.Expr], variable: e.Symbol) -> list[Callable[[e.Expr], bool]]:
+    """Where the chain rule pauses on its way in, for one line each."""
 
     def is_inner_scalar(expr: e.Expr) -> bool:
         """A sum, norm or product that some function of one number is applied to."""
@@ -82,43 +85,43 @@ def differentiate(
         return expr.is_scalar and reduces and expr not in parts and not isinstance(expr, e.Det)
 
     def is_inner_map(expr: e.Expr) -> bool:
-        has_jacobian = variable.is_scalar or (expr.shape[1] == 1 and variable.shape[1] == 1)
-        return (
-            not expr.is_scalar
-            and has_jacobian
-            and is_affine(expr, variable)
-            and isinstance(expr, e.Add | e.Mul)
-            and expr not in starts
-        )
+        has_jacobian = variable.is_scalar or expr.shape[1] == variable.shape[1] == 1
+        return has_jacobian and isinstance(expr, e.Add) and not expr.is_scalar and is_affine(expr, variable)
 
-    starts = {
-        e.Mul(x.factors[:k]) for x in walk(whole) if isinstance(x, e.Mul) for k in range(2, len(x.factors))
-    }
-    stages: list[Callable[[e.Expr], bool]] = [is_inner_map, lambda _: False]
-    if not any(log_sum_exp(part) for part in parts):
-        stages.insert(0, is_inner_scalar)
-    named: list[str] = []
-    result = spread
-    for stop in stages:
-        rules: list[str] = []
-        result = e.Add(tuple(factor * gradient(part, variable, stop, rules) for factor, part in terms))
-        result = tidy(result) if _is_pending(result) else gradient(whole, variable)
-        if _is_pending(result) and not rules:
-            continue
-        fresh = [rule for rule in dict.fromkeys(rules) if rule not in named]
-        if len(fresh) > _MOST_RULES_NAMED:
-            fresh = ["chain rule", *[rule for rule in fresh if rule != "chain rule"][:1]]
-        reason = script.words("; ").join(map(script.words, fresh))
-        script.then(
-            result,
-            reason or ("chain rule" if _is_pending(result) else "derivative of a linear map"),
-            minor=_is_pending(result),
-        )
-        named += rules
-        if not _is_pending(result):
-            break
-    return result
+    return [is_inner_map] if any(map(log_sum_exp, parts)) else [is_inner_scalar, is_inner_map]
 
 
-def _is_pending(expr: e.Expr) -> bool:
-    return any(isinstance(part, e.Derivative) for part in walk(expr))
+def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: e.Expr) -> e.Expr:
+    """Write the gradient's chain. `body` is the objective in the form that it has reached."""
+    script.chain(e.Derivative(objective, variable))
+    terms = varying_terms(body, variable)
+    if not terms:
+        return script.then(e.Zero(variable.shape), "the variable cancels")
+    spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
+    if spread != e.Derivative(tidy(body), variable):
+        dropped = isinstance(body, e.Add) and not all(contains(term, variable) for term in body.terms)
+        script.then(spread, "linearity; constant terms drop" if dropped else "linearity", minor=True)
+
+    named: set[str] = set()
+
+    def inward(stop: Callable[[e.Expr], bool]) -> tuple[e.Expr, list[str]]:
+        shares, rules = [], []
+        for factor, part in terms:
+            own: list[str] = []
+            shares.append(factor * gradient(part, variable, stop, own))
+            form = _form(part, variable)
+            rules += [form] if form and not stop(part) else own
+        return tidy(e.Add(tuple(shares))), [rule for rule in dict.fromkeys(rules) if rule not in named]
+
+    def reason(rules: list[str], otherwise: str) -> str:
+        rules = rules if len(rules) <= _MOST_RULES_NAMED else ["chain rule, term by term"]
+        return script.words("; ").join(map(script.words, rules or [otherwise]))
+
+    for stop in _stops([part for _, part in terms], variable):
+        partly, rules = inward(stop)
+        if _is_pending(partly) and rules:
+            script.then(partly, reason(rules, "chain rule"), minor=True)
+            named.update(rules)
+    whole = gradient(tidy(e.Add(tuple(factor * part for factor, part in terms))), variable)
+    last = "derivative of a linear map" if named else "differentiate"
+    return script.then(whole, reason(inward(lambda _: False)[1], last))

@@ -5,13 +5,23 @@ from derivations.algebra.sums import matrix_form
 from derivations.algebra.traversal import symbols
 from derivations.script import Script
 from derivations.stages.curvature import classify, second_derivative
+from derivations.stages.differentiate import differentiate, rewrite
 from derivations.stages.stationary import Stationary, kinks, set_to_zero, updates
 from derivations.steps import Extremum, Formulas
 
 
+def optimise(script: Script, objective: e.Named, variable: e.Symbol) -> Formulas:
+    """Everything that follows the objective's definition."""
+    body = rewrite(script, objective)
+    script.section("Derivative" if variable.is_scalar else "Gradient")
+    return conclude(script, objective, variable, differentiate(script, objective, variable, body))
+
+
 def conclude(script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr) -> Formulas:
     """From the gradient on: the stationary point, its kind, and the updates if there is no closed form."""
+    script.section("Stationary point")
     found = set_to_zero(script, gradient, variable)
+    script.section("Curvature")
     hessian = second_derivative(script, objective, variable, gradient)
     extremum = classify(script, objective, variable, gradient, hessian, found)
     if found == Stationary():

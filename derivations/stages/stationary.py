@@ -5,7 +5,7 @@ from typing import NamedTuple
 from derivations.algebra import expressions as e
 from derivations.algebra.domain import Condition, conditions
 from derivations.algebra.equations import Linearised, LinearSystem, linearise, scalar_roots
-from derivations.algebra.signs import POSITIVE, entry_signs, form_signs
+from derivations.algebra.signs import NOT_NEGATIVE, POSITIVE, entry_signs, form_signs
 from derivations.algebra.terms import tidy
 from derivations.algebra.traversal import contains, substitute, walk
 from derivations.proof.kernel import Verdict, judge
@@ -40,7 +40,6 @@ def _vanishes_at(gradient: e.Expr, variable: e.Symbol, value: e.Expr) -> bool:
 
 
 def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Stationary:
-    script.section("Stationary point")
     if kinks(gradient, variable):
         subgradient_condition(script, gradient, variable)
         script.say(
@@ -77,14 +76,19 @@ def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Station
 
 def _require_traits(script: Script, variable: e.Symbol, solution: e.Named) -> None:
     """The formula knows nothing of the variable's declared range, so that is one more assumption."""
-    if variable.is_positive and entry_signs(solution) != POSITIVE:
-        script.needs[script.condition(Condition("positive", solution))] = None
+    if variable.is_positive:
+        needs = (
+            conditions(e.Apply("log", solution))
+            if entry_signs(solution) <= NOT_NEGATIVE
+            else [Condition("positive", solution)]
+        )
+        script.needs.update(dict.fromkeys(map(script.condition, needs)))
     elif "spd" in variable.traits and form_signs(solution) != POSITIVE:
         script.needs[script.prose("{0} is positive definite", solution)] = None
 
 
-def collect_variable(script: Script, linear: Linearised) -> None:
-    """From `gradient = 0` to the linear system."""
+def collect_variable(script: Script, linear: Linearised, why: str | None = None) -> None:
+    """From `gradient = 0` to the linear system. `why` is a reason of the caller's for the first line."""
     system, scale = linear.system, tidy(1 / linear.divisor)
     plain = all(isinstance(side, e.Identity) for side in (linear.before, linear.after))
     if not plain:
@@ -94,20 +98,24 @@ def collect_variable(script: Script, linear: Linearised) -> None:
     else:
         reason = "multiply out" if scale == e.number(1) else "rescale and multiply out"
     before, after = scale * linear.before, linear.after
+    left = (
+        estimate(script, system.variable, system.variable) if system.left == system.variable else system.left
+    )
     if (
         script.notation.detail == "full"
         and isinstance(linear.expanded, e.Add)
         and (len(linear.expanded.terms) > 2 or not plain)
     ):
-        script.rearrange(linear.expanded, e.Zero(linear.expanded.shape), reason, before, after)
-        script.rearrange(system.left, system.right, "collect the unknown on the left")
+        script.rearrange(linear.expanded, e.Zero(linear.expanded.shape), why or reason, before, after)
+        script.rearrange(left, system.right, "collect the unknown on the left")
     else:
-        script.rearrange(
-            system.left, system.right, "rescale, and keep the unknown on the left", before, after
+        reason = (
+            "move the constant to the right" if scale == e.number(1) else "rescale; constant to the right"
         )
+        script.rearrange(left, system.right, reason, before, after)
 
 
-def isolate(script: Script, system: LinearSystem) -> e.Named:
+def isolate(script: Script, system: LinearSystem, why: str | None = None) -> e.Named:
     """From the system A·variable·C = D to its solution."""
     ((A, C),) = system.pairs
     before, after = tidy(e.Inverse(A)), tidy(e.Inverse(C))
@@ -124,7 +132,7 @@ def isolate(script: Script, system: LinearSystem) -> e.Named:
             else "multiply by the inverse, assuming that it exists"
         )
         reason = reason if any(isinstance(x, e.Inverse) for x in walk(before, after)) else "divide"
-    script.rearrange(estimate(script, system.variable, system.variable), value, reason, before, after)
+    script.rearrange(estimate(script, system.variable, system.variable), value, why or reason, before, after)
     return estimate(script, system.variable, value)
 
 

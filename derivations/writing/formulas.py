@@ -151,6 +151,8 @@ class Typesetter:
                 return bracketed(self.box(arg), r"\lvert ", r" \rvert", ("|", "|")), Binding.ATOM
             case e.Apply("log", e.Det(arg)):
                 return word(r"\log", "log ", 1.6) + self._call("det", arg), Binding.MARKED
+            case e.Apply("log", e.Named(name, _, (_, *_)) as value) if name:
+                return word(r"\log ", "log ", 1.6) + self.box(value), Binding.OPEN
             case e.Apply(function, arg):
                 return self._call(function, arg), Binding.MARKED
             case e.Trace(arg) | e.Det(arg) | e.Total(arg) | e.Diag(arg):
@@ -204,6 +206,8 @@ class Typesetter:
                 return self._written(expr.arguments[0])
             case "softmax":
                 return self._call("softmax", expr.arguments[0]), Binding.MARKED
+            case "max":
+                return word(r"\max", "max", 2) + bracketed(_joined(arguments, word(", "))), Binding.MARKED
             case "expectation":
                 return word(r"\mathbb{E}", "E") + bracketed(arguments[0], "[", "]"), Binding.ATOM
         box = _letter(expr.name, self._bold(expr))

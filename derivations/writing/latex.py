@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from derivations.steps import Document
 from derivations.writing import boxes
 from derivations.writing.formulas import Typesetter
-from derivations.writing.layout import Paragraph, Row, arrange, inline, remark
+from derivations.writing.layout import Paragraph, aligned, arrange, inline, remark
 
 ROOM = 32  # ems: inside the 34.5 of the standard article class
 _PREAMBLE = r"""\documentclass[11pt,fleqn]{article}
@@ -31,23 +31,20 @@ def _formula(box: boxes.Box) -> str:
     return f"${boxes.latex(box)}$"
 
 
-def _row(row: Row, typesetter: Typesetter) -> str:
-    tag = rf" \tag*{{\footnotesize {remark(row.step, typesetter)}}}" if row.step else ""
-    return f"{boxes.latex(row.left)} &{boxes.latex(row.right)}{tag}".lstrip()
-
-
 def fragment(document: Document) -> str:
     typesetter = Typesetter(document.notation)
     blocks = [rf"\section*{{{document.title}}}"]
     for section in document.sections:
         blocks.append(f"\n\\subsection*{{{section.heading}}}")
+        after_words = False
         for block in arrange(section, typesetter, ROOM):
             if isinstance(block, Paragraph):
                 mark = rf" {{\footnotesize {remark(block.step, typesetter)}}}" if block.step else ""
-                blocks.append(inline(block.prose, typesetter, str, _formula) + mark)
+                blocks.append("\n" * after_words + inline(block.prose, typesetter, str, _formula) + mark)
             else:
-                rows = " \\\\\n".join(_row(row, typesetter) for row in block)
+                rows = aligned(block, lambda step: rf"\tag*{{\footnotesize {remark(step, typesetter)}}}")
                 blocks.append(f"\\begin{{align*}}\n{rows}\n\\end{{align*}}")
+            after_words = isinstance(block, Paragraph)
     # Formulas in a sentence leave TeX few places to end a line, so the right edge is ragged.
     return "\n".join([r"\begingroup\raggedright", *blocks, r"\par\endgroup", ""])
 

@@ -38,26 +38,20 @@ def remark(step: Step, typesetter: Typesetter) -> str:
 def arrange(
     section: Section, typesetter: Typesetter, room: float, measure: Callable[[Box], float] = boxes.width
 ) -> Iterator[Paragraph | list[Row]]:
-    def is_formula(item: Prose | Step) -> bool:
-        return isinstance(item, Step) and isinstance(item.claim, Statement)
+    def kind(item: Prose | Step) -> type:
+        return type(item.claim) if isinstance(item, Step) else str
 
-    for formulas, group in groupby(section.items, is_formula):
+    space = translate(" ", typesetter.notation.language)
+    for claims, group in groupby(section.items, kind):
         items = list(group)
-        if formulas:
-            yield _rows([item for item in items if isinstance(item, Step)], typesetter, room, measure)
-            continue
-        # Sentences in a row make one paragraph, which an argument in words ends.
-        space = translate(" ", typesetter.notation.language)
-        parts: list[Prose] = []
-        for item in items:
-            prose = item if isinstance(item, Prose) else item.claim
-            assert isinstance(prose, Prose)
-            parts.append(Prose((space,) * bool(parts) + prose.parts))
-            if isinstance(item, Step) or item is items[-1]:
-                yield Paragraph(
-                    Prose(sum((p.parts for p in parts), ())), item if isinstance(item, Step) else None
-                )
-                parts = []
+        steps = [item for item in items if isinstance(item, Step)]
+        if claims is Statement:
+            yield _rows(steps, typesetter, room, measure)
+        elif steps:
+            yield from (Paragraph(step.claim, step) for step in steps if isinstance(step.claim, Prose))
+        else:
+            parts = [part for item in items if isinstance(item, Prose) for part in (space, *item.parts)]
+            yield Paragraph(Prose(tuple(parts[1:])), None)
 
 
 def _rows(
@@ -84,6 +78,15 @@ def _rows(
                 Row(() if at else left, INDENT + line if at else line, step if at == len(lines) - 1 else None)
             )
     return rows
+
+
+def aligned(rows: list[Row], ending: Callable[[Step], str]) -> str:
+    """The body of a LaTeX alignment, with one step on each line of the source."""
+    source = ""
+    for left, right, step in rows:
+        source += f"{boxes.latex(left)} &{boxes.latex(right)}".lstrip()
+        source += f" {ending(step)} \\\\\n" if step else " \\\\ "
+    return source.removesuffix(" \\\\\n")
 
 
 def inline(

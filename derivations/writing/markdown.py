@@ -3,14 +3,9 @@
 from derivations.steps import Document
 from derivations.writing import boxes
 from derivations.writing.formulas import Typesetter
-from derivations.writing.layout import Paragraph, Row, arrange, inline, remark
+from derivations.writing.layout import Paragraph, aligned, arrange, inline, remark
 
 ROOM = 30  # ems, which leaves room for the reasons in GitHub's column
-
-
-def _row(row: Row, typesetter: Typesetter) -> str:
-    reason = rf" && \text{{{remark(row.step, typesetter)}}}" if row.step else ""
-    return f"{boxes.latex(row.left)} &{boxes.latex(row.right)}{reason}".lstrip()
 
 
 def _for_github(formula: str) -> str:
@@ -36,6 +31,6 @@ def write(document: Document, fenced: bool = True) -> str:
                 spaced = (lambda box: f" {formula(box)} ") if document.notation.language == "zh" else formula
                 blocks.append(inline(block.prose, typesetter, str, spaced).strip() + mark)
             else:
-                rows = _for_github(" \\\\\n".join(_row(row, typesetter) for row in block))
+                rows = _for_github(aligned(block, lambda step: rf"&& \text{{{remark(step, typesetter)}}}"))
                 blocks.append(f"{opening}\n\\begin{{aligned}}\n{rows}\n\\end{{aligned}}\n{closing}")
     return "\n\n".join(blocks) + "\n"

@@ -14,8 +14,7 @@ from derivations.reading.from_sympy import declared, plain_syntax
 from derivations.reading.plain_objective import read_plain
 from derivations.reading.plain_shapes import as_dim
 from derivations.script import Script
-from derivations.stages.differentiate import differentiate
-from derivations.stages.optimise import conclude
+from derivations.stages.optimise import optimise
 
 _USUAL_VARIABLES = ("theta", "beta", "w")
 
@@ -117,5 +116,5 @@ def _derivation(body: e.Expr, variable: e.Symbol, given: set[str], notation: Not
     if inferred:
         script.say("Shapes were inferred for {0}.", script.listed(inferred))
     objective = script.define(e.Named(script.name("J", "L", "f"), body, (variable,)))
-    formulas = conclude(script, objective, variable, differentiate(script, objective, variable))
+    formulas = optimise(script, objective, variable)
     return Derivation.of(script, formulas)

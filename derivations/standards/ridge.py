@@ -1,0 +1,105 @@
+"""Ridge regression, in its primal and its dual form."""
+
+from dataclasses import replace
+
+from derivations.algebra import expressions as e
+from derivations.algebra.equations import linearise
+from derivations.algebra.sums import products_as_norms
+from derivations.algebra.terms import Rewriter, Term, build, expand, tidy
+from derivations.algebra.traversal import substitute
+from derivations.script import Script
+from derivations.stages.curvature import any_direction, second_derivative
+from derivations.stages.differentiate import differentiate, multiply_out
+from derivations.stages.optimise import formulas
+from derivations.stages.stationary import Stationary, collect_variable, estimate, isolate
+from derivations.standards.model import LinearModel
+from derivations.steps import Formulas
+
+
+def _penalised(s: Script) -> tuple[LinearModel, e.Symbol, e.Named]:
+    m = LinearModel(s, "1")
+    penalty = s.symbol("lambda alpha", traits=["positive"])
+    m.introduce(penalty)
+    s.say("The penalty {0} pulls the coefficients towards zero.", penalty)
+    return m, penalty, m.objective(m.scaled(m.squares + penalty * e.Norm(2, m.theta) ** 2), m.theta)
+
+
+def ridge(s: Script) -> Formulas:
+    m, penalty, J = _penalised(s)
+    expanded = multiply_out(s, J.body)
+    s.section("Gradient")
+    gradient = differentiate(s, J, m.theta, expanded)
+    s.section("Stationary point")
+    s.assume(gradient, e.Zero(gradient.shape), "set the gradient to zero")
+    linear = linearise(gradient, m.theta)
+    assert linear is not None
+    collect_variable(s, linear)
+    solution = isolate(s, linear.system, "the inverse exists, as shown below")
+
+    s.section("Why the inverse exists")
+    matrix = linear.system.pairs[0][0]
+    v = s.symbol("v u", m.d, traits=["nonzero"])
+    any_direction(s, v)
+    form = s.equal(v.T * matrix * v, expand(v.T * matrix * v), "multiply out")
+    s.then(products_as_norms(form), "an inner product is a squared norm")
+    s.bound(">", "the second term is positive")
+    s.argue(
+        "So {0} is positive definite. It sends no vector but zero to zero, and is invertible whatever the rank of {1}.",
+        matrix,
+        m.X,
+    )
+
+    s.section("Curvature")
+    hessian = second_derivative(s, J, m.theta, gradient)
+    s.argue("This is a positive multiple of the same matrix, so {0} is the global minimum.", solution)
+
+    s.section("Without the penalty")
+    s.say("Put zero for {0} in the equation for {1}.", penalty, m.theta)
+    unpenalised = substitute(linear.system.left, {penalty: e.number(0)})
+    s.equal(unpenalised, tidy(unpenalised), "the penalty drops out")
+    s.say(
+        "The right side is still {0}, so this is the normal equation of ordinary least squares.",
+        linear.system.right,
+    )
+    return formulas(J, m.theta, gradient, hessian, Stationary(solution, linear.system), "minimum")
+
+
+def ridge_dual(s: Script) -> Formulas:
+    m, _, J = _penalised(s)
+    s.section("Gradient")
+    gradient = differentiate(s, J, m.theta, J.body)
+    s.assume(gradient, e.Zero(gradient.shape), "set the gradient to zero")
+    data, pull = Rewriter().terms(gradient)
+    factor = tidy(1 / build([Term(pull.coefficient)], e.SCALAR))
+    s.rearrange(
+        m.theta, tidy(-(factor * build([data], gradient.shape))), "rescale, and move one term across", factor
+    )
+    dual_condition = s.equation
+
+    s.section("One unknown for each sample")
+    a = s.symbol("a b", m.n)
+    s.declare(a)
+    s.say(
+        "The solution is {0} times some vector. So put {1} for {2} in the gradient.",
+        m.X.T,
+        m.X.T * a,
+        m.theta,
+    )
+    tried = substitute(gradient, {m.theta: m.X.T * a})
+    opened = s.equal(tried, expand(tried), "multiply out")
+    bracket = build([Term(c, word[1:]) for c, word in Rewriter().terms(opened)], a.shape)
+    s.then(m.X.T * bracket, "take out the common factor")
+    s.assume(bracket, e.Zero(a.shape), "it is enough that the bracket is zero")
+    linear = linearise(bracket, a)
+    assert linear is not None
+    collect_variable(s, linear)
+    weights = isolate(s, linear.system)
+    solution = estimate(s, m.theta, tidy(m.X.T * weights.body))
+    s.equation = dual_condition
+    s.root(m.theta, solution, "the gradient is zero here")
+    s.argue(
+        "The objective is strictly convex, so this is its only minimum. The system has {0} unknowns and not {1}, which is less work when there are more features than samples.",
+        m.size,
+        e.Size(m.d),
+    )
+    return replace(m.unwritten(J.body, m.theta), solution=solution.body, system=None)

@@ -1,0 +1,191 @@
+"""`regress derive`: deriving, writing, and verifying what was written."""
+
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from derivations import STANDARD, Derivation, Verdict, derive, standard
+from derivations.writing import html, latex, pdf
+from regress.cli.derive import FORMATS
+from regress.errors import InputError
+from regress.output import write_whole
+
+if TYPE_CHECKING:
+    from regress.verify.generated import Result
+
+Named = dict[str, Derivation]
+_USUAL_FORMATS = ("latex", "markdown", "html", "python")
+_OF_AN_OBJECTIVE = ("wrt", "shapes", "positive", "symmetric", "spd")
+_VERDICTS = (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)
+
+
+def run(
+    subjects: tuple[str, ...],
+    *,
+    listing: bool,
+    format_: str | None,
+    standalone: bool,
+    out: Path | None,
+    verify: bool,
+    as_json: bool,
+    **keywords: Any,
+) -> int:
+    if listing:
+        titles = {name: entry.title for name, entry in STANDARD.items()}
+        click.echo(
+            json.dumps(titles) if as_json else "\n".join(f"{n:17}{title}" for n, title in titles.items())
+        )
+        return 0
+    if format_ and not out and (verify or as_json):
+        raise InputError("--verify and --json take standard output; add --out to get that format too")
+    derived = _derive(subjects, keywords)
+    written = _write(derived, out, format_, standalone) if out else []
+    results = _verify(derived, written) if verify else {}
+    if as_json:
+        click.echo(json.dumps(_summary(derived, written, results)))
+    elif verify or out:
+        click.echo(_table(derived, results))
+        if written:
+            click.echo(f"\nWrote {written[0] if len(written) == 1 else f'{len(written)} files to {out}'}.")
+    elif format_ == "pdf" and sys.stdout.isatty():
+        raise InputError("a PDF cannot be shown in a terminal; add --out FILE.pdf")
+    else:
+        click.echo(_render(list(derived.values()), format_ or "text", standalone), nl=False)
+    return int(any(not result.ok for each in results.values() for result in each))
+
+
+def _derive(subjects: tuple[str, ...], keywords: dict[str, Any]) -> Named:
+    own = {name: keywords.pop(name) for name in _OF_AN_OBJECTIVE}
+    is_name = [s in STANDARD or (re.fullmatch("[a-z-]+", s) and not own["wrt"]) for s in subjects]
+    if all(is_name):
+        if given := [name for name, value in own.items() if value]:
+            raise InputError(f"--{given[0]} goes with a typed objective, not with a standard derivation")
+        return {name: standard(name, **keywords) for name in subjects or STANDARD}
+    if len(subjects) > 1:
+        raise InputError("give one objective, in quotes")
+    if keywords.pop("scale"):
+        raise InputError("--scale goes with a standard derivation; a typed objective has its own")
+    return {"derivation": derive(subjects[0], **own, **keywords)}
+
+
+def _render(derived: list[Derivation], format_: str, standalone: bool) -> bytes:
+    documents = [each.document for each in derived]
+    if format_ == "pdf":
+        return pdf.compile_latex(latex.standalone(documents))
+    if format_ == "python" and len(derived) > 1:
+        raise InputError(
+            "each derivation is a Python module of its own: name one, or give a folder with --out"
+        )
+    writers = {
+        "text": lambda: "\n".join(
+            d.to_text(min(max(shutil.get_terminal_size((100, 0)).columns, 60), 120)) for d in derived
+        ),
+        "latex": lambda: (
+            latex.standalone(documents) if standalone else "\n".join(map(latex.fragment, documents))
+        ),
+        "markdown": lambda: "\n".join(d.to_markdown() for d in derived),
+        "html": lambda: html.page(documents),
+        "python": derived[0].to_python,
+    }
+    return writers[format_]().encode()
+
+
+def _file_name(name: str, format_: str) -> str:
+    return (name.replace("-", "_") if format_ == "python" else name) + FORMATS[format_]
+
+
+def _write(derived: Named, out: Path, format_: str | None, standalone: bool) -> list[Path]:
+    implied = next(
+        (name for name, suffix in FORMATS.items() if suffix == out.suffix and not out.is_dir()), None
+    )
+    if implied and format_ not in (None, implied):
+        raise InputError(f"{out} is not a name for the {format_} format")
+    files = {out: _render(list(derived.values()), implied, standalone)} if implied else {}
+    for each in () if implied else [format_] if format_ else _USUAL_FORMATS:
+        files |= {out / _file_name(name, each): _render([d], each, standalone) for name, d in derived.items()}
+        if each == "html" and len(derived) > 1:
+            files[out / "index.html"] = _render(list(derived.values()), each, standalone)
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+    return list(files)
+
+
+def _load(path: Path) -> ModuleType:
+    module = ModuleType(path.stem)
+    # Not through the import system, which would leave a __pycache__ in the user's folder.
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
+
+
+def _verify(derived: Named, written: list[Path]) -> "dict[str, list[Result]]":
+    from regress.selfcheck import agreement
+    from regress.verify.generated import check_generated
+
+    click.echo("Testing the generated code against exact answers ...", err=True)
+    modules = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, derivation in derived.items():
+            path = next((p for p in written if p.name == _file_name(name, "python")), None)
+            if path is None:
+                path = Path(scratch, _file_name(name, "python"))
+                path.write_text(derivation.to_python(), encoding="utf-8")
+            modules[name] = _load(path)
+    results = {name: check_generated(derived[name], module) for name, module in modules.items()}
+    if "normal-equation" in modules:
+        click.echo("Testing the solvers (they are compiled on first use) ...", err=True)
+        results["solvers"] = agreement(solve=lambda X, y: modules["normal-equation"].solve(X, y))
+    return results
+
+
+def _table(derived: Named, results: "dict[str, list[Result]]") -> str:
+    lines = [
+        f"{'derivation':17}"
+        + "".join(f"{verdict:>9}" for verdict in _VERDICTS)
+        + "   generated code" * bool(results)
+    ]
+    for name, derivation in derived.items():
+        counts = Counter(step.verdict for step in derivation.steps)
+        own = results.get(name, [])
+        tested = f"   {sum(r.ok for r in own)} of {len(own)} properties hold" * bool(own)
+        lines.append(f"{name:17}" + "".join(f"{counts[verdict]:9}" for verdict in _VERDICTS) + tested)
+    if "solvers" in results:
+        lines += ["", f"{'solvers':36}{'examples':>8}"]
+        lines += [f"{r.name:36}{r.examples:8}   {'holds' if r.ok else 'FAILS'}" for r in results["solvers"]]
+    failed = [
+        f"FAILED {name}: {r.name}: {r.failure}" for name, own in results.items() for r in own if not r.ok
+    ]
+    return "\n".join([*lines, *[""] * bool(failed), *failed])
+
+
+def _summary(derived: Named, written: list[Path], results: "dict[str, list[Result]]") -> dict[str, Any]:
+    def described(name: str, derivation: Derivation) -> dict[str, Any]:
+        steps = [
+            {
+                "text": step.text,
+                "reason": step.reason,
+                "verdict": step.verdict,
+                "assumptions": step.assumptions,
+            }
+            for step in derivation.steps
+        ]
+        found = {key: getattr(derivation, key) for key in ("gradient", "hessian", "solution")}
+        formulas = {key: None if value is None else str(value) for key, value in found.items()}
+        facts = {"extremum": derivation.extremum, "assumptions": derivation.assumptions, "steps": steps}
+        return {"name": name, "title": derivation.title, **formulas, **facts}
+
+    properties = [
+        {"subject": name, "name": r.name, "examples": r.examples, "ok": r.ok, "failure": r.failure}
+        for name, own in results.items()
+        for r in own
+    ]
+    derivations = [described(*item) for item in derived.items()]
+    return {"derivations": derivations, "properties": properties, "files": list(map(str, written))}
