@@ -7,13 +7,9 @@ from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, 
 
 if TYPE_CHECKING:
     from regress.results import Certificate, Fit, Path
-    from regress.solvers.descent import gradient_descent
-    from regress.solvers.lasso import lasso
-    from regress.solvers.lasso_cv import lasso_cv
-    from regress.solvers.lasso_path import lasso_path
-    from regress.solvers.lbfgs import lbfgs
-    from regress.solvers.lwlr import lwlr
-    from regress.solvers.newton import newton
+    from regress.solvers.iterative import gradient_descent, lbfgs, newton
+    from regress.solvers.lasso import lasso, lasso_cv, lasso_path
+    from regress.solvers.local import LocalFit, local_fit, lwlr
     from regress.solvers.ols import ols
     from regress.solvers.ridge import ridge
     from regress.solvers.ridge_cv import ridge_cv
@@ -26,6 +22,7 @@ __all__ = [
     "ConvergenceWarning",
     "Fit",
     "InputError",
+    "LocalFit",
     "Path",
     "SingularError",
     "gradient_descent",
@@ -33,6 +30,7 @@ __all__ = [
     "lasso_cv",
     "lasso_path",
     "lbfgs",
+    "local_fit",
     "lwlr",
     "newton",
     "ols",
@@ -47,7 +45,9 @@ _HOMES = {
     "Certificate": "results",
     "Fit": "results",
     "Path": "results",
-    "gradient_descent": "solvers.descent",
+    **dict.fromkeys(["gradient_descent", "lbfgs", "newton"], "solvers.iterative"),
+    **dict.fromkeys(["lasso_cv", "lasso_path"], "solvers.lasso"),
+    **dict.fromkeys(["LocalFit", "local_fit", "lwlr"], "solvers.local"),
 }
 
 if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name

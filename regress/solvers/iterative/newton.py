@@ -1,0 +1,25 @@
+"""Newton's method."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from regress import _generated
+from regress.inputs import prepare
+from regress.results import Fit
+from regress.rows import Array
+from regress.solvers.iterative.coordinates import Problem
+from regress.solvers.iterative.run import run_conditioned
+from regress.solvers.squares import Squares
+
+
+def newton(X: Any, y: Any = None, *, intercept: bool = True, weights: Any = None, degree: int = 1) -> Fit:
+    """Least squares by θ ← θ − H⁻¹∇J. One step lands on the solution; any more repair its rounding."""
+    problem = Problem.of(Squares(prepare(X, y, weights=weights, intercept=intercept, degree=degree)))
+    return run_conditioned(problem, _step, 1e4, 100, "newton", "Newton's method")
+
+
+def _step(A: Array, b: Array) -> Iterator[Array]:
+    theta = np.zeros(A.shape[1])
+    yield theta - np.linalg.solve(_generated.hessian(theta, A, b), _generated.gradient(theta, A, b))

@@ -1,0 +1,221 @@
+"""Descent on sampled rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from regress import _generated
+from regress.errors import InputError
+from regress.rows import Array, Arrays
+from regress.solvers.iterative.coordinates import Problem
+from regress.solvers.iterative.run import measure
+
+_RUNS = 2**14  # Rows are shuffled in runs of neighbours, so that large data is read almost in order.
+_LARGE = 2**27  # numbers from which the textbook iteration shuffles runs too
+_GATHERED, _IN_PLACE = 2**16, 2**22  # numbers in one call of the kernel
+_PATIENCE = 20  # epochs without a better loss, after which a constant rate has done what it can
+
+
+class Sampler:
+    """Passes over the rows in a seeded random order. It holds no copy of X, which may be mapped from a file."""
+
+    def __init__(self, problem: Problem, batch_size: int, seed: int) -> None:
+        rows = problem.reduced.data.rows
+        assert isinstance(rows, Arrays)
+        self.problem, self.batch_size, self.random = problem, batch_size, np.random.default_rng(seed)
+        self.X, self.y, weights = rows.block[:3]
+        self.n = problem.reduced.rows
+        self.y = np.array(self.y, np.float64).ravel()
+        self.weights, self.present = np.empty(0), None
+        if weights is not None:
+            self.weights = weights.astype(np.float64) / problem.reduced.weight * self.n
+            self.present = None if self.n == len(weights) else np.flatnonzero(weights)
+
+    def variance_reduced(self, A: Array, b: Array) -> Iterator[Array]:
+        """Johnson and Zhang's SVRG: each epoch corrects its sampled gradients by the full one at its start.
+
+        A has orthogonal columns. Whitening the rows to match costs d² for each, so they are only scaled as
+        long as that makes good progress.
+        """
+        reduced, (singular, V) = self.problem.reduced, self.problem.spectrum
+        rank, scale = len(singular), math.sqrt(reduced.weight) / reduced.norms
+        # Five time constants in an epoch: a higher rate adds more noise than it removes error.
+        scaled_rate = 5 / (self.n * singular[-1] ** 2)
+        whiten = rank < len(V) or scaled_rate * (self.batch_size * singular[0] ** 2 + rank) > 0.1
+        rate = min(5 / self.n, 0.5 / (self.batch_size + rank))
+        run = max(1, self.n // _RUNS)
+        theta = np.zeros(rank)
+        loss = first = _generated.objective(theta, A, b)
+        while loss > 1e-26 * first:
+            gradient = _generated.gradient(theta, A, b)
+            if whiten:
+                step = np.zeros(1 + rank)
+                self._epoch(step, rate, run, gradient, reduced.x_mean, scale[:, None] * V / singular)
+                trial = theta + step[1:]
+            else:
+                step = np.zeros(1 + len(V))
+                self._epoch(step, scaled_rate, run, V @ (singular * gradient), reduced.x_mean, scale)
+                trial = theta + singular * (step[1:] @ V)
+            new = _generated.objective(trial, A, b)
+            if not whiten:
+                whiten = not new < loss / 4
+            elif not new < loss:  # Rows of high leverage need smaller steps.
+                rate = max(rate / 2, 0.25 / self.n)
+            if new < loss:
+                theta, loss = trial, new
+            yield theta
+
+    def textbook(
+        self, rate: float, limit: float, diverges: Callable[[float], str], until_stalled: bool
+    ) -> Iterator[Array]:
+        """Iterates (intercept, *coef) at a constant rate. `limit` is the rate at which batch descent diverges."""
+        d = len(self.problem.reduced.norms)
+        theta, zeros, ones = np.zeros(1 + d), np.zeros(d), np.ones(d)
+        run = max(1, self.n // _RUNS) if self.n * d >= _LARGE else 1
+        best = first = measure(self.problem, theta[None]).loss[0]
+        waited, safe = 0, None
+        while waited < _PATIENCE or not until_stalled:
+            self._epoch(theta, rate / self.batch_size, run, None, zeros, ones)
+            loss = measure(self.problem, theta[None]).loss[0]
+            if not loss <= first or rate >= limit:
+                safe = safe or self._safe_rate(limit)
+                if rate >= limit or (rate >= safe and not loss <= 10 * first):
+                    raise InputError(diverges(safe))
+            best, waited = (loss, 0) if loss < best else (best, waited + 1)
+            yield theta.copy()
+
+    def _safe_rate(self, limit: float) -> float:
+        """2 over a batch's expected smoothness (Gower et al., 2019), which is max ‖xᵢ‖² for single rows."""
+        n, size, data = self.n, self.batch_size, self.problem.reduced.data
+
+        def largest(piece: Any) -> float:
+            squares = np.einsum("ij,ij->i", piece.X, piece.X) + data.design.intercept
+            shares = 1.0 if piece.weights is None else piece.weights / self.problem.reduced.weight * n
+            return float(np.max(squares * shares))
+
+        return 2 * size * (n - 1) / (n * (size - 1) * 2 / limit + (n - size) * data.reduce(largest, max))
+
+    def _epoch(
+        self, theta: Array, rate: float, run: int, drift: Array | None, shift: Array, transform: Array
+    ) -> None:
+        """One pass over the rows (x − shift)·transform, with `rate` for each row; see `_steps`."""
+        design = self.problem.reduced.data.design
+        in_place = (
+            transform.ndim == 1
+            and design.degree == 1
+            and self.X.dtype == np.float64
+            and self.X.flags.c_contiguous
+            and self.X.flags.aligned
+        )
+        width = len(theta) - 1
+        bias = float(design.intercept and drift is None)
+        y, drift = (self.y, np.zeros(width)) if drift is None else (np.empty(0), drift)
+        pending, count = np.zeros(1 + width), 0
+        starts = self.random.permutation(-(-self.n // run)) * run
+        group = max(1, (_IN_PLACE if in_place else _GATHERED) // (run * design.size))
+        for first in range(0, len(starts), group):
+            rows = (starts[first : first + group, None] + np.arange(run)).ravel()
+            rows = rows[rows < self.n]
+            rows = rows if self.present is None else self.present[rows]
+            if in_place:
+                X, places, origin, scale = self.X.view(), rows, shift, transform
+            else:
+                X = design.expand(self.X[rows].astype(np.float64, copy=False))[0]
+                places, origin, scale = np.arange(len(rows)), shift, transform
+                if transform.ndim == 2:
+                    X, origin, scale = (X - shift) @ transform, np.zeros(width), np.ones(width)
+                X = np.ascontiguousarray(X)
+            X.flags.writeable = False  # One signature serves writable and read-only input.
+            count = _steps(
+                X,
+                places,
+                rows,
+                y,
+                self.weights,
+                origin,
+                scale,
+                bias,
+                drift,
+                rate,
+                self.batch_size,
+                theta,
+                pending,
+                count,
+            )
+        theta -= rate * pending
+        theta[1:] -= rate * count * drift
+
+
+def _emit_prefetch(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), integer(0), integer(3), integer(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), emit
+
+
+_prefetch = intrinsic(_emit_prefetch)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _steps(
+    X: Array,
+    places: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    y: Array,
+    weights: Array,
+    shift: Array,
+    scale: Array,
+    bias: float,
+    drift: Array,
+    rate: float,
+    batch_size: int,
+    theta: Array,
+    pending: Array,
+    count: int,
+) -> int:
+    """Sums z·(zᵀθ − y) + drift over each batch of rows z = (bias, (x − shift)·scale), and steps against it.
+
+    An empty y is zero, and empty weights are 1. `pending` and `count` carry an unfinished batch.
+    """
+    d = X.shape[1]
+    z, coef, total = np.empty(d), theta[1:], pending[1:]
+    base = np.int64(X.ctypes.data)
+    for k in range(len(places)):
+        ahead = base + 8 * d * places[min(k + 8, len(places) - 1)]
+        for offset in range(0, min(8 * d + 56, 1024), 64):
+            _prefetch(ahead + offset)
+        i = places[k]
+        residual = bias * theta[0] - (y[rows[k]] if len(y) else 0.0)
+        for j in range(d):
+            z[j] = (X[i, j] - shift[j]) * scale[j]
+            residual += z[j] * coef[j]
+        if len(weights):
+            residual *= weights[rows[k]]
+        if batch_size == 1:
+            theta[0] -= rate * residual * bias
+            for j in range(d):
+                coef[j] -= rate * (residual * z[j] + drift[j])
+            continue
+        pending[0] += residual * bias
+        for j in range(d):
+            total[j] += residual * z[j]
+        count += 1
+        if count == batch_size:
+            theta[0] -= rate * pending[0]
+            for j in range(d):
+                coef[j] -= rate * (total[j] + count * drift[j])
+                total[j] = 0.0
+            pending[0], count = 0.0, 0
+    return count

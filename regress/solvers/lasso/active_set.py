@@ -1,0 +1,294 @@
+"""An active-set method for the lasso, on an updated QR factorisation.
+
+Columns enter one at a time, the worst violator first, and every step lowers the objective, as in Lawson
+and Hanson's non-negative least squares. So ties need no special case. A column that lies in the span of
+the active ones replaces one of them, so the active columns are always independent.
+
+`columns` holds one column of the design A in each row, of length 1 or zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from regress.rows import Array
+
+Indices = NDArray[np.intp]
+
+# A column that is nearer than this to the span of others lies in it.
+DEPENDENT = 2.0**-43
+_EPS = 2.0**-52
+
+_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+class State(NamedTuple):
+    """Where the method stands. With k = size[0], A[:, active[:k]] = Q[:k].T @ R[:k, :k]."""
+
+    w: Array
+    correlation: Array  # Aᵀ(b − Aw)
+    sign: Array  # ±1 for an active column, else 0
+    Q: Array
+    R: Array
+    active: Indices
+    size: Indices
+    trace: Array  # an upper bound on the trace of (RᵀR)⁻¹, now and at every earlier step
+
+
+def start(columns: Array, target: Array) -> State:
+    d, m = columns.shape
+    room = min(d, m) + 1
+    return State(
+        np.zeros(d),
+        columns @ target,
+        np.zeros(d),
+        np.empty((room, m)),
+        np.zeros((room, room)),
+        np.zeros(room, np.intp),
+        np.zeros(1, np.intp),
+        np.zeros(1),
+    )
+
+
+@_kernel
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@_kernel
+def _add(target: Array, factor: float, source: Array) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@_kernel
+def _rotate(a: Array, b: Array, cosine: float, sine: float) -> None:
+    for i in range(len(a)):
+        a[i], b[i] = cosine * a[i] + sine * b[i], cosine * b[i] - sine * a[i]
+
+
+@_kernel
+def _back_substitute(R: Array, size: int, z: Array, out: Array) -> None:
+    for i in range(size - 1, -1, -1):
+        out[i] = (z[i] - _dot(R[i, i + 1 : size], out[i + 1 : size])) / R[i, i]
+
+
+@_kernel
+def _forward_substitute(R: Array, size: int, z: Array) -> None:
+    for i in range(size):
+        z[i] /= R[i, i]
+        _add(z[i + 1 : size], -z[i], R[i, i + 1 : size])
+
+
+@_kernel
+def solve_active(R: Array, right: Array) -> Array:
+    """(RᵀR)⁻¹·right, which it overwrites."""
+    _forward_substitute(R, len(right), right)
+    _back_substitute(R, len(right), right, right)
+    return right
+
+
+@_kernel
+def _orthogonalise(column: Array, Q: Array, R: Array, size: int) -> float:
+    """Writes the column as number `size` of the factorisation, and returns its distance from the span."""
+    q = Q[size]
+    for i in range(len(q)):
+        q[i] = column[i]
+    for i in range(size):
+        R[i, size] = 0.0
+    distance = 1.0
+    for _ in range(2):
+        for i in range(size):
+            overlap = _dot(Q[i], q)
+            R[i, size] += overlap
+            _add(q, -overlap, Q[i])
+        distance = np.sqrt(_dot(q, q))
+        if distance > 0.5:
+            break
+    R[size, size] = distance
+    if distance > 0.0:
+        for i in range(len(q)):
+            q[i] /= distance
+    return distance
+
+
+@_kernel
+def remove(place: int, Q: Array, R: Array, active: Indices, size: int, z: Array) -> None:
+    """Deletes a column by Givens rotations, which also turn `z`."""
+    for i in range(size):
+        row = R[i]
+        for j in range(max(place, i - 1), size - 1):
+            row[j] = row[j + 1]
+    for i in range(place, size - 1):
+        active[i] = active[i + 1]
+        length = np.hypot(R[i, i], R[i + 1, i])
+        cosine, sine = R[i, i] / length, R[i + 1, i] / length
+        _rotate(R[i, i : size - 1], R[i + 1, i : size - 1], cosine, sine)
+        _rotate(Q[i], Q[i + 1], cosine, sine)
+        z[i], z[i + 1] = cosine * z[i] + sine * z[i + 1], cosine * z[i + 1] - sine * z[i]
+        R[i + 1, i] = 0.0
+
+
+@_kernel
+def descend(
+    columns: Array, candidates: Indices, penalty: Array, slack: float, state: State, steps: int
+) -> int:
+    """Minimises ½‖Aw − b‖² + Σ penalty·|w| over the candidates, and leaves the correlation stale.
+
+    It works on the change in w, and b enters only through the correlation. So a second call, with an accurate
+    correlation, is a step of iterative refinement. A column enters only when its correlation exceeds its
+    penalty by `slack` and by the rounding of this call. Returns the steps left: 0 if they ran out.
+    """
+    w, correlation, sign, Q, R, active, sizes, trace = state
+    size = sizes[0]
+    change, refused = np.zeros(len(w)), np.zeros(len(w))
+    moved = np.zeros(Q.shape[1])  # A·change
+    direction = np.zeros(len(active))  # to the minimum over the active columns
+    z = np.zeros(len(active))  # R·direction
+    for i in range(size):
+        z[i] = correlation[active[i]] - penalty[active[i]] * sign[active[i]]
+    _forward_substitute(R, size, z)
+
+    fresh = swapping = False
+    while steps > 0 or fresh or swapping:
+        steps = max(steps - 1, 0)
+        if fresh:  # The last column is new, and the others are at rest.
+            j = active[size - 1]
+            pull = (correlation[j] - _dot(columns[j], moved) - penalty[j] * sign[j]) / R[size - 1, size - 1]
+            z[size - 1] = 1.0
+            _back_substitute(R, size, z, direction)
+            trace[0] += _dot(direction[:size], direction[:size])
+            z[size - 1] = pull
+            for i in range(size):
+                direction[i] *= pull
+        elif not swapping:
+            _back_substitute(R, size, z, direction)
+
+        length, leaving = np.inf if swapping else 1.0, -1
+        for i in range(size):
+            j = active[i]
+            if direction[i] * sign[j] < 0.0:
+                reach = max(-(w[j] + change[j]) / direction[i], 0.0)
+                if reach <= length:
+                    length, leaving = reach, i
+        travelled = 0.0
+        for i in range(size):
+            change[active[i]] += length * direction[i]
+            travelled += abs(change[active[i]])
+            if z[i] != 0.0:
+                _add(moved, length * z[i], Q[i])
+                z[i] *= 1.0 - length
+        if leaving >= 0:
+            j = active[leaving]
+            change[j], sign[j] = -w[j], 0.0
+            if fresh and leaving == size - 1:
+                refused[j] = 1.0
+            remove(leaving, Q, R, active, size, z)
+            size -= 1
+            fresh, swapping = swapping, False
+            continue
+
+        fresh = False
+        while steps > 0 and not (fresh or swapping):
+            worst, entering, side = slack + 8 * _EPS * travelled, -1, 0.0
+            for j in candidates:
+                if sign[j] == 0.0 and refused[j] == 0.0:
+                    pull = correlation[j] - _dot(columns[j], moved)
+                    excess = abs(pull) - penalty[j] * (1.0 + 4 * _EPS)
+                    if excess > worst:
+                        worst, entering, side = excess, j, 1.0 if pull > 0.0 else -1.0
+            if entering < 0:
+                break
+            active[size], z[size], direction[size] = entering, 0.0, side
+            if _orthogonalise(columns[entering], Q, R, size) > DEPENDENT and size < Q.shape[1]:
+                fresh = True
+            elif _worth_swapping(R, size, active, sign, penalty, direction):
+                swapping, R[size, size] = True, 0.0
+            else:
+                refused[entering] = 1.0
+                continue
+            sign[entering] = side
+            size += 1
+        if not (fresh or swapping):
+            break
+
+    for j in range(len(w)):
+        w[j] = sign[j] * max(sign[j] * (w[j] + change[j]), 0.0) + 0.0
+    sizes[0] = size
+    return steps
+
+
+@_kernel
+def _worth_swapping(
+    R: Array, size: int, active: Indices, sign: Array, penalty: Array, direction: Array
+) -> bool:
+    """Writes the direction that moves weight onto a dependent column and keeps the fit: is it any cheaper?"""
+    for i in range(size):
+        direction[i] = -direction[size] * R[i, size]
+    _back_substitute(R, size, direction, direction)
+    saving, total = -penalty[active[size]], penalty[active[size]]
+    for i in range(size):
+        if abs(direction[i]) <= DEPENDENT:
+            direction[i] = 0.0
+        saving -= penalty[active[i]] * sign[active[i]] * direction[i]
+        total += penalty[active[i]] * abs(direction[i])
+    return saving > 8 * _EPS * total
+
+
+@_kernel
+def refresh(columns: Array, target: Array, state: State) -> float:
+    """Computes the correlation anew, and returns the squared length of the residual."""
+    residual = target.copy()
+    for j in state.active[: state.size[0]]:
+        _add(residual, -state.w[j], columns[j])
+    np.dot(columns, residual, state.correlation)
+    return _dot(residual, residual)
+
+
+@_kernel
+def follow(
+    columns: Array,
+    target: Array,
+    prices: Array,
+    state: State,
+    steps: int,
+    alphas: Array,
+    W: Array,
+    correlations: Array,
+    squares: Array,
+    traces: Array,
+) -> int:
+    """Solves at the penalties alpha·prices in turn, and returns how many it finished within `steps` steps.
+
+    Each solve looks only at columns that are nearly in (the strong rule of Tibshirani et al., 2012), and is
+    repeated if one pass over all columns finds another.
+    """
+    d = len(prices)
+    penalty, chosen, candidates = np.zeros(d), np.zeros(d), np.zeros(d, np.intp)
+    for k in range(len(alphas)):
+        for j in range(d):
+            penalty[j], chosen[j] = min(alphas[k] * prices[j], 4.0), 0.0
+        count, missed = 0, True
+        while missed and steps > 0:
+            slack = 4 * _EPS
+            for j in range(d):
+                slack += 4 * _EPS * abs(state.w[j])
+                if chosen[j] == 0.0 and abs(state.correlation[j]) >= 0.88 * penalty[j]:
+                    chosen[j], candidates[count] = 1.0, j
+                    count += 1
+            steps = descend(columns, candidates[:count], penalty, slack, state, steps)
+            squares[k] = refresh(columns, target, state)
+            missed = False
+            for j in range(d):
+                missed |= chosen[j] == 0.0 and abs(state.correlation[j]) > penalty[j] + slack
+        for j in range(d):
+            W[k, j], correlations[k, j] = state.w[j], state.correlation[j]
+        traces[k] = state.trace[0]
+        if steps == 0:
+            return k
+    return len(alphas)

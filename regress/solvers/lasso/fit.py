@@ -1,0 +1,80 @@
+"""One lasso fit, at a penalty or within a budget."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.inputs import non_negative, prepare
+from regress.results import CrossValidation, Fit
+from regress.solvers.lasso.polish import polish
+from regress.solvers.lasso.walk import Walk
+from regress.solvers.reduced import reduce
+from regress.solvers.squares import Squares
+
+
+def lasso(
+    X: Any,
+    y: Any = None,
+    alpha: float | None = None,
+    *,
+    budget: float | None = None,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
+) -> Fit:
+    """Minimises ‖y − Xw‖²/(2n) + alpha·‖w‖₁, or ‖y − Xw‖² subject to ‖w‖₁ ≤ budget.
+
+    With neither, alpha is 1. With a budget, `fit.alpha` is the penalty that gives the same fit. With weights,
+    n is their sum. With `standardize`, the norm is that of the coefficients of columns with a standard
+    deviation of 1; they are still returned in the user's units.
+    """
+    if alpha is not None and budget is not None:
+        raise InputError("give alpha or budget, not both: each decides the other")
+    alpha = 1.0 if alpha is None else non_negative(alpha, "alpha")
+    budget = None if budget is None else non_negative(budget, "budget")
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    walk = Walk(reduce(Squares(data)))
+    if budget == 0:
+        alpha, budget = walk.ceiling, None
+    elif budget is not None:
+        alpha = _penalty_for(walk, budget)
+    return fit_at(walk, alpha, "lasso", budget)
+
+
+def fit_at(
+    walk: Walk, alpha: float, solver: str, budget: float | None = None, cv: CrossValidation | None = None
+) -> Fit:
+    walk.to(alpha)
+    coef, intercept, alpha, r_squared, certificate = polish(walk, alpha, budget)
+    problem = walk.problem
+    return Fit(coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, cv)
+
+
+def _penalty_for(walk: Walk, budget: float) -> float:
+    """Newton's method on ‖w(alpha)‖₁, which is piecewise linear and falling, kept within a bracket."""
+    costs = walk.problem.units * walk.problem.deviation
+    low, high, alpha = 0.0, walk.top * (1 - 2.0**-40), walk.top / 2
+    negligible = 1e-20 / walk.prices.max()
+    for _ in range(400):
+        if alpha <= negligible:
+            walk.to(alpha)
+            return 0.0
+        walk.to(alpha)
+        support = walk.support
+        signed = (costs * walk.state.sign)[support]
+        over = float(signed @ walk.state.w[support]) - budget
+        low, high = (alpha, high) if over > 0 else (low, alpha)
+        rate = float(signed @ walk.slope())
+        goal = alpha * (1 + over / rate) if rate > 0 else 0.0
+        if abs(goal - alpha) <= 1e-13 * alpha or abs(over) <= 1e-14 * budget or high - low <= 1e-13 * high:
+            break
+        if low == 0:
+            alpha = max(goal, alpha / 16)
+        else:
+            alpha = goal if low < goal < high else math.sqrt(low) * np.sqrt(high)
+    return float(alpha)

@@ -1,0 +1,110 @@
+"""Moves the active-set method from one penalty to the next, in working precision."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from regress.errors import InputError
+from regress.rows import Array
+from regress.solvers.lasso import active_set
+from regress.solvers.lasso.active_set import Indices
+from regress.solvers.reduced import Reduced
+
+_WORK = 2**28  # operations in one call of the kernel, between two looks at Ctrl-C
+_LARGE = 200_000  # entries of A from which small strides pay, because they keep the candidates few
+_STRIDE = 0.8
+
+
+class Points(NamedTuple):
+    """Solutions of the reduced problem, one for each alpha."""
+
+    alphas: Array
+    W: Array
+    correlations: Array
+    squares: Array  # ‖Aw − target‖²
+    traces: Array  # see `State.trace`
+
+
+class Walk:
+    """The reduced problem ½‖Aw − target‖² + alpha·Σ prices·|w|, and its latest solution."""
+
+    def __init__(self, problem: Reduced) -> None:
+        self.problem = problem
+        with np.errstate(over="ignore"):
+            prices = problem.weight / problem.y_norm * (problem.deviation / problem.norms)
+        self.prices = np.where(problem.live, prices, 1.0)
+        if not 1e-307 < self.prices.min() <= self.prices.max() < math.inf:
+            raise InputError("the products of X and y are beyond the range of float64: rescale them")
+        self.state = active_set.start(problem.columns, problem.target)
+        pull = np.abs(self.state.correlation)
+        self.top = float((pull / self.prices).max())  # the least alpha at which w = 0
+        # A little higher, so that w = 0 there whatever the rounding.
+        self.ceiling = float(((pull + 4 * problem.rounding) / self.prices)[pull > 0].max(initial=0.0))
+        self.alpha = self.top
+
+    @property
+    def support(self) -> Indices:
+        return self.state.active[: self.state.size[0]].copy()
+
+    @property
+    def most_steps(self) -> int:
+        """Far more than a solve needs: it ends a cycle that rounding might cause."""
+        return 1000 + 50 * len(self.state.active)
+
+    def penalties(self, alphas: Array | float, columns: Indices | slice = slice(None)) -> Array:
+        """No correlation exceeds 1 at a solution, so a larger penalty changes nothing."""
+        with np.errstate(over="ignore"):
+            return np.minimum(np.multiply.outer(alphas, self.prices[columns]), 4.0)
+
+    def through(self, alphas: Array) -> Points:
+        """Solves at each alpha in turn."""
+        if self.problem.columns.size < _LARGE:
+            return self._follow(alphas)
+        stops, wanted, last = [], [], min(self.alpha, self.top)
+        for alpha in alphas.tolist():
+            while last * _STRIDE > max(alpha, 1e-4 * self.top):
+                last *= _STRIDE
+                stops.append(last)
+            wanted.append(len(stops))
+            stops.append(alpha)
+            last = min(alpha, self.top)
+        points = self._follow(np.array(stops))
+        return points if len(stops) == len(alphas) else Points(*(part[wanted] for part in points))
+
+    def to(self, alpha: float) -> Points:
+        return self.through(np.array([alpha]))
+
+    def _follow(self, alphas: Array) -> Points:
+        A, count = self.problem.columns, len(alphas)
+        W, correlations = np.empty((count, len(A))), np.empty((count, len(A)))
+        points = Points(alphas, W, correlations, np.empty(count), np.empty(count))
+        steps = max(_WORK // (A.shape[1] * len(self.state.active)), 16)
+        steps, done, spent = min(steps, self.most_steps), 0, 0
+        while done < count:
+            rest = [part[done:] for part in points]
+            finished = active_set.follow(A, self.problem.target, self.prices, self.state, steps, *rest)
+            done, spent = done + finished, 0 if finished else spent + steps
+            if spent >= self.most_steps:  # The certificate of this point will show how far off it is.
+                done, spent = done + 1, 0
+        self.alpha = float(alphas[-1])
+        return points
+
+    def slope(self) -> Array:
+        """How fast the active coefficients grow as alpha falls, per unit of alpha over the current alpha."""
+        support = self.support
+        pull = self.alpha * self.prices[support] * self.state.sign[support]
+        return active_set.solve_active(self.state.R, pull)
+
+    def drop(self, column: int) -> None:
+        state, size = self.state, int(self.state.size[0])
+        place = int(np.flatnonzero(self.support == column)[0])
+        active_set.remove(place, state.Q, state.R, state.active, size, np.zeros(size))
+        state.size[0] -= 1
+        state.w[column] = state.sign[column] = 0.0
+
+    def default_alphas(self) -> Array:
+        """100 penalties, falling evenly in the logarithm from where w = 0 to a thousandth of that."""
+        return np.asarray((self.ceiling or 1.0) * 10.0 ** (np.arange(100) / -33))
