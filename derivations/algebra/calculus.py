@@ -212,13 +212,52 @@ def jacobian(column: e.Expr, variable: e.Symbol) -> e.Expr:
                 return -(matrix * along(arg, matrix * fixed))
             case e.Diag(arg) if arg.shape[1] == 1:
                 return e.Diag(fixed) * along(arg, ONE)
+            case e.Diag(arg) if 1 not in arg.shape:
+                return diagonal(e.Identity(arg.shape[0]), arg, e.Identity(arg.shape[0]))
+            case e.Transpose(e.Add(terms)):
+                return along(e.Add(tuple(tidy(term.T) for term in terms)), fixed)
+            case e.Transpose(arg) if found := _entrywise_rates(arg):
+                varying = [(part, rate) for part, rate in found[1] if contains(part, variable)]
+                return e.Add(tuple(entrywise(tidy(part.T), rate.T, fixed) for part, rate in varying))
             case e.Sum(index, body) if index not in free_indices(fixed):
                 return e.Sum(index, along(body, fixed))
-        if matrix.shape[1] == 1 and (found := _entrywise_rates(matrix)):
-            parts = [
-                (p, rate if p.is_scalar else e.Diag(rate)) for p, rate in found[1] if contains(p, variable)
-            ]
-            return e.Add(tuple(rate * along(part, ONE) for part, rate in parts))
+        if (found := _entrywise_rates(matrix)) is None:
+            raise NoMatrixForm
+        return e.Add(
+            tuple(entrywise(part, rate, fixed) for part, rate in found[1] if contains(part, variable))
+        )
+
+    def entrywise(part: e.Expr, rate: e.Expr, fixed: e.Expr) -> e.Expr:
+        """The Jacobian of (rate ⊙ part)·fixed, where only the part varies."""
+        if part.is_scalar:
+            return along(part, rate * fixed)
+        if part.shape[1] == 1:
+            return e.Diag(rate) * along(part, fixed)
+        return diagonal(e.Identity(part.shape[0]), part, e.Diag(fixed) * rate.T)
+
+    def diagonal(P: e.Expr, matrix: e.Expr, Q: e.Expr) -> e.Expr:
+        """The Jacobian of the diagonal of P·matrix·Q, where only the matrix varies."""
+        if not contains(matrix, variable):
+            return e.Zero((P.shape[0], size))
+        if matrix.shape[1] == 1:
+            return e.Diag(Q.T) * P * along(matrix, ONE)
+        match matrix:
+            case e.Transpose(arg):
+                return diagonal(Q.T, arg, P.T)
+            case e.Add(terms):
+                return e.Add(tuple(diagonal(P, term, Q) for term in terms))
+            case e.Neg(arg):
+                return -diagonal(P, arg, Q)
+            case e.Mul():
+                left, right = _halves(matrix)
+                if left.is_scalar or right.is_scalar:
+                    scalar, rest = (left, right) if left.is_scalar else (right, left)
+                    return along(scalar, e.Diag(P * rest * Q)) + scalar * diagonal(P, rest, Q)
+                return diagonal(P, left, right * Q) + diagonal(P * left, right, Q)
+            case e.Inverse(arg):
+                return -diagonal(P * matrix, arg, matrix * Q)
+            case e.Diag(arg) if arg.shape[1] == 1:
+                return e.Hadamard((P, Q.T)) * along(arg, ONE)
         raise NoMatrixForm
 
     return tidy(along(tidy(column), ONE))

@@ -9,7 +9,7 @@ from derivations.algebra import expressions as e
 from derivations.algebra.calculus import NoMatrixForm, jacobian
 from derivations.algebra.scalars import NoExpression, Scalar, from_sympy, holds, leaf, opened
 from derivations.algebra.signs import entry_signs, form_signs
-from derivations.algebra.terms import Rewriter, Term, Word, build, expand, scaled, tidy
+from derivations.algebra.terms import Rewriter, Term, Word, build, expand, scaled, split, tidy, transposed
 from derivations.algebra.traversal import contains, substitute
 from derivations.errors import DerivationError, TooLarge
 
@@ -51,11 +51,11 @@ def linearise(gradient: e.Expr, variable: e.Symbol) -> Linearised | None:
     if not varying:
         return None
     divisor = sympy.Mul(*filter(_is_nonzero, sympy.Mul.make_args(varying[0].coefficient)))
-    rewriter = Rewriter(distribute=True)
+    rewriter = Rewriter(True, around=variable)
     terms = rewriter.terms(build(scaled(Rewriter().terms(gradient), 1 / divisor), gradient.shape))
     reduced = build(terms, gradient.shape)
     for before, after in _multipliers(terms, variable):
-        cleared = Rewriter(distribute=True).terms(before * reduced * after)
+        cleared = Rewriter(True, around=variable).terms(before * reduced * after)
         # The first term with the unknown in it gets the coefficient 1, or as near as is safe.
         leading = (t.coefficient for t in cleared if contains(build([t], gradient.shape), variable))
         number = next(leading, sympy.S.One).as_coeff_Mul()[0]
@@ -86,7 +86,7 @@ def _vector_system(expanded: e.Expr, variable: e.Symbol) -> LinearSystem | None:
         matrix = jacobian(expanded, variable)
         if contains(matrix, variable) or isinstance(matrix, e.Zero):
             return None
-        right = expand(-substitute(expanded, {variable: e.Zero(variable.shape)}))
+        right = tidy(-substitute(expanded, {variable: e.Zero(variable.shape)}))
     except TooLarge:
         raise
     except (NoMatrixForm, DerivationError):
@@ -102,11 +102,22 @@ def _positives_first(expr: e.Expr) -> e.Expr:
     )
 
 
+def _spliced(term: Term, variable: e.Symbol) -> Term:
+    """(aᵀBb)·uvᵀ as u·aᵀBb·vᵀ, which shows it to be a product with B in it."""
+    outside, inside = split(term.coefficient, lambda part: contains(part, variable))
+    joint = next((at + 1 for at, letter in enumerate(term.word) if letter.shape[1] == 1), None)
+    if joint is None or not inside.is_Symbol or not isinstance(inside.expr, e.Mul):
+        return term
+    word = inside.expr.factors if variable in inside.expr.factors else transposed(inside.expr.factors)
+    return Term(outside, term.word[:joint] + word + term.word[joint:])
+
+
 def _matrix_system(expanded: e.Expr, variable: e.Symbol) -> LinearSystem | None:
     rows, columns = ((dim, dim) for dim in variable.shape)
     constants: list[Term] = []
     lefts: dict[Word, list[Term]] = {}
-    for coefficient, word in Rewriter(distribute=True).terms(expanded):
+    for term in Rewriter(True, around=variable).terms(expanded):
+        coefficient, word = _spliced(term, variable)
         varying = [at for at, letter in enumerate(word) if contains(letter, variable)]
         if holds(coefficient, lambda part: contains(part, variable)) or [word[at] for at in varying] not in (
             [],
@@ -132,8 +143,8 @@ def _matrix_system(expanded: e.Expr, variable: e.Symbol) -> LinearSystem | None:
 def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
     """The candidate real roots of a scalar equation, or None if it is beyond a closed form here."""
     unknown = leaf(variable)
-    for form in tidy, expand:
-        equation = opened(form(derivative), variable)
+    for form in derivative, expand(derivative, around=variable):
+        equation = opened(form, variable)
         if not holds(equation, lambda part: part != variable and contains(part, variable)):
             break
     else:

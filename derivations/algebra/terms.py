@@ -12,7 +12,7 @@ import sympy
 
 from derivations.algebra import expressions as e
 from derivations.algebra.scalars import Scalar, holds, leaf, product, rational, written
-from derivations.algebra.traversal import children, free_indices, rebuild
+from derivations.algebra.traversal import children, contains, free_indices, rebuild
 from derivations.errors import DerivationError, TooLarge
 
 MOST_TERMS = 400
@@ -61,9 +61,9 @@ def tidy(expr: e.Expr) -> e.Expr:
     return Rewriter().expression(expr)
 
 
-def expand(expr: e.Expr, merge: bool = True) -> e.Expr:
+def expand(expr: e.Expr, merge: bool = True, around: e.Symbol | None = None) -> e.Expr:
     """Multiply out. With `merge`, a scalar and its own transpose count as like terms."""
-    return Rewriter(distribute=True, merge=merge).expression(expr)
+    return Rewriter(True, merge, around).expression(expr)
 
 
 @lru_cache(maxsize=1024)
@@ -99,8 +99,10 @@ def _ones(shape: e.Shape) -> Word:
 
 
 class Rewriter:
-    def __init__(self, distribute: bool = False, merge: bool = True) -> None:
-        self.distribute, self.merge = distribute, merge
+    """With `distribute` it multiplies out: every bracket, or only those that hold the symbol `around`."""
+
+    def __init__(self, distribute: bool = False, merge: bool = True, around: e.Symbol | None = None) -> None:
+        self.distribute, self.merge, self.around = distribute, merge, around
         self._known: dict[e.Expr, list[Term]] = {}
         self._spellings: dict[tuple[bool, Word], Word] = {}
 
@@ -116,11 +118,15 @@ class Rewriter:
         """The expression as one term: a sum goes in brackets."""
         terms = self.terms(expr)
         if len(terms) > 1:
-            return self._letter(build(terms, expr.shape))
+            sign = -1 if terms[0].coefficient.could_extract_minus_sign() else 1
+            return scaled([self._letter(build(scaled(terms, sign), expr.shape))], sign)[0]
         return terms[0] if terms else Term(sympy.S.Zero)
 
     def _factor(self, expr: e.Expr) -> list[Term]:
-        return self.terms(expr) if self.distribute else collect([self.single(expr)])
+        return self.terms(expr) if self._opens(expr) else collect([self.single(expr)])
+
+    def _opens(self, expr: e.Expr) -> bool:
+        return self.distribute and (self.around is None or contains(expr, self.around))
 
     @staticmethod
     def _letter(expr: e.Expr) -> Term:
@@ -155,10 +161,15 @@ class Rewriter:
                 return self._power(arg, -ONE)
             case e.Trace(arg):
                 return [self._trace(term, arg.shape[0]) for term in self.terms(arg)]
-            case e.Total(arg) if self.distribute:
+            case e.Total(arg) if self._opens(arg):
                 return self._product((*transposed(_ones((arg.shape[0], 1))), arg, *_ones((arg.shape[1], 1))))
             case e.Diag(arg) if 1 in arg.shape:
                 return [self._diagonal(term, arg.shape) for term in self._factor(arg)]
+            case e.Total(arg) | e.Diag(arg):
+                coefficient, word = self.single(arg)
+                if arg.is_scalar or coefficient == 0:
+                    return self.terms(arg)
+                return scaled([self._letter(type(expr)(build([Term(ONE, word)], arg.shape)))], coefficient)
             case e.Hadamard() | e.ElementDiv() | e.ElementPow():
                 return self._entrywise(expr)
             case e.Entry(arg, row, column):
@@ -167,15 +178,17 @@ class Rewriter:
                 return [self._sum(index, term, body.shape) for term in self._factor(body)]
             case e.Apply("sqrt", arg) if arg.is_scalar:
                 return self._power(arg, sympy.S.Half)
-            case e.Apply("exp", arg) if self.distribute and not arg.is_scalar:
+            case e.Apply("exp", arg) if self._opens(arg) and not arg.is_scalar:
                 shifts = [term for term in self.terms(arg) if term.word == _ones(arg.shape)]
                 rest = build((term for term in self.terms(arg) if term not in shifts), arg.shape)
                 outside = sympy.Mul(*(leaf(e.Apply("exp", build([Term(c)], e.SCALAR))) for c, _ in shifts))
                 return [
                     Term(outside, _ones(arg.shape) if isinstance(rest, e.Zero) else (e.Apply("exp", rest),))
                 ]
-            case e.Norm(_, arg) if not self.terms(arg):
+            case e.Norm(_, arg) | e.Apply("tanh" | "sqrt" | "abs" | "sign", arg) if not self.terms(arg):
                 return []
+            case e.Apply("exp", arg) if not self.terms(arg):
+                return self.terms(e.Ones(arg.shape))
         return [self._letter(rebuild(expr, tidy))]
 
     def _product(self, factors: Sequence[e.Expr]) -> list[Term]:
@@ -188,12 +201,18 @@ class Rewriter:
 
         terms = reduce(times, map(self._factor, factors), [Term(ONE)])
         # A bracket with nothing left around it is a sum again.
-        if len(terms) == 1:
-            coefficient, word = terms[0]
-            if coefficient == 1 and len(word) == 1 and isinstance(word[0], e.Add):
-                return self.terms(word[0])
-            if not word and coefficient.is_Symbol and isinstance(coefficient.expr, e.Add):
-                return self.terms(coefficient.expr)
+        if len(terms) == 1 and factors:
+            (coefficient, word), shape = terms[0], e.Mul(tuple(factors)).shape
+            sign, rest = coefficient.as_coeff_Mul()
+            alone = (
+                word[0]
+                if rest == 1 and len(word) == 1
+                else rest.expr
+                if rest.is_Symbol and not word
+                else None
+            )
+            if abs(sign) == 1 and isinstance(alone, e.Add) and alone.shape == shape:
+                return scaled(self.terms(alone), sign)
         return terms
 
     def _joined(self, coefficient: Scalar, word: Word) -> Term:
@@ -225,6 +244,9 @@ class Rewriter:
     def _scalar(self, word: Word) -> Scalar:
         if len(word) == 2 and isinstance(word[1], e.Ones) and word[0] == word[1].T:
             return leaf(e.Size(word[1].shape[0]))
+        for each in word, transposed(word):
+            if each[0] == e.Ones((each[0].shape[1], 1)).T:
+                return leaf(e.Total(product(list(each[1:]))))
         return leaf(e.Mul(self._spelling(word, cyclic=False)))
 
     def _trace(self, term: Term, dim: e.Dim) -> Term:
@@ -238,9 +260,9 @@ class Rewriter:
 
     def _power(self, base: e.Expr, exponent: Scalar) -> list[Term]:
         whole = exponent.is_Integer and exponent >= 0
-        if whole and self.distribute and isinstance(base, e.Norm) and base.order == 2 and exponent % 2 == 0:
+        if whole and self._opens(base) and isinstance(base, e.Norm) and base.order == 2 and exponent % 2 == 0:
             return self._product([inner(base.arg, base.arg)] * int(exponent / 2))
-        if whole and (self.distribute or not base.is_scalar):
+        if whole and (self._opens(base) or not base.is_scalar):
             return self._product([base] * int(exponent))
         coefficient, word = self.single(base)
         if coefficient == 0 and exponent < 0:
@@ -284,13 +306,13 @@ class Rewriter:
                     powers[letter] = powers.get(letter, 0) + power
                 case _:
                     outside, word = self.single(part)
-                    if outside == 0 and power < 0:
+                    if outside == 0 and power <= 0:
                         raise DerivationError("the expression divides by zero")
                     coefficient *= outside**power
                     letter = product(list(word)) if word else e.Identity(part.shape[0])
                     if isinstance(letter, e.Hadamard | e.ElementDiv | e.ElementPow):
                         gather(letter, power)
-                    elif word != _ones(part.shape):
+                    elif outside != 0 and word != _ones(part.shape):
                         powers[letter] = powers.get(letter, 0) + power
 
         def side(sign: int) -> e.Expr:

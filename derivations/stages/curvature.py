@@ -2,12 +2,13 @@
 
 from derivations.algebra import expressions as e
 from derivations.algebra.calculus import directional, hessian
+from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.domain import conditions
 from derivations.algebra.scalars import from_sympy
 from derivations.algebra.signs import NOT_NEGATIVE, Signs, entry_signs
-from derivations.algebra.sums import products_as_norms
+from derivations.algebra.sums import matrix_form, products_as_norms
 from derivations.algebra.terms import Rewriter, Term, build, inner, tidy
-from derivations.algebra.traversal import contains, substitute, walk
+from derivations.algebra.traversal import contains, rebuild, substitute, walk
 from derivations.errors import DerivationError
 from derivations.proof.kernel import Verdict, judge
 from derivations.script import Script
@@ -84,6 +85,30 @@ def _along(
     return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
 
 
+def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Symbol) -> e.Expr:
+    if affine == variable:
+        return direction
+    if isinstance(affine, e.Add):
+        return e.Add(
+            tuple(_linear_part(t, variable, direction) for t in affine.terms if contains(t, variable))
+        )
+    return rebuild(affine, lambda x: _linear_part(x, variable, direction) if contains(x, variable) else x)
+
+
+def _along_squares(objective: e.Named, variable: e.Symbol, direction: e.Symbol) -> e.Expr:
+    """The same curvature, with that of each ‖Aθ − b‖² kept whole as 2‖Av‖², however tangled A is."""
+    parts: list[e.Expr] = [e.Zero(e.SCALAR)]
+    for factor, part in varying_terms(matrix_form(objective.body), variable):
+        match part:
+            case e.Pow(e.Norm(2, arg), power) if e.constant(power) == 2 and is_affine(arg, variable):
+                parts.append(2 * factor * e.Norm(2, _linear_part(arg, variable, direction)) ** 2)
+            case _:
+                parts.append(
+                    factor * inner(direction, directional(gradient_of(part, variable), variable, direction))
+                )
+    return products_as_norms(tidy(e.Add(tuple(parts))))
+
+
 def any_direction(script: Script, direction: e.Symbol) -> None:
     given = Declaration(direction), Statement(direction, "≠", e.Zero(direction.shape))
     if direction.is_symmetric:
@@ -101,13 +126,18 @@ def classify(
     found: Stationary,
 ) -> Extremum:
     written, worked, direction = _along(script, objective, variable, gradient, matrix)
+    reason = "differentiate along the direction" if matrix is None else "substitute the Hessian"
+    if direction and entry_signs(products_as_norms(worked)) not in _RELATIONS:
+        by_terms = _along_squares(objective, variable, direction)
+        if entry_signs(by_terms) in _RELATIONS:
+            worked, reason = by_terms, "differentiate each square along the direction"
     squares = products_as_norms(worked)
     signs = entry_signs(squares)
     if kinks(gradient, variable):
         return _classify_with_kinks(script, objective, variable, signs)
     everywhere = signs in _RELATIONS
     if not everywhere and found.solution and contains(worked, variable):
-        return _classify_at(script, variable, worked, found.solution)
+        return _classify_at(script, variable, worked, found.solution, written, direction)
     if not everywhere:
         return _undecided(script)
     if direction is not None:
@@ -115,7 +145,7 @@ def classify(
         script.chain(written)
         script.then(
             worked,
-            "substitute the Hessian" if matrix is not None else "differentiate along the direction",
+            reason,
             minor=worked != squares,
         )
         script.then(squares, "an inner product is a squared norm")
@@ -150,19 +180,24 @@ def _undecided(script: Script) -> Extremum:
     return "undecided"
 
 
-def _classify_at(script: Script, variable: e.Symbol, worked: e.Expr, solution: e.Named) -> Extremum:
+def _classify_at(
+    script: Script,
+    variable: e.Symbol,
+    worked: e.Expr,
+    solution: e.Named,
+    written: e.Expr,
+    direction: e.Symbol | None,
+) -> Extremum:
     try:
         there = products_as_norms(tidy(substitute(worked, {variable: solution.body})))
     except DerivationError:
         return _undecided(script)
     signs = entry_signs(there)
-    if (
-        signs not in _RELATIONS
-        or 0 in signs
-        or not variable.is_scalar
-        or judge(there, there).verdict == Verdict.UNREAD
-    ):
+    if signs not in _RELATIONS or 0 in signs or judge(there, there).verdict == Verdict.UNREAD:
         return _undecided(script)
+    if direction:
+        any_direction(script, direction)
+        script.equal(written, worked, "differentiate along the direction")
     script.say("At {0}:", solution)
     script.equal(substitute(worked, {variable: solution}), there, "substitute the solution")
     script.bound(_RELATIONS[signs], _why(signs))

@@ -35,7 +35,7 @@ def word(latex: str, text: str | None = None, width: float | None = None, height
 
 
 def latex(box: Box) -> str:
-    return re.sub(" +", " ", "".join(piece.latex for piece in box)).strip()
+    return re.sub(r" +(?=[ ),;\]])", "", "".join(piece.latex for piece in box)).strip()
 
 
 def text(box: Box) -> str:

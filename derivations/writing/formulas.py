@@ -55,7 +55,8 @@ def _between(before: Piece, after: Piece) -> Piece:
     if after.latex[0].isdecimal() or (digit_before and after.latex.startswith((r"\frac", r"\mathbf{1}"))):
         return b.DOT._replace(cost=1)
     spaced = (
-        any(re.match("[A-Za-z0-9]{2}|[Σ∇∂_]", piece.text) for piece in (before, after)) or after.text == "1"
+        any(re.match("[A-Za-z0-9]{2}|[ΣΠ]. |[∇∂_]", piece.text) for piece in (before, after))
+        or after.text == "1"
     )
     return Piece(" ", " " * spaced, 0, cost=1, joins=True)
 
@@ -254,7 +255,9 @@ class Typesetter:
         if b.width(bottom) > _WIDEST_UNBREAKABLE:
             return self._product((e.Inverse(below), above)[: 1 + (above != e.number(1))])
         if b.width(top) > _WIDEST_UNBREAKABLE or not above.is_scalar:
-            return self._product((1 / below, above))
+            numbered = isinstance(above, e.Mul) and isinstance(above.factors[0], e.Number)
+            first, *rest = above.factors if isinstance(above, e.Mul) and numbered else (e.number(1), above)
+            return self._product((first / below, *rest))
         shown = f"{b.text(self._held(above, Binding.PRODUCT))}/{b.text(self._held(below, Binding.MARKED))}"
         spelling = rf"\frac{{{b.latex(top)}}}{{{b.latex(bottom)}}}"
         return word(spelling, shown, max(b.width(top), b.width(bottom)) + 0.5, 2), Binding.PRODUCT
