@@ -1,0 +1,112 @@
+"""Trying a claim under each reasonable reading, and looking for the one edit that mends it."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from derivations.algebra.expressions import Expr
+from derivations.checking.edits import Edit, edits
+from derivations.checking.trials import Test, Trial
+from derivations.errors import DerivationError, TooLarge
+from derivations.proof.kernel import Judgement, Verdict
+from derivations.reading.choices import Choices, search
+from derivations.reading.context import Context
+from derivations.reading.meaning import Clash, Reading, read
+from derivations.reading.syntax import Node
+
+READINGS = 48
+EVALUATIONS = 12
+MOST_EDITS = 400
+
+
+@dataclass(frozen=True)
+class Claim:
+    trees: tuple[Node, ...]
+    test: Test
+    context: Context
+    merge_hats: bool = False
+    readings: int = READINGS
+
+
+@dataclass
+class Outcome:
+    claim: Claim
+    judgement: Judgement | None = None  # set where some reading holds
+    reading: Reading | None = None
+    refuted: list[tuple[Reading, Trial]] = field(default_factory=list)
+    clash: Clash | None = None  # set where the likeliest readings' shapes do not fit
+    obstacle: str = ""  # what stopped a likelier reading than any that was refuted
+    near: list[Mapping[Hashable, int]] = field(default_factory=list)  # the reading that got furthest before a clash
+    is_settled: bool = False  # it would hold, but for an obstacle that no edit removes
+
+    @property
+    def holds(self) -> bool:
+        return self.judgement is not None
+
+
+def attempt(claim: Claim) -> Outcome:
+    outcome = Outcome(claim)
+    seen: set[tuple[Expr, ...]] = set()
+    progress = 0
+    for reading in search(partial(read, claim.trees, claim.context, merge_hats=claim.merge_hats), claim.readings):
+        try:
+            if isinstance(reading, DerivationError):
+                raise reading
+            if reading.expressions in seen:
+                continue
+            seen.add(reading.expressions)
+            trial = claim.test(reading.expressions)
+        except DerivationError as error:
+            if not (outcome.refuted or outcome.clash or outcome.obstacle):
+                outcome.clash = error if isinstance(error, Clash) else None
+                outcome.obstacle = "" if outcome.clash else str(error)
+            if isinstance(error, Clash) and error.progress > progress:
+                progress, outcome.near = error.progress, [error.answers] if error.answers else []
+            if isinstance(error, TooLarge):
+                outcome.obstacle, outcome.is_settled = str(error), True
+                break
+            continue
+        judgement = None if trial.fails else trial.judgement()
+        if judgement is None or judgement.verdict is Verdict.WRONG:
+            outcome.refuted.append((reading, trial))
+        elif judgement.verdict is Verdict.UNREAD:
+            if not outcome.refuted:
+                outcome.obstacle, outcome.is_settled = judgement.detail, True
+            if judgement.too_large:
+                break
+        elif reading.conditions:
+            outcome.obstacle, outcome.is_settled = "it holds only if " + " and ".join(reading.conditions), True
+        else:
+            outcome.judgement, outcome.reading = judgement, reading
+            break
+        if len(seen) >= EVALUATIONS:
+            break
+    return outcome
+
+
+def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int]) -> bool:
+    try:
+        reading = read(trees, claim.context, Choices(answers), claim.merge_hats)
+        trial = claim.test(reading.expressions)
+        return not trial.fails and trial.judgement().verdict not in (Verdict.WRONG, Verdict.UNREAD)
+    except DerivationError:
+        return False
+
+
+def repair(outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit], bool] | None = None) -> Edit | None:
+    """A single edit, in one of the trees at `positions`, after which the claim holds."""
+    claim = outcome.claim
+    if outcome.is_settled or not (outcome.refuted or outcome.clash):
+        return None
+    plain = sorted((reading for reading, _ in outcome.refuted), key=lambda reading: bool(reading.doubts))
+    answers = [reading.choices.answers for reading in plain[:2]]
+    for position in positions:
+        for edit in edits(claim.trees[position], claim.context.names)[:MOST_EDITS]:
+            changes_shape = edit.kind in ("transpose", "order")
+            if (allowed and not allowed(edit)) or not (answers or changes_shape):
+                continue
+            trees = (*claim.trees[:position], edit.tree(), *claim.trees[position + 1 :])
+            more = [{}, *outcome.near] if changes_shape and outcome.clash else []
+            if any(_holds(claim, trees, chosen) for chosen in (*more, *answers)):
+                return edit
+    return None

@@ -1,0 +1,98 @@
+"""The slips that people make, as single edits of a syntax tree."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from derivations.reading.syntax import Name, Node, added, product
+
+Kind = Literal["sign", "transpose", "factor", "order", "term"]
+_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "order", "term")
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: Kind
+    words: str  # such as 'with "-" here'
+    at: int
+    root: Node
+    old: Node
+    new: Node
+
+    def tree(self) -> Node:
+        return self.root.exchanged(self.old, self.new)
+
+
+Change = tuple[Kind, str, int, Node, Node]
+
+
+def _number(value: int) -> Node:
+    return Node("number", text=str(value))
+
+
+def _negated(node: Node) -> Node:
+    return Node("add", (Node("term", (node,), "-"),))
+
+
+def _scalings(node: Node, counts: Iterable[Name]) -> Iterator[Change]:
+    for shown, scale in (("2", _number(2)), *((str(name), Node("name", name=name)) for name in counts)):
+        yield "factor", f"with a factor {shown} here", node.at, node, product(scale, node)
+        yield "factor", f"with a factor 1/{shown} here", node.at, node, Node("fraction", (node, scale))
+
+
+def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Change]:
+    above = parent.kind if parent else None
+    if node.kind == "term":
+        sign = "+" if node.text == "-" else "-"
+        yield "sign", f'with "{sign}" here', node.at, node, replace(node, text=sign)
+        yield from _scalings(node.children[0], counts)
+    elif node.kind != "add" and above in (None, "brackets", "function", "optimum", "derivative", "sum"):
+        if parent is None or node is parent.children[0]:
+            yield "sign", 'with a "-" here', node.at, node, _negated(node)
+    if above in (None, "function") and node.kind != "brackets":
+        yield from _scalings(node, counts)
+    if node.kind == "number" and node.text.isdecimal() and not node.is_zero:
+        value = int(node.text)
+        for other in dict.fromkeys((1, 2, value - 1, value + 1, value * 2, value // 2)):
+            if other not in (0, value):
+                yield "factor", f"with {other} in place of this {value}", node.at, node, _number(other)
+    if node.kind == "transpose":
+        yield "transpose", "without this transpose", node.at, node, node.children[0]
+    elif node.kind in ("name", "brackets") and above != "transpose":
+        if not (parent and above in ("derivative", "optimum") and node is not parent.children[0]) and above != "call":
+            yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
+    if node.kind == "power":
+        exponent = node.children[1]
+        yield "factor", "without this power", exponent.at, node, node.children[0]
+        if exponent.kind == "number":
+            yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
+    if node.kind == "product":
+        factors = node.children
+        for k, (first, second) in enumerate(zip(factors, factors[1:], strict=False)):
+            if first.names and second.names:
+                swapped = node.over(*factors[:k], second, first, *factors[k + 2 :])
+                yield "order", "with this factor and the next exchanged", _start(first), node, swapped
+    if node.kind == "add" and len(node.children) > 1:
+        for term in node.children:
+            rest = added(*(other for other in node.children if other is not term))
+            yield "term", "without this term", term.at, node, rest
+
+
+def _start(node: Node) -> int:
+    return _start(node.children[0]) if node.kind == "transpose" else node.at
+
+
+def edits(root: Node, names: Iterable[Name]) -> list[Edit]:
+    """Every single edit, the likeliest kinds first."""
+    counts = sorted(name for name in names if name.letter in "nNm" and not name.marks)[:1]
+    found: list[Edit] = []
+    seen: set[int] = set()
+    pending: list[tuple[Node, Node | None]] = [(root, None)]
+    while pending:
+        node, parent = pending.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            found += [Edit(kind, words, at, root, old, new) for kind, words, at, old, new in _changes(node, parent, counts)]
+            pending += [(child, node) for child in (node.children[:1] if node.kind == "either" else node.children[::-1])]
+    # To change a number that is there says more than to add a factor.
+    return sorted(found, key=lambda edit: (_ORDER.index(edit.kind), edit.words.startswith("with a")))

@@ -1,0 +1,73 @@
+"""From the outcome of a claim to what is said about a step. This is where a failure has to earn `wrong`."""
+
+from dataclasses import dataclass
+
+from derivations.algebra import expressions as e
+from derivations.algebra.traversal import symbols
+from derivations.checking.claims import Outcome
+from derivations.checking.edits import Edit
+from derivations.proof.kernel import Counterexample, Verdict
+from derivations.reading.meaning import Reading
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    message: str
+    edit: Edit | None = None
+    counterexample: Counterexample | None = None
+    reading: Reading | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict in (Verdict.PROVED, Verdict.TESTED)
+
+
+def assumed(message: str) -> Finding:
+    return Finding(Verdict.ASSUMED, message)
+
+
+def passed(outcome: Outcome, message: str) -> Finding:
+    assert outcome.judgement and outcome.reading
+    given = " and ".join(dict.fromkeys(outcome.reading.assumptions))
+    return Finding(outcome.judgement.verdict, message + (f", where {given}" if given else ""), reading=outcome.reading)
+
+
+def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
+    if outcome.clash and not (edit and edit.kind in ("sign", "factor", "term")):
+        return Finding(Verdict.WRONG, f"the shapes clash: {outcome.clash}", edit)
+    reading, trial = min(outcome.refuted, key=lambda pair: bool(pair[0].doubts))
+    return Finding(Verdict.WRONG, message, edit, trial.judgement().counterexample, reading)
+
+
+def _strangers(reading: Reading) -> tuple[list[e.Symbol], list[e.Symbol]]:
+    """The symbols that only the first half of the expressions has, and those that only the second has."""
+    middle = len(reading.expressions) // 2
+    first, second = symbols(*reading.expressions[:middle]), symbols(*reading.expressions[middle:])
+    return [s for s in first if s not in second], [s for s in second if s not in first]
+
+
+def is_closed(outcome: Outcome, may_lose: bool = False) -> bool:
+    """Whether it fails under a reading that is in no doubt, with the same symbols on both sides.
+
+    A symbol on one side alone is most often a relation that the author knows and the page does not show.
+    """
+    if outcome.obstacle:
+        return False
+    for reading, _ in outcome.refuted:
+        lost, gained = _strangers(reading)
+        if not reading.doubts and not gained and (may_lose or not lost):
+            return True
+    return False
+
+
+def unread(outcome: Outcome, otherwise: str = "") -> Finding:
+    """Why a claim that did not hold is not called wrong."""
+    reason = outcome.obstacle
+    if not reason and outcome.refuted:
+        reading = outcome.refuted[0][0]
+        alone = [symbol.name for side in _strangers(reading) for symbol in side]
+        reason = next(iter(reading.doubts), f"nothing relates {', '.join(alone)} to the other side" if alone else "")
+    elif not reason and outcome.clash:
+        reason = next(iter(outcome.clash.doubts), f"no shapes were found that fit: {outcome.clash}")
+    return Finding(Verdict.UNREAD, reason or otherwise or "it does not hold as it stands, and may rest on an assumption")

@@ -1,0 +1,137 @@
+"""The kinds of thing that one `=` can say, and how each is judged."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from derivations.algebra.expressions import Expr
+from derivations.checking import trials
+from derivations.checking.claims import Claim, Outcome, attempt, repair
+from derivations.checking.cues import Cues
+from derivations.checking.edits import Edit
+from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
+from derivations.checking.premises import Premise, Premises, stationary
+from derivations.proof.kernel import Verdict, judge_sign
+from derivations.reading.calculus import likely_variables
+from derivations.reading.context import Context, Knowledge
+from derivations.reading.names import RECENT
+from derivations.reading.syntax import ZERO, Node, added
+
+CHANGED = "this step changes the value"
+_PREMISE_READINGS = 16
+
+
+def is_slip(edit: Edit) -> bool:
+    """A term may vanish for a reason that the page does not show. A sign, factor or transpose does not."""
+    return edit.kind != "term"
+
+
+@dataclass(frozen=True)
+class Links:
+    """Judges the links of one chain."""
+
+    knowledge: Knowledge
+    premises: Premises
+    cues: Cues
+    at: int
+    line: Callable[[int], str]  # an offset as "line 12"
+    is_gradient: bool  # the chain starts with a derivative
+
+    def context(self, *groups: Sequence[Node]) -> Context:
+        context = Context(self.knowledge, groups, self.at, self.cues.nearby)
+        context.has_derivative |= self.is_gradient
+        return context
+
+    def compare(self, left: Node, right: Node, test: trials.Test = trials.identity) -> Outcome:
+        if "optimum" not in (left.core.kind, right.core.kind):
+            return attempt(Claim((left, right), test, self.context([left], [right])))
+        context = self.context([left], [right])
+        if left.core.kind != right.core.kind:
+            optimum, value = (left.core, right) if left.core.kind == "optimum" else (right.core, left)
+            variables = optimum.children[1:] or likely_variables(self.knowledge.closure([optimum]))
+            if not optimum.text.startswith("arg") or len(variables) != 1:
+                return Outcome(Claim((), test, context), obstacle=f"the value of a {optimum.text} is not worked out")
+            return self.deduce(stationary(optimum.children[0], variables[0], self.at), variables[0], value)
+        first, second = left.core, right.core
+        variables = second.children[1:] or first.children[1:] or likely_variables(self.knowledge.closure([first]))
+        trees = (first.children[0], second.children[0], *(variable for variable in variables for _ in range(2)))
+        context.has_derivative = True
+        return attempt(Claim(trees, trials.same_optimum(first.text[-3:] != second.text[-3:]), context))
+
+    def deduce(self, premise: Premise, left: Node, right: Node) -> Outcome:
+        context = self.context([premise.left, premise.right], [left, right])
+        trees = (premise.left, premise.right, left, right)
+        return attempt(Claim(trees, trials.implication, context, merge_hats=True, readings=_PREMISE_READINGS))
+
+    def follows(self, left: Node, right: Node) -> tuple[Finding | None, list[tuple[Premise, Outcome]]]:
+        """The finding if the equation follows from a premise; else the premises that it nearly matches."""
+        near = []
+        for premise, is_alike in self.premises.for_conclusion(left, right):
+            outcome = self.deduce(premise, left, right)
+            if outcome.holds:
+                source = "" if premise.is_stated else "a zero gradient, by "
+                return passed(outcome, f"it follows from {source}{self.line(premise.at)}"), []
+            near += [(premise, outcome)] if is_alike else []
+        return None, near
+
+    def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
+        for position, (premise, outcome) in enumerate(near[:2]):
+            is_next = is_implied and not position and premise is self.premises.recent[0]
+            edit = repair(outcome, (3, 2), None if is_next else is_slip)
+            if edit or (is_next and is_closed(outcome) and not self.cues.rests_on_words):
+                return wrong(outcome, f"this does not follow from {self.line(premise.at)}", edit)
+        return None
+
+    def misshapen(self, tree: Node) -> Finding | None:
+        """A formula that no shapes fit, and that one transpose or exchange would mend."""
+        if "transpose" not in tree.kinds and not any(name.is_capital for name in tree.names):
+            return None
+        body = tree.core.children[0] if tree.core.kind == "optimum" else tree
+        outcome = attempt(Claim((body,), trials.well_formed, self.context([body])))
+        if outcome.holds:
+            return Finding(Verdict.ASSUMED, "", reading=outcome.reading)
+        edit = repair(outcome, (0,)) if outcome.clash and not outcome.clash.doubts else None
+        return wrong(outcome, "", edit) if edit else None
+
+    def is_unexplained(self, left: Node, right: Node) -> bool:
+        """Whether neither the words nearby nor a stated equation could make the two equal."""
+        is_tied = not self.is_gradient and self.premises.bear_on([left, right], self.at - RECENT)
+        return not (self.cues.rests_on_words or is_tied)
+
+    def failed(self, outcome: Outcome, left: Node, right: Node, is_checked: bool, is_bridged: bool) -> Finding:
+        """A link that had to be an identity. `is_bridged`: the next row is again equal to `left`."""
+        positions = (len(outcome.claim.trees) - 1,) if outcome.claim.test is trials.implication else (1, 0)[: 2 - is_checked]
+        if edit := repair(outcome, positions, is_slip):
+            return wrong(outcome, CHANGED, edit)
+        if outcome.claim.test is trials.identity and (convention := self.with_intercept(left, right)):
+            return convention
+        if not self.is_gradient and "optimum" not in left.kinds | right.kinds and (finding := self.follows(left, right)[0]):
+            return finding
+        if is_bridged or self.is_unexplained(left, right):
+            edit = repair(outcome, positions[:1], lambda edit: not is_slip(edit))
+            if not edit and (lost := repair(outcome, (0,), lambda edit: not is_slip(edit))):
+                edit = replace(lost, words="with this term kept")
+            if is_closed(outcome, may_lose=bool(edit) or is_bridged):
+                return wrong(outcome, CHANGED, edit)
+            clash = outcome.clash
+            if clash and not outcome.refuted and not clash.doubts and clash.position == 1:
+                if self.premises.letters([right]) <= self.premises.letters([left]):
+                    return wrong(outcome, CHANGED)
+        return unread(outcome)
+
+    def with_intercept(self, left: Node, right: Node) -> Finding | None:
+        """θ₀ + Σ θⱼxⱼ = θᵀx is no identity, but the convention that x has an entry 1."""
+        for long, short in ((left, right), (right, left)):
+            for node in long.nodes:
+                rest = [term for term in node.children if not any(name.marks == ("0",) for name in term.names)]
+                if node.kind == "add" and 0 < len(rest) < len(node.children):
+                    if not any(name.marks == ("0",) for name in short.names):
+                        if self.compare(long.exchanged(node, added(*rest)), short).holds:
+                            return assumed("the intercept is taken into the vector of coefficients")
+        return None
+
+    def sign(self, tree: Node, strict: bool) -> Finding | None:
+        def test(sides: Sequence[Expr]) -> trials.Trial:
+            return trials.Trial(False, lambda: judge_sign(sides[0], strict))
+
+        outcome = attempt(Claim((tree, ZERO), test, self.context([tree]), readings=4))
+        return passed(outcome, "it is positive" if strict else "it is never negative") if outcome.holds else None

@@ -1,0 +1,363 @@
+"""A precedence parser from normalised tokens to a syntax tree.
+
+Where people leave the grouping open (how far does `\\log` reach, is `f(x + 1)` a call), the tree keeps
+each possibility.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from derivations.reading.ellipses import matrix_of, sum_of
+from derivations.reading.operators import Prefix, absorb_terms, grouped
+from derivations.reading.spelling import FUNCTIONS, OPTIMA, spelled
+from derivations.reading.syntax import Name, Node, Unreadable, product
+from derivations.reading.tokens import NESTING, Token
+
+SIDE_TOKENS = 1500
+CLOSING = {"(": ")", "[": "]", r"\{": r"\}", r"\langle": r"\rangle"}
+_TIMES = frozenset({r"\cdot", r"\times", "*", "."})
+_ENDS = frozenset({"", "+", "-", ",", ";", r"\odot", r"\oslash", *CLOSING.values()})
+_END = Token("sign", "", 0, 0)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What a document means by marks that differ between authors."""
+
+    prime_transposes: bool = True
+    t_transposes: bool = False
+
+
+def parse(tokens: Sequence[Token], habits: Habits) -> Node:
+    if len(tokens) > SIDE_TOKENS:
+        raise Unreadable(f"one side has more than {SIDE_TOKENS} tokens", tokens[0].at)
+    return _Parser(tokens, habits, 0).whole()
+
+
+def split(tokens: Sequence[Token], *separators: str) -> list[list[Token]]:
+    """The parts between separators that stand outside brackets."""
+    parts: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token.text in CLOSING) - (token.text in CLOSING.values())
+        if token.text in separators and depth <= 0:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _marks(tokens: Sequence[Token]) -> tuple[str, ...]:
+    """`ij` and `i,j` are two marks; `t+1` and `OLS` are one."""
+    if len(tokens) > 2 and tokens[0].text == "(" and tokens[-1].text == ")":
+        tokens = tokens[1:-1]
+    marks: list[str] = []
+    for part in split(tokens, ","):
+        texts = [":" if token.text in (r"\cdot", "*", ".") else token.text for token in part]
+        simple = len(part) <= 2 and all(text == ":" or text.isalnum() for text in texts)
+        if simple and not (len(part) == 2 and "".join(texts) in ("ML", "LS", "ls", "ml")):
+            marks += texts
+        else:
+            marks.append(spelled(part))
+    return tuple(marks)
+
+
+def _is_d(token: Token) -> bool:
+    return token.text == r"\partial" or (token.text == "d" and not token.bold)
+
+
+class _Parser:
+    def __init__(self, tokens: Sequence[Token], habits: Habits, depth: int) -> None:
+        self.tokens, self.habits, self.depth = tokens, habits, depth
+        self.position = 0
+        self.open: list[str] = []
+
+    def peek(self, ahead: int = 0) -> Token:
+        position = self.position + ahead
+        return self.tokens[position] if position < len(self.tokens) else _END
+
+    def take(self) -> Token:
+        self.position += 1
+        return self.peek(-1)
+
+    def refuse(self, token: Token) -> Unreadable:
+        if token is _END:
+            return Unreadable("the formula ends too early", self.tokens[-1].at if self.tokens else None)
+        if token.kind == "error":
+            return Unreadable(token.text, token.at)
+        if token.text in CLOSING.values():
+            return Unreadable(f"a {token.text} closes nothing", token.at)
+        return Unreadable(f"cannot read {token.text[:40]} here", token.at)
+
+    def inner(self, tokens: Sequence[Token]) -> Node:
+        return _Parser(tokens, self.habits, self.depth + len(self.open) + 1).whole()
+
+    def whole(self) -> Node:
+        node = self.expression()
+        if self.peek() is not _END:
+            raise self.refuse(self.peek())
+        return node
+
+    def expression(self) -> Node:
+        if self.depth + len(self.open) > NESTING:
+            raise Unreadable(f"brackets nest more than {NESTING} deep", self.peek().at)
+        terms: list[Node] = []
+        while not terms or self.peek().text in ("+", "-"):
+            at, negative = self.peek().at, False
+            while self.peek().text in ("+", "-"):
+                negative ^= self.take().text == "-"
+            terms.append(Node("term", (self.entrywise(),), "-" if negative else "+", at=at))
+        return absorb_terms(terms, sum_of)
+
+    def entrywise(self) -> Node:
+        node = self.product()
+        while self.peek().text in (r"\odot", r"\oslash"):
+            node = Node("entrywise", text=self.take().text, children=(node, self.product()), at=node.at)
+        return node
+
+    def ends_product(self) -> bool:
+        text = self.peek().text
+        if text in ("|", r"\|"):
+            return self.open[-1:] == [text] or not self.is_closed(text)
+        return text in _ENDS
+
+    def is_closed(self, bar: str) -> bool:
+        depth = 0
+        for token in self.tokens[self.position + 1 :]:
+            depth += (token.text in CLOSING) - (token.text in CLOSING.values())
+            if depth < 0 or (token.text == bar and not depth):
+                return depth == 0
+        return False
+
+    def product(self) -> Node:
+        items: list[Node | Prefix] = []
+        while True:
+            token = self.peek()
+            wants_operand = not items or isinstance(items[-1], Prefix) or items[-1].kind == "dot"
+            if wants_operand and items and token.text == "-":
+                items.append(Node("add", (Node("term", (self.product_after(),), "-", at=token.at),), at=token.at))
+            elif not wants_operand and self.ends_product():
+                return grouped(items)
+            elif token.text in _TIMES and not wants_operand:
+                items.append(Node("dot", text=self.take().text, at=token.at))
+            elif token.text == "/" and not wants_operand:
+                items.append(Prefix(Node("fraction", at=self.take().at)))
+            else:
+                items.append(self.prefix() or self.factor())
+
+    def product_after(self) -> Node:
+        self.take()
+        return self.product()
+
+    def scripts(self) -> tuple[Sequence[Token], Sequence[Token]]:
+        found: dict[str, Sequence[Token]] = {}
+        while self.peek().text in ("_", "^") and self.peek().text not in found:
+            script = self.take()
+            found[script.text] = script.arguments[0]
+        return found.get("_", ()), found.get("^", ())
+
+    def prefix(self) -> Prefix | None:
+        """An operator that acts on what follows it."""
+        token = self.peek()
+        is_sigma = token.text in ("Sigma", "Pi") and any(
+            item.text == "=" for script in (self.peek(1), self.peek(2)) for part in script.arguments for item in part
+        )
+        if token.text in (r"\sum", r"\prod") or is_sigma:
+            self.take()
+            return self.indexed(token, *self.scripts())
+        if token.kind == "word" and token.text in FUNCTIONS:
+            self.take()
+            below, above = self.scripts()
+            if above or spelled(below) not in ("", "e"):
+                raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
+            return Prefix(Node("function", text=token.text, at=token.at))
+        if token.kind == "word" and token.text in OPTIMA:
+            self.take()
+            below = split(self.scripts()[0], r"\in", ":", ">", r"\ge")[0]
+            return Prefix(Node("optimum", self.variables(below), token.text, at=token.at))
+        if token.text == r"\nabla" or (token.text == r"\partial" and self.peek(1).text == "_"):
+            self.take()
+            below, above = self.scripts()
+            if spelled(above) not in ("", "2"):
+                raise self.refuse(above[0])
+            return Prefix(Node("derivative", self.variables(below), spelled(above) or "1", at=token.at))
+        if token.text == r"\frac" and (derivative := self.derivative(token)) and not derivative[1]:
+            self.take()
+            return Prefix(derivative[0])
+        return None
+
+    def variables(self, tokens: Sequence[Token]) -> tuple[Node, ...]:
+        if len(tokens) > 2 and tokens[0].text in CLOSING and tokens[-1].text in CLOSING.values():
+            tokens = tokens[1:-1]
+        return tuple(self.inner(part) for part in split(tokens, ",") if part)
+
+    def indexed(self, token: Token, below: Sequence[Token], above: Sequence[Token]) -> Prefix:
+        limits = re.fullmatch(r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?", spelled(below))
+        if not limits:
+            raise Unreadable(f"the range {spelled(below)} is not read", token.at)
+        letters = [item.text for item in below if item.kind == "letter"] or [""]
+        span = f"{limits[2] or 1}:{spelled(above)}"
+        kind = "sum" if token.text in (r"\sum", "Sigma") else "prod"
+        outer, *inner = (Node(kind, (), span, Name(letter), token.at) for letter in letters)
+        return Prefix(outer, *inner)
+
+    def derivative(self, token: Token) -> tuple[Node, Sequence[Token]] | None:
+        """A fraction such as ∂²f/∂x∂y: the operator, and the tokens of f."""
+        above, below = token.arguments
+        if not (above and below and _is_d(above[0])):
+            return None
+        if above[0].text == "d" and not (len(below) > 1 and below[0].text == "d" and below[1].kind != "sign"):
+            return None
+        order = spelled(above[1].arguments[0]) if len(above) > 1 and above[1].text == "^" else ""
+        variables = [self.inner(part) for part in split(below, above[0].text) if part]
+        if order == "2" and len(variables) == 1:
+            squared = variables[0]
+            variables = [squared.children[0].core if squared.kind == "power" else squared] * 2
+        if len(variables) != {"": 1, "2": 2}.get(order):
+            raise Unreadable("this derivative's order and variables do not match", token.at)
+        return Node("derivative", tuple(variables), "", at=token.at), above[2 if order else 1 :]
+
+    def factor(self) -> Node:
+        token = self.take()
+        if token.kind == "letter" or (token.kind == "word" and token.text in ("const", "var", "cov")):
+            return self.named(token)
+        return self.postfix(self.atom(token))
+
+    def atom(self, token: Token) -> Node:
+        at = token.at
+        if token.kind == "number":
+            if token.text in ("0", "1") and (token.bold or self.peek().text == "_"):
+                size = Name("", marks=(spelled(self.take().arguments[0]),) if self.peek().text == "_" else ())
+                return Node("ones" if token.text == "1" else "number", text=token.text, name=size, at=at)
+            if len(token.text) > 30:
+                raise Unreadable("a number has more than 30 digits", at)
+            return Node("number", text=token.text, at=at)
+        if token.text in CLOSING:
+            items, separators = self.listed(token)
+            if token.text == r"\langle" and separators in (",", "|"):
+                return Node("inner", items, at=at)
+            if not separators:
+                return Node("brackets", items, at=at)
+            if set(separators) in ({","}, {";"}):
+                return matrix_of([items] if "," in separators else [[item] for item in items], at)
+            raise Unreadable("a list with mixed separators is not read", at)
+        if token.text in ("|", r"\|"):
+            self.open.append(token.text)
+            body = self.expression()
+            if self.take().text != self.open.pop():
+                raise Unreadable(f"a {token.text} is never closed", at)
+            return Node("bars" if token.text == "|" else "norm", (body,), at=at)
+        if token.text == r"\frac":
+            if derivative := self.derivative(token):
+                return derivative[0].over(self.inner(derivative[1]), *derivative[0].children)
+            return Node("fraction", tuple(map(self.inner, token.arguments)), at=at)
+        if token.text == r"\sqrt":
+            return Node("function", (self.inner(token.arguments[0]),), "sqrt", at=at)
+        if token.text == "matrix" and token.arguments:
+            rows = [split(row, "&", ",") for row in split(token.arguments[0], "\\\\")]
+            cells = [[self.inner(cell) for cell in row if cell] for row in rows]
+            return matrix_of([row for row in cells if row], at)
+        if token.text == r"\dots":
+            return Node("dots", at=at)
+        raise self.refuse(token)
+
+    def listed(self, opening: Token) -> tuple[tuple[Node, ...], str]:
+        self.open.append(opening.text)
+        items, separators = [self.expression()], ""
+        while self.peek().text in (",", ";", "|"):
+            separators += self.take().text
+            items.append(self.expression())
+        self.open.pop()
+        if (closing := self.take()).text != CLOSING[opening.text]:
+            if closing is _END or closing.text in CLOSING.values():
+                raise Unreadable(f"a {opening.text} is never closed", opening.at)
+            raise self.refuse(closing)
+        return tuple(items), separators
+
+    def is_transpose(self, text: str) -> bool:
+        return text in ("T", r"\top") or text in "'" * self.habits.prime_transposes + "t" * self.habits.t_transposes
+
+    def raised_marks(self, name: Name, raised: Sequence[Token]) -> tuple[str, ...]:
+        """The marks in a superscript that is no power: (i), t+1, ridge."""
+        text = spelled(raised)
+        if name.letter == "e" or not text or self.is_transpose(text):
+            return ()
+        if re.fullmatch(r"\(\w+(?:[-+]\d)?\)|[tk](?:[-+]1)?", text) or (text in "ij" and name.letter in "xyXYwz"):
+            return _marks(raised)
+        is_label = len(text) > 1 and text.isalpha() and (len(raised) > 2 or text.isupper() or len(raised) == 1)
+        return (text,) if is_label and not (len(raised) == 1 and text in ("alpha", "beta", "lambda")) else ()
+
+    def named(self, token: Token) -> Node:
+        name = Name(token.text, token.accent, (), token.bold)
+        later: list[Token] = []  # x^T_i is (x_i)^T
+        while self.peek().text in ("_", "^", "'"):
+            script = self.take()
+            inside = script.arguments[0] if script.arguments else (script,)
+            if script.text == "_":
+                name = name._replace(marks=name.marks + _marks(inside))
+                continue
+            if len(inside) > 1 and inside[0].text in ("(", "*") and self.is_transpose(inside[-1].text):
+                later.append(script._replace(arguments=(inside[-1:],)))
+                inside = inside[:-1]
+            if spelled(inside) == "*":
+                name = name._replace(accent=name.accent + "*")
+            elif marks := self.raised_marks(name, inside):
+                name = name._replace(marks=marks + name.marks)
+            else:
+                later.append(script._replace(text="^", arguments=(inside,)))
+        primes = sum(set(spelled(script.arguments[0])) == {"'"} for script in later)
+        if primes and self.peek().text == "(" and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma"):
+            items, separators = self.listed(self.take())
+            call = Node("call", items, separators, name, token.at)
+            return self.postfix(Node("derivative", (call,), str(primes), at=token.at))
+        if primes and not self.habits.prime_transposes:
+            name, later = name._replace(accent=name.accent + "prime"), later[primes:]
+        node = Node("name", name=name, at=token.at)
+        is_bracket_call = self.peek().text in CLOSING and name.letter in ("E", "blackboard E", "var", "cov")
+        if later or not (self.peek().text == "(" or is_bracket_call):
+            for script in later:
+                node = self.raised(node, script)
+            return node
+        opening = self.take()
+        items, separators = self.listed(opening)
+        call, start = Node("call", items, separators, name, token.at), self.position
+        if separators:
+            return self.postfix(call)
+        as_call, self.position = self.postfix(call), start
+        as_product = product(node, self.postfix(Node("brackets", items, at=opening.at)))
+        return Node("apply", (as_call, as_product), name=name, at=token.at)
+
+    def postfix(self, node: Node) -> Node:
+        while self.peek().text in ("^", "_", "'"):
+            script = self.take()
+            if script.text == "'":
+                node = Node("transpose", (node,), at=script.at)
+            elif script.text == "^":
+                node = self.raised(node, script)
+            elif r"\times" not in spelled(script.arguments[0]):  # a size written under a matrix says nothing new
+                node = self.lowered(node, script)
+        return node
+
+    def lowered(self, node: Node, script: Token) -> Node:
+        if node.kind == "power" and node.children[0].kind in ("norm", "bars"):
+            return node.over(self.lowered(node.children[0], script), node.children[1])
+        if node.kind in ("norm", "bars"):
+            return replace(node, kind="norm", text=spelled(script.arguments[0]))
+        return Node("entry", (node,), name=Name("", marks=_marks(script.arguments[0])), at=node.at)
+
+    def raised(self, node: Node, script: Token) -> Node:
+        inside = script.arguments[0]
+        text = spelled(inside)
+        if text in ("T", r"\top", "'") or (text == "t" and self.habits.t_transposes):
+            return Node("transpose", (node,), at=script.at)
+        if text in ("-T", r"-\top"):
+            return Node("transpose", (self.raised(node, script._replace(arguments=(_MINUS_ONE,))),), at=script.at)
+        if text in ("+", r"\dagger"):
+            return Node("pseudoinverse", (node,), at=node.at)
+        if text.startswith(r"\odot"):
+            return Node("entrywise", (node, self.inner(inside[1:])), "^", at=node.at)
+        return Node("power", (node, self.inner(inside)), at=node.at)
+
+
+_MINUS_ONE = (Token("sign", "-", 0, 0), Token("number", "1", 0, 0))

@@ -1,0 +1,128 @@
+"""How far an operator reaches when no brackets say so: Σ, ∇, log, tr, argmin and the slash."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from derivations.reading.syntax import Name, Node, Unreadable, product
+
+OPERATORS = 24
+USUAL_INDICES = ("i", "j", "k", "l", "n", "t")
+
+
+class Prefix:
+    """Operators that still lack their operand, the outermost first."""
+
+    def __init__(self, *nodes: Node) -> None:
+        self.nodes = nodes
+        self.kind = nodes[0].kind
+
+    def on(self, body: Node) -> Node:
+        for node in reversed(self.nodes):
+            if node.kind in ("sum", "prod") and not node.name.letter:
+                index = next((letter for letter in USUAL_INDICES if letter in body.free_marks), "i")
+                node = replace(node, name=Name(index))
+            body = node.over(body, *node.children)
+        return body
+
+
+def either(*options: Node) -> Node:
+    return options[0] if len(options) == 1 else Node("either", options, at=options[0].at)
+
+
+def _reaches(prefix: Prefix, rest: Sequence[Node | Prefix]) -> list[int]:
+    """How many of the following items the operator may take, the likeliest first."""
+    whole = len(rest)
+    if prefix.kind in ("sum", "prod", "optimum") or isinstance(rest[0], Prefix):
+        is_log_of_exp = prefix.kind == "function" and rest[0].kind == "function" and whole > 2
+        return [whole, 2] if is_log_of_exp and not isinstance(rest[1], Prefix) else [whole]
+    stop = next((k for k, item in enumerate(rest) if isinstance(item, Prefix) or item.kind == "dot"), whole)
+    if prefix.kind == "fraction":
+        simple = next((k for k, item in enumerate(rest[:stop]) if k and not _is_simple(item)), stop)
+        return [1, simple, stop]
+    if prefix.kind == "derivative":
+        return [1, whole] if _is_call(rest[0]) else [whole, stop, 1]
+    if rest[0].kind == "brackets":
+        return [1, whole]
+    follower = rest[stop] if stop < whole else None
+    is_repeated = isinstance(follower, Prefix) and follower.nodes[0].text == prefix.nodes[0].text
+    return [stop, whole, 1] if is_repeated else [whole, stop, 1]
+
+
+def _is_call(item: Node | Prefix) -> bool:
+    return isinstance(item, Node) and item.kind in ("call", "apply")
+
+
+def _is_simple(item: Node | Prefix) -> bool:
+    return isinstance(item, Node) and (item.children[0] if item.kind == "power" else item).kind == "name"
+
+
+def _on_bracket_only(prefix: Prefix, operand: Node) -> Node | None:
+    """`\\det(A)^{-1}` may be a power of the determinant."""
+    if prefix.kind == "function" and operand.kind in ("power", "transpose"):
+        if operand.children[0].kind == "brackets":
+            return operand.over(prefix.on(operand.children[0]), *operand.children[1:])
+    return None
+
+
+def grouped(items: Sequence[Node | Prefix]) -> Node:
+    """A run of factors and operators as one tree."""
+    if sum(isinstance(item, Prefix) for item in items) > OPERATORS:
+        raise Unreadable(f"one product has more than {OPERATORS} operators")
+    done: dict[tuple[int, int], Node] = {}
+
+    def factors(start: int, end: int) -> list[Node]:
+        found: list[Node] = []
+        for position in range(start, end):
+            item = items[position]
+            if isinstance(item, Prefix):
+                return [*found, operated(item, position, end)]
+            found.append(item)
+        return found
+
+    def operated(prefix: Prefix, start: int, end: int) -> Node:
+        if (start, end) not in done:
+            options = []
+            for reach in dict.fromkeys(_reaches(prefix, items[start + 1 : end])):
+                operand, after = product(*factors(start + 1, start + 1 + reach)), factors(start + 1 + reach, end)
+                if prefix.kind == "fraction":
+                    options.append(product(prefix.nodes[0].over(Node("number", text="1"), operand), *after))
+                    continue
+                options.append(product(prefix.on(operand), *after))
+                if outside := _on_bracket_only(prefix, operand):
+                    options.insert(len(options) - 1, product(outside, *after))
+            done[start, end] = either(*options)
+        return done[start, end]
+
+    return product(*factors(0, len(items)))
+
+
+def _last_operator(node: Node) -> Node | None:
+    """The outermost sum, optimum or derivative that the term ends in."""
+    while node.kind in ("term", "product", "either"):
+        node = node.children[0 if node.kind == "either" else -1]
+    if node.kind == "derivative" and (inner := _last_operator(node.children[0])) and inner.kind == "sum":
+        return inner
+    return node if node.kind in ("sum", "optimum", "derivative") else None
+
+
+def absorb_terms(terms: list[Node], total: Callable[[list[Node]], Node]) -> Node:
+    """A sum reaches over the later terms that use its index, and argmin over all of them."""
+    for position in range(len(terms) - 2, -1, -1):
+        term, later = terms[position], terms[position + 1 :]
+        operator = _last_operator(term)
+        if operator is None:
+            continue
+        count = len(later)
+        if operator.kind == "sum":
+            count = max((k + 1 for k, t in enumerate(later) if operator.name.letter in t.free_marks), default=0)
+        elif operator.kind == "derivative":
+            is_open = operator.children[0].at > operator.at and operator.children[0].kind != "brackets"
+            if position or not is_open or any("derivative" in other.kinds for other in later):
+                continue
+        if count:
+            body = total([*operator.children[0].terms(), *later[:count]])
+            wide = term.exchanged(operator, operator.over(body, *operator.children[1:]))
+            if operator.kind == "derivative":
+                return either(total(list(terms)), total([wide]))
+            terms[position : position + 1 + count] = [wide]
+    return total(terms)

@@ -1,0 +1,180 @@
+"""Formulas as chains of relations: rows are joined or parted, and asides set apart."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from derivations.reading.document import Document, Formula
+from derivations.reading.latex import CLOSING, Habits, parse
+from derivations.reading.spelling import spelled
+from derivations.reading.syntax import Node, Unreadable
+from derivations.reading.tokens import Token
+
+EQUALS = frozenset({"=", ":=", "=:", r"\leftarrow"})
+RELATIONS = EQUALS | {"<", ">", *rf"\le \ge \ne \approx \propto \sim \in \succ \succeq \prec \preceq".split()}
+_ARROWS = frozenset({r"\Rightarrow", r"\to"})
+_OPERATORS = frozenset({"+", "-", "*", r"\cdot", r"\times", r"\odot", r"\oslash", "/"})
+_GAPS = frozenset({"&", r"\quad"})
+
+
+@dataclass(eq=False)
+class Side:
+    """What stands after a relation. The head of a chain has none."""
+
+    relation: Token | None
+    habits: Habits
+    tokens: list[Token] = field(default_factory=list)
+
+    @property
+    def sign(self) -> str:
+        return self.relation.text if self.relation else ""
+
+    @cached_property
+    def parsed(self) -> Node | Unreadable:
+        tokens = list(self.tokens)
+        while tokens and tokens[-1].text in (".", "?", "!", "\\"):
+            tokens.pop()
+        if len(tokens) > 3 and [token.text for token in tokens[-3::2]] == ["(", ")"]:
+            if tokens[-2].kind == "number" and tokens[-3].at > tokens[-4].end + 1:  # an equation's number
+                del tokens[-3:]
+        try:
+            return parse(tokens, self.habits) if tokens else Unreadable("one side is empty")
+        except Unreadable as error:
+            return error
+        except RecursionError:
+            return Unreadable("the formula is nested too deeply")
+
+    @property
+    def tree(self) -> Node | None:
+        return self.parsed if isinstance(self.parsed, Node) else None
+
+
+@dataclass(eq=False)
+class Chain:
+    sides: list[Side]
+    formula: Formula
+    implied: bool = False  # an arrow leads to it
+    aside: bool = False  # it is a remark beside a row
+    remarks: str = ""  # the words within the formula that lead to it or stand beside it
+
+    @property
+    def continues(self) -> bool:
+        """Whether it starts with its relation, and so goes on from an earlier formula."""
+        return not self.sides[0].tokens
+
+
+def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """Rows, with those that only continue an expression joined to the one before."""
+    rows: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.text == "\\\\":
+            rows.append([])
+        else:
+            rows[-1].append(token)
+    current: list[Token] = []
+    for row in rows:
+        body = [token for token in row if token.text not in _GAPS]
+        if not body:
+            continue
+        last = next((token.text for token in reversed(current) if token.text not in _GAPS), "")
+        remark = next((k for k, token in enumerate(body) if token.kind == "text"), len(body))
+        has_relation = any(token.text in RELATIONS for token in body[:remark])
+        is_indented = row[0].text == "&" and (not has_relation or last not in ("", ",", "."))
+        goes_on = body[0].text in _OPERATORS and (not has_relation or (is_indented and body[remark - 1].text != "0"))
+        if goes_on:  # a remark beside the first part moves behind the last
+            cut = next((k for k, token in enumerate(current) if token.kind == "text" and k > 1), len(current))
+            repeated = body[0].text == last
+            current = current[: cut - repeated] + row + current[cut:]
+        elif (last in RELATIONS or last in _OPERATORS) and body[0].kind != "text":
+            current += body[1:] if body[0].text == last else row
+        else:
+            yield current
+            current = row
+    yield current
+
+
+def _enclosed(row: Sequence[Token]) -> set[int]:
+    """The positions between matching brackets."""
+    inside: set[int] = set()
+    opened: list[int] = []
+    for position, token in enumerate(row):
+        if token.text in CLOSING:
+            opened.append(position)
+        elif token.text in CLOSING.values() and opened:
+            inside.update(range(opened.pop() + 1, position))
+    return inside
+
+
+def _without_remarks_in_brackets(row: list[Token]) -> list[Token]:
+    """`(\\text{since } A = B)` loses its brackets, so that it is an aside like any other."""
+    for position, token in enumerate(row[:-1]):
+        if token.text in ("(", "[") and row[position + 1].kind == "text" and row[-1].text in (")", "]"):
+            return row[:position] + row[position + 1 : -1]
+    return row
+
+
+def _chains(formula: Formula, habits: Habits) -> list[Chain]:
+    chains: list[Chain] = []
+    main: Chain | None = None
+    implied, remarks = False, ""
+    for row in map(_without_remarks_in_brackets, _rows(formula.tokens)):
+        enclosed = _enclosed(row)
+        current: Chain | None = None
+        aside, gaps = False, 0
+        for position, token in enumerate(row):
+            text = token.text
+            if text in _GAPS:
+                gaps += 1 + (text == "&" and row[position - 1].text == "&")
+                continue
+            if position in enclosed and current:
+                current.sides[-1].tokens.append(token)
+            elif token.kind == "text" or text in (",", ";", ":") or text in _ARROWS:
+                if token.kind == "text" and main:
+                    main.remarks += " " + text
+                remarks += " " + text * (token.kind == "text")
+                is_arrow = text in _ARROWS
+                aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))
+                implied, current = implied or is_arrow, None
+            elif text in RELATIONS:
+                if current is None:
+                    current = main if main and not aside else Chain([Side(None, habits)], formula, aside=aside)
+                    chains += [] if current is main else [current]
+                    main = main if aside else current
+                current.sides.append(Side(token, habits))
+            else:
+                before = current.sides[-1].tokens if current and len(current.sides) > 1 else []
+                if gaps and before and before[-1].text not in _OPERATORS and _starts_anew(row, position, gaps):
+                    current, aside = None, True
+                if current is None:
+                    current = Chain([Side(None, habits)], formula, implied, aside, remarks)
+                    chains.append(current)
+                    main, implied, remarks = main if aside else current, False, ""
+                current.sides[-1].tokens.append(token)
+            gaps = 0
+    return chains
+
+
+def _starts_anew(row: Sequence[Token], position: int, gaps: int) -> bool:
+    """Whether what follows a wide space is something else than more of the same expression."""
+    if row[position].text in _OPERATORS:
+        return False
+    is_label = row[position].text == "(" and len(row) - position <= 5
+    is_word = row[position].kind == "letter" and len(row) - position == 1
+    return gaps > 1 or is_label or is_word or any(token.text in RELATIONS for token in row[position:])
+
+
+def habits_of(formulas: Sequence[Formula]) -> Habits:
+    marks = {"'": 0, "t": 0, "T": 0}
+    for formula in formulas:
+        for before, token in zip(formula.tokens, formula.tokens[1:], strict=False):
+            mark = spelled(token.arguments[0]) if token.text == "^" else "'" * (token.text == "'")
+            if mark in ("T", r"\top"):
+                marks["T"] += 1
+            elif mark in ("'", "t") and (before.text == ")" or before.text in tuple("XAHZ")):
+                marks[mark] += 1
+    return Habits(marks["'"] > 0 or not marks["T"], marks["t"] > 0)
+
+
+def chains_of(document: Document) -> list[Chain]:
+    habits = habits_of(document.formulas)
+    return [chain for formula in document.formulas for chain in _chains(formula, habits)]

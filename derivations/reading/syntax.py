@@ -1,0 +1,147 @@
+"""The syntax tree of a formula: what was written, before any shape or meaning is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from derivations.errors import DerivationError
+
+
+class Unreadable(DerivationError):
+    """Notation that is not understood. `at` is its offset in the source, where that is known."""
+
+    def __init__(self, message: str, at: int | None = None) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+class Name(NamedTuple):
+    """A letter or word. `marks` are its indices and labels: x_j^{(i)} has ("i", "j")."""
+
+    letter: str
+    accent: str = ""
+    marks: tuple[str, ...] = ()
+    bold: bool = False
+
+    @property
+    def is_capital(self) -> bool:
+        return self.letter[:1].isupper() and (len(self.letter) == 1 or self.letter[1:].islower())
+
+    def __str__(self) -> str:
+        parts = (self.letter.split(" ")[-1], self.accent.replace("*", "star"), *self.marks)
+        return "_".join(filter(None, parts))
+
+
+Kind = Literal[
+    "name",
+    "number",  # text: its digits
+    "ones",
+    "dots",
+    "add",  # children: "term" nodes
+    "term",  # text: its sign
+    "product",  # children: factors, with "dot" nodes where a sign of multiplication was written
+    "dot",
+    "entrywise",  # text: \odot, \oslash or ^
+    "fraction",
+    "power",
+    "transpose",
+    "pseudoinverse",
+    "brackets",
+    "function",  # text: exp, log, tr, ...
+    "call",  # name; text: the separators of its arguments
+    "apply",  # children: the same source as a call and as a product
+    "either",  # children: ways to group the same source, the likeliest first
+    "norm",  # text: its subscript
+    "bars",
+    "inner",
+    "entry",  # name.marks: the positions
+    "sum",  # name: the index; text: "lower:upper"
+    "prod",
+    "stack",  # a column written with dots; as "sum"
+    "matrix",  # text: the number of columns
+    "derivative",  # children: the body, then the variables (none after a bare \nabla); text: the order
+    "optimum",  # text: argmin, argmax, min or max; children: the body, then the variables
+]
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: Kind
+    children: tuple[Node, ...] = ()
+    text: str = ""
+    name: Name = field(default=Name(""))
+    at: int = field(default=0, compare=False)
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """This node and all below it. Alternatives share their parts, which are listed once."""
+        seen: dict[int, Node] = {}
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            if id(node) not in seen:
+                seen[id(node)] = node
+                pending += node.children[::-1]
+        return tuple(seen.values())
+
+    @cached_property
+    def mentions(self) -> tuple[Node, ...]:
+        """Its names and calls."""
+        return tuple(node for node in self.nodes if node.kind in ("name", "call"))
+
+    @cached_property
+    def names(self) -> frozenset[Name]:
+        return frozenset(node.name for node in self.mentions)
+
+    @cached_property
+    def kinds(self) -> frozenset[Kind]:
+        return frozenset(node.kind for node in self.nodes)
+
+    @cached_property
+    def free_marks(self) -> frozenset[str]:
+        marks = frozenset[str]().union(self.name.marks, *(child.free_marks for child in self.children))
+        return marks - {self.name.letter} if self.kind in ("sum", "prod", "stack") else marks
+
+    @property
+    def core(self) -> Node:
+        """Without brackets round it, and in its likeliest grouping."""
+        return self.children[0].core if self.kind in ("brackets", "either", "apply") else self
+
+    @property
+    def is_zero(self) -> bool:
+        return self.core.kind == "number" and not self.core.text.strip("0.")
+
+    def over(self, *children: Node) -> Node:
+        return replace(self, children=children)
+
+    def exchanged(self, old: Node, new: Node) -> Node:
+        done = {id(old): new}
+
+        def visit(node: Node) -> Node:
+            if id(node) not in done:
+                children = tuple(map(visit, node.children))
+                same = all(a is b for a, b in zip(children, node.children, strict=True))
+                done[id(node)] = node if same else node.over(*children)
+            return done[id(node)]
+
+        return visit(self)
+
+    def terms(self) -> Iterator[Node]:
+        """Its signed terms; anything but a sum is one term."""
+        yield from self.children if self.kind == "add" else (Node("term", (self,), "+", at=self.at),)
+
+
+ZERO = Node("number", text="0")
+
+
+def product(*factors: Node) -> Node:
+    return factors[0] if len(factors) == 1 else Node("product", factors, at=factors[0].at)
+
+
+def added(*terms: Node) -> Node:
+    if len(terms) == 1 and terms[0].text == "+":
+        return terms[0].children[0]
+    return Node("add", terms, at=terms[0].at)

@@ -1,0 +1,248 @@
+"""LaTeX source to tokens that remember their place, with the author's macros expanded."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+MACRO_TOKENS = 2000
+NESTING = 40
+
+Kind = Literal["letter", "number", "word", "sign", "group", "text", "error"]
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    at: int
+    end: int
+    arguments: tuple[tuple["Token", ...], ...] = ()
+    bold: bool = False
+    accent: str = ""
+
+
+@dataclass(frozen=True)
+class Macro:
+    body: str
+    count: int = 0
+    default: str | None = None
+
+
+GREEK = frozenset(
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split()
+)
+_UNICODE = {
+    **dict.fromkeys("−–—", "-"),
+    **dict.fromkeys("·⋅∙", r"\cdot"),
+    **dict.fromkeys("‖∥", r"\|"),
+    **dict.fromkeys("…⋯", r"\dots"),
+    **dict.fromkeys("’′", "'"),
+    **dict.fromkeys("。、", ","),
+    **dict(zip("∗∣≔", ("*", "|", ":="), strict=True)),
+    **{
+        sign: "\\" + name
+        for sign, name in zip(
+            "×∑∏∂∇∈≤≥≠≈∼∝→←⇒⇔⊙⊤ℓ⟨⟩∴",
+            "times sum prod partial nabla in le ge ne approx sim propto to leftarrow Rightarrow iff odot "
+            "top ell langle rangle therefore".split(),
+            strict=True,
+        )
+    },
+}
+_RAISED = {"²": "2", "³": "3", "ᵀ": "T", "⁻¹": "-1"}
+_TOKEN = re.compile(
+    r"(?P<skip>[\s\u200b]+|%[^\n]*)|(?P<number>[0-9]+(?:\.[0-9]+)?)|(?P<letter>[A-Za-z])"
+    r"|(?P<text>[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0400-\u04ff]+)"
+    r"|(?P<sign>\\(?:begin|end)\s*\{[A-Za-z*]+\}|\\\\(?:\*?\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?|\\[A-Za-z]+|\\.|#\d|⁻¹|.)",
+    re.DOTALL,
+)
+# These only lay out rows, so their rows are the formula's own.
+ROW_ENVIRONMENTS = frozenset(
+    "equation align aligned alignat alignedat flalign gather gathered split multline multlined eqnarray "
+    "displaymath math dmath IEEEeqnarray subequations".split()
+)
+
+
+def _flat(source: str, start: int) -> Iterator[Token]:
+    for match in _TOKEN.finditer(source):
+        kind, text, at, end = match.lastgroup, match[0], start + match.start(), start + match.end()
+        if kind == "skip":
+            continue
+        if kind != "sign":
+            yield Token(kind, text, at, end)  # type: ignore[arg-type]
+        elif text in _RAISED:
+            yield from (token._replace(at=at, end=end) for token in _flat(f"^{{{_RAISED[text]}}}", 0))
+        elif text.startswith("\\\\"):
+            yield Token("sign", "\\\\", at, end)
+        elif text.isascii():
+            yield Token("sign", re.sub(r"[\s*]", "", text) if text[-1] == "}" else text, at, end)
+        else:
+            plain = _plain(text)
+            yield Token("letter" if plain.isascii() and plain.isalpha() else "sign", plain, at, end)
+
+
+def _plain(character: str) -> str:
+    if character in _UNICODE or len(character) > 1:
+        return _UNICODE.get(character, character)
+    character = unicodedata.normalize("NFKC", character)
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character[0], ""))
+    if not greek:
+        return character
+    name = greek[2].lower().replace("lamda", "lambda")
+    return "\\" + (name if greek[1] == "SMALL" else name.capitalize())
+
+
+def lex(source: str, start: int = 0) -> tuple[Token, ...]:
+    """Tokens, with braces as nested groups. A brace left open ends with its row, and spoils only that."""
+    levels: list[list[Token]] = [[]]
+    inner: list[int] = []  # the brace depth at which each open matrix began
+
+    def abandon() -> None:
+        for level in levels[1:]:
+            levels[0] += [level[0]._replace(kind="error", text="a { is never closed"), *level[1:]]
+        del levels[1:]
+
+    for token in _flat(source, start):
+        if token.text == "{":
+            levels.append([token])
+        elif token.text == "}" and len(levels) > 1:
+            opening, *items = levels.pop()
+            group = Token("group", "{", opening.at, token.end, (tuple(items),))
+            if len(levels) > NESTING:
+                group = Token("error", f"braces nest more than {NESTING} deep", opening.at, token.end)
+            levels[-1].append(group)
+        elif token.text == "}":
+            levels[0].append(token._replace(kind="error", text="a } closes nothing"))
+        else:
+            if token.text.startswith("\\begin{") and len(levels) > 1:
+                inner.append(len(levels))
+            elif token.text.startswith("\\end{") and inner:
+                inner.pop()
+            elif token.text == "\\\\" and len(levels) > 1 and not inner:
+                if [before.text for before in levels[-2][-1:]] != [r"\substack"]:
+                    abandon()
+            levels[-1].append(token)
+    abandon()
+    return tuple(levels[0])
+
+
+def pop_argument(pending: list[Token]) -> tuple[Token, ...]:
+    """The next argument from a reversed list of tokens: a group's contents, or one character."""
+    if not pending:
+        return ()
+    token = pending.pop()
+    if token.kind == "number" and len(token.text) > 1:
+        pending.append(token._replace(text=token.text[1:], at=token.at + 1))
+        return (token._replace(text=token.text[0]),)
+    return token.arguments[0] if token.kind == "group" else (token,)
+
+
+def pop_option(pending: list[Token]) -> tuple[Token, ...] | None:
+    """The next [optional argument] from a reversed list of tokens."""
+    if not pending or pending[-1].text != "[":
+        return None
+    pending.pop()
+    option = []
+    while pending and (token := pending.pop()).text != "]":
+        option.append(token)
+    return tuple(option)
+
+
+class _Endless(Exception):
+    pass
+
+
+def expand(tokens: Sequence[Token], macros: Mapping[str, Macro]) -> tuple[Token, ...]:
+    """Each macro replaced by its body, placed where it was used. One that never ends becomes an error."""
+    budget = 0
+
+    def filled(body: Sequence[Token], use: Token, given: list[tuple[Token, ...]]) -> Iterator[Token]:
+        nonlocal budget
+        for token in body:
+            budget -= 1
+            if token.text[0] == "#" and token.text[1:].isdigit() and 0 < int(token.text[1:]) <= len(given):
+                argument = given[int(token.text[1:]) - 1]
+                budget -= len(argument)
+                yield Token("group", "macro", use.at, use.end, (argument,))
+            else:
+                inside = tuple(tuple(filled(part, use, given)) for part in token.arguments)
+                yield token._replace(at=use.at, end=use.end, arguments=inside)
+
+    def replaced(use: Token, pending: list[Token], depth: int) -> tuple[Token, ...]:
+        macro = macros[use.text]
+        if pending and pending[-1].text == "*" and macro.count:
+            pending.pop()
+        given = [] if macro.default is None else [pop_option(pending) or lex(macro.default)]
+        given += [pop_argument(pending) for _ in range(macro.count - len(given))]
+        body = list(filled(lex(macro.body), use, given))
+        if body and body[-1].text in macros and macros[body[-1].text].count:
+            # It ends in a macro whose arguments follow the use.
+            body += [Token("group", "{", use.at, use.end, (pop_argument(pending),))]
+        items = run(body, depth + 1)
+        is_open = len(items) < 2 or (items[-1].text[0] == "\\" and items[-1].text[1:] not in GREEK)
+        return items if is_open else (Token("group", "macro", use.at, use.end, (items,)),)
+
+    def run(items: Sequence[Token], depth: int) -> tuple[Token, ...]:
+        nonlocal budget
+        if depth:
+            budget -= len(items)
+            if depth > NESTING or budget < 0:
+                raise _Endless
+        done: list[Token] = []
+        pending = list(reversed(items))
+        while pending:
+            token = pending.pop()
+            if token.kind == "group":
+                done.append(token._replace(arguments=(run(token.arguments[0], depth and depth + 1),)))
+            elif token.text not in macros:
+                done.append(token)
+            elif depth:
+                done += replaced(token, pending, depth)
+            else:
+                budget = MACRO_TOKENS
+                try:
+                    done += replaced(token, pending, depth)
+                except (_Endless, RecursionError):
+                    why = f"{token.text} is recursive, or expands to more than {MACRO_TOKENS} tokens"
+                    done.append(token._replace(kind="error", text=why))
+        return tuple(done)
+
+    return run(tokens, 0) if macros else tuple(tokens)
+
+
+_DEFINITION = re.compile(
+    r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator"
+    r"|DeclarePairedDelimiter|[gex]?def|let)\*?\s*(?:\{\s*(?P<braced>\\[A-Za-z]+|\\\d)\s*\}|(?P<bare>\\[A-Za-z]+|\\\d))"
+    r"\s*(?:\[(?P<count>\d)\]\s*(?:\[(?P<default>[^\]\n]*)\])?|(?P<marks>(?:#\d)+)|=)?\s*"
+)
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_COMMAND = re.compile(r"\\[A-Za-z]+|\S?")
+
+
+def _body(source: str, start: int) -> tuple[str, int]:
+    depth = 0
+    if source.startswith("{", start):
+        for brace in _BRACE.finditer(source, start, start + MACRO_TOKENS):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if not depth:
+                return source[start + 1 : brace.start()], brace.end()
+    single = _COMMAND.match(source, start)
+    return (single[0], single.end()) if single else ("", start)
+
+
+def find_macros(source: str) -> Iterator[tuple[int, int, str, Macro]]:
+    """Where each macro definition starts and ends, its name and its meaning."""
+    end = 0
+    for match in _DEFINITION.finditer(source):
+        if match.start() < end:
+            continue
+        body, end = _body(source, match.end())
+        count = int(match["count"] or len(match["marks"] or "") // 2)
+        if match["how"] == "DeclareMathOperator":
+            body = rf"\operatorname{{{body}}}"
+        elif match["how"] == "DeclarePairedDelimiter":
+            closing, end = _body(source, end)
+            body, count = f"{body} #1 {closing}", 1
+        yield match.start(), end, match["braced"] or match["bare"], Macro(body, count, match["default"])
