@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from regress.convert import as_array, column_names, is_dask, require_numeric
 from regress.errors import InputError, missing_extra
-from regress.inputs import aligned, as_array, column_names, is_dask, require_numeric
+from regress.inputs import aligned
 from regress.rows import Block, Rows, merge_present, one_blas_thread, reduce_block
 
 T = TypeVar("T")
@@ -81,7 +82,7 @@ def _merge_all(merge: Callable[[T, T], T], *parts: T | None) -> T | None:
 def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
     """Dask collections in any chunking, alone or beside arrays in memory. Rows pair by position."""
     dask, da = _need("dask"), _need("dask.array")
-    names = column_names(X)
+    names = column_names(X._meta if hasattr(type(X), "to_dask_array") else X)
     block = aligned(
         _as_array(X, "X"), _as_array(y, "y"), None if weights is None else _as_array(weights, "weights")
     )
@@ -102,7 +103,7 @@ def _as_array(value: Any, argument: str) -> Any:
     if not is_dask(value):
         return as_array(value, argument)
     if hasattr(type(value), "to_dask_array"):
-        require_numeric(value, argument)
+        require_numeric(value._meta, argument)
         return value.astype(np.float64).to_dask_array(lengths=True)
     if not hasattr(type(value), "chunks") or value.dtype.kind not in "fiub":
         raise InputError(f"{argument} must be a Dask array, frame or series of real numbers")

@@ -13,11 +13,26 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.convert import Names, as_array, as_matrix, column_names, is_dask, place, require_finite
 from regress.errors import InputError
-from regress.rows import Array, Arrays, Block, Rows, merge_present
+from regress.rows import Array, Arrays, Block, Rows, dense, merge_present
+
+__all__ = [
+    "Data",
+    "Design",
+    "Names",
+    "Piece",
+    "aligned",
+    "as_array",
+    "check_block",
+    "listed",
+    "non_negative",
+    "penalties",
+    "prepare",
+    "whole_number",
+]
 
 T = TypeVar("T")
-Names = tuple[str, ...] | None
 
 MAX_DEGREE = 100
 
@@ -57,18 +72,27 @@ class Design:
             yield self.expand(block)
 
     def _select(self, X: Any, argument: str) -> NDArray[Any]:
-        names = column_names(X)
-        if self.names and names and names != self.names:
-            if missing := [name for name in self.names if name not in names]:
-                raise InputError(f"{argument} lacks the fitted columns {listed(missing)}")
-            _refuse_repeats([name for name in names if name in self.names], argument)
-            X = X[[X.columns[names.index(name)] for name in self.names]]
+        if self.columns > 1 and hasattr(type(X), "to_frame") and hasattr(type(X), "index"):
+            X = X.to_frame().T  # one row of a pandas frame
+        if hasattr(type(X), "columns"):
+            X = self._by_name(X, argument)
         array = as_array(X, argument)
         if array.ndim < 2:
             array = array.reshape(-1, 1) if self.columns == 1 else array.reshape(1, -1)
         if array.ndim != 2 or array.shape[1] != self.columns:
             raise InputError(f"{argument} has shape {array.shape}, but the fit has {self.columns} columns")
         return array
+
+    def _by_name(self, frame: Any, argument: str) -> Any:
+        names, numbered = tuple(map(str, frame.columns)), tuple(map(str, range(self.columns)))
+        wanted = self.names or numbered
+        # Where either side has only the numbers that pandas gives to unnamed columns, order is all there is.
+        if names == wanted or (numbered in (names, wanted) and set(names) != set(wanted)):
+            return frame
+        labels = dict(zip(names, frame.columns, strict=True))
+        if missing := [name for name in wanted if name not in labels]:
+            raise InputError(f"{argument} lacks the fitted columns {listed(missing)}")
+        return frame[[labels[name] for name in wanted]]
 
     def expand(self, X: Array) -> tuple[Array, Array | None]:
         """The terms rounded to float64, and what the rounding lost (None at degree 1)."""
@@ -117,8 +141,9 @@ class Data:
         """All rows at once, checked. Float64 input is not copied."""
         if not isinstance(self.rows, Arrays):
             raise InputError("this solver needs arrays, in memory or memory-mapped, not a stream or Dask")
-        check_block(self.rows.block, self.design.names)
-        piece = _piece(self.rows.block, self.design)
+        block = dense(self.rows.block)
+        check_block(block, self.design.names)
+        piece = _piece(block, self.design)
         if piece is None:
             raise InputError("there are no rows with a weight above zero")
         return piece
@@ -138,8 +163,12 @@ def prepare(
     degree: int = 1,
     standardize: bool = False,
     several_targets: bool = False,
+    by_blocks: bool = False,
 ) -> Data:
-    """Checks a solver's common arguments. X is array-like, a frame, a Dask collection, or `Rows`."""
+    """Checks a solver's common arguments. X is array-like, a frame, a Dask collection, or `Rows`.
+
+    A solver that reads X only through `Data` can say `by_blocks`, and large frames are then not copied.
+    """
     degree = whole_number(degree, "degree", 1, MAX_DEGREE)
     for flag, value in (("intercept", intercept), ("standardize", standardize)):
         if value is not True and value is not False and value not in (0, 1):
@@ -156,9 +185,8 @@ def prepare(
         rows = from_collections(X, y, weights)
     else:
         names = column_names(X)
-        block = aligned(
-            as_array(X, "X"), as_array(y, "y"), None if weights is None else as_array(weights, "weights")
-        )
+        matrix = as_matrix(X) if by_blocks else as_array(X, "X")
+        block = aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))
         rows = Arrays(block, block.X.shape[1], names, block.y.shape[1] if block.y.ndim == 2 else None)
     if rows.names:
         _refuse_repeats(rows.names, "X")
@@ -166,7 +194,10 @@ def prepare(
         if rows.targets > 1:
             raise InputError(f"y has {rows.targets} columns, but this solver fits one target at a time")
         rows = replace(rows, targets=None)  # type: ignore[type-var]
-    return Data(rows, Design(rows.columns, rows.names, degree, bool(intercept)), bool(standardize))
+    design = Design(rows.columns, rows.names, degree, bool(intercept))
+    if degree > 1 and isinstance(rows, Arrays):
+        _refuse_underflow(design, rows.block)
+    return Data(rows, design, bool(standardize))
 
 
 def aligned(X: Any, y: Any, weights: Any) -> Block:
@@ -192,93 +223,13 @@ def aligned(X: Any, y: Any, weights: Any) -> Block:
     return Block(X, y, weights)
 
 
-def is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
-
-
-def column_names(X: Any) -> Names:
-    """A frame's column names. The 0, 1, 2… that pandas gives to unnamed columns are not names."""
-    if not hasattr(type(X), "columns"):
-        return None
-    labels = list(X.columns)
-    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
-
-
-def as_array(value: Any, argument: str) -> NDArray[Any]:
-    """Real numbers, without a copy where they already are an array. Missing values become NaN."""
-    if type(value) is np.ndarray and value.dtype.kind in "fiub":
-        return value
-    if hasattr(type(value), "toarray"):
-        raise InputError(f"{argument} is a sparse matrix: pass {argument}.toarray()")
-    if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
-        value = _frame_values(value, argument)
-    elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
-        value = value.astype(np.float64).filled(np.nan)
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise InputError(f"the rows of {argument} differ in length") from None
-    if array.dtype.kind in "fiub":
-        return array
-    if array.dtype.kind not in "OUS":
-        raise InputError(f"{argument} must hold real numbers, not {array.dtype}")
-    try:
-        return array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
-        for index, cell in np.ndenumerate(array.astype(object)):
-            try:
-                float(cell)
-            except (TypeError, ValueError, OverflowError):
-                raise InputError(f"{argument} holds {cell!r:.60}{_place(index)}, not a real number") from None
-        raise
-
-
-def require_numeric(frame: Any, argument: str) -> list[Any]:
-    """The column types of a frame or series, whose own conversion would pass dates off as numbers."""
-    table = hasattr(type(frame), "columns")
-    kinds = list(frame.dtypes) if table else [frame.dtype]
-    polars = type(frame).__module__.startswith("polars")
-    for j, kind in enumerate(kinds):
-        if polars:
-            usable = kind.is_numeric() or str(kind) in ("Boolean", "Null")
-        else:
-            usable = kind.kind in "fiub" or kind == np.dtype(object)
-        if not usable:
-            where = f"column {frame.columns[j]!r} of {argument}" if table else argument
-            raise InputError(
-                f"{where} holds {kind}, not numbers: convert it, or make indicator columns of it"
-            )
-    return kinds
-
-
-def _frame_values(frame: Any, argument: str) -> Any:
-    kinds = require_numeric(frame, argument)
-    polars = type(frame).__module__.startswith("polars")
-    if polars or all(isinstance(kind, np.dtype) for kind in kinds):
-        mixed = not polars and len(set(kinds)) > 1 and np.dtype(object) not in kinds
-        return frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()
-    return frame.to_numpy(dtype=object if np.dtype(object) in kinds else np.float64, na_value=np.nan)
-
-
-def _place(index: Sequence[int], names: Names = None, start: int = 0, source: str = "") -> str:
-    if not len(index):
-        return ""
-    column = "" if len(index) < 2 else f", column {names[index[1]]!r}" if names else f", column {index[1]}"
-    return f" at row {start + index[0]}{column}" + (f" of {source}" if source else "")
-
-
-def require_finite(
-    array: NDArray[Any], argument: str, names: Names = None, start: int = 0, source: str = ""
-) -> None:
-    if array.dtype.kind != "f":
-        return
-    step = max(1, 2**18 * len(array) // max(array.size, 1))
-    for i in range(0, len(array), step):
-        finite = np.isfinite(array[i : i + step])
-        if not finite.all():
-            index = tuple(np.argwhere(~finite)[0])
-            what = "NaN (a missing value)" if np.isnan(array[i:][index]) else "infinity"
-            raise InputError(f"{argument} holds {what}{_place(index, names, start + i, source)}")
+def _refuse_underflow(design: Design, block: Block) -> None:
+    """Powers of a whole column must not sink to where float64 has lost their digits."""
+    least = 1e-280 ** (1 / design.degree)
+    for j, column in enumerate(block.X.T):
+        if abs(float(column[0])) < least and 0 < max(float(column.max()), -float(column.min())) < least:
+            term = design.terms[(j + 1) * design.degree - 1]
+            raise InputError(f"{term} underflows float64: rescale that column or lower the degree")
 
 
 def check_block(block: Block, names: Names) -> None:
@@ -291,7 +242,7 @@ def check_block(block: Block, names: Names) -> None:
         if weights.min() < 0:
             i = int(np.argmax(weights < 0))
             raise InputError(
-                f"weights holds the negative value {weights[i]}{_place((i,), None, start, source)}"
+                f"weights holds the negative value {weights[i]}{place((i,), None, start, source)}"
             )
 
 

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regress.convert import is_dask
 from regress.errors import InputError
 from regress.inference import Inference, quantile
-from regress.inputs import Design, is_dask
+from regress.inputs import Design
 from regress.report import Report, describe
 from regress.rows import Array
 

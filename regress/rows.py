@@ -6,14 +6,16 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from regress.errors import InputError
 
 Array = NDArray[np.float64]
 T = TypeVar("T")
@@ -36,6 +38,7 @@ class Block(NamedTuple):
         n, d = self.X.shape
         numbers = min(max(n * d // 64, _SMALLEST_BLOCK), _LARGEST_BLOCK)
         size = max(numbers // (d + 2), min(4 * d, 2048), 64) // 64 * 64
+        size |= 64  # a large power of two as a stride would crowd a few lines of the cache
         if n <= size:
             return [self] if n else []
         X, y, weights, start, source = self
@@ -43,6 +46,29 @@ class Block(NamedTuple):
         return [
             Block(X[p], y[p], None if weights is None else weights[p], start + p.start, source) for p in parts
         ]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Separate vectors standing for a matrix, so that a large frame is copied only a block at a time."""
+
+    T: Sequence[NDArray[Any]]
+    rows: range
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.T)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> Columns:
+        return Columns(self.T, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        rows = slice(self.rows.start, self.rows.stop)
+        return np.array([column[rows] for column in self.T], np.float64).T
 
 
 class Rows(ABC):
@@ -59,7 +85,7 @@ class Rows(ABC):
 
 @dataclass
 class Arrays(Rows):
-    """Arrays in memory or mapped from a file."""
+    """Arrays in memory or mapped from a file. The block's X may be `Columns`, until `dense` is applied."""
 
     block: Block
     columns: int
@@ -67,7 +93,12 @@ class Arrays(Rows):
     targets: int | None = None
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
-        return reduce_block(self.block, work, merge)
+        lazy = isinstance(self.block.X, Columns)
+        return reduce_block(self.block, partial(_after, dense, work) if lazy else work, merge)
+
+
+def dense(block: Block) -> Block:
+    return block._replace(X=np.asarray(block.X))
 
 
 @dataclass
@@ -78,11 +109,18 @@ class Stream(Rows):
     columns: int
     names: tuple[str, ...] | None = None
     targets: int | None = None
+    _length: int | None = field(default=None, init=False, repr=False)
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
-        total = None
+        total, length = None, 0
         for block in self.read():
-            total = merge_present(merge, total, reduce_block(block, work, merge))
+            total, length = (
+                merge_present(merge, total, reduce_block(block, work, merge)),
+                length + len(block.X),
+            )
+        if self._length not in (None, length):
+            raise InputError(f"the data changed between passes, from {self._length:,} rows to {length:,}")
+        self._length = length
         return total
 
 
@@ -115,20 +153,27 @@ def reduce_block(
     parts = block.split()
     if len(parts) < 2:
         return work(parts[0]) if parts else None
+    # Runs of parts keep the main thread asleep. They are short, so that Ctrl-C gets through.
+    length = min(max(len(parts) // 16, 1), 8) if block.X.shape[1] <= 256 else 1
+    runs = [parts[i : i + length] for i in range(0, len(parts), length)]
+
+    def on_run(run: list[Block]) -> T:
+        return reduce(merge, map(work, run))
+
     # Each thread holds a copy of its part, so few parts get few threads.
-    workers = min(_cores(), max(2, len(parts) // 16)) if threads and len(parts) >= 8 else 1
+    workers = min(_cores(), max(2, len(parts) // 16)) if threads and len(parts) >= 6 else 1
     if workers == 1:
-        return reduce(merge, map(work, parts))
+        return reduce(merge, map(on_run, runs))
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    # A pool for each pass leaves no thread behind for a fork to lose, and a short queue lets Ctrl-C through.
+    # A pool for each pass leaves no thread behind for a fork to lose.
     with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
 
         def results() -> Iterator[T]:
             queue: deque[Future[T]] = deque()
-            for part in parts:
-                queue.append(pool.submit(work, part))
-                if len(queue) > 2 * workers:
+            for run in runs:
+                queue.append(pool.submit(on_run, run))
+                if len(queue) > workers + 1:
                     yield queue.popleft().result()
             while queue:
                 yield queue.popleft().result()

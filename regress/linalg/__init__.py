@@ -1,6 +1,6 @@
 """Exact least squares on any source of rows: summarise in one pass, factor, then refine."""
 
-from regress.linalg.assess import Gradient, error_bound, gradient
+from regress.linalg.gradients import Gradient, gradient
 from regress.linalg.kernels import one_shot, warm_up
 from regress.linalg.primal import Solution, solve, solve_each
 from regress.linalg.summary import Summary, merge, summarise
@@ -9,7 +9,6 @@ __all__ = [
     "Gradient",
     "Solution",
     "Summary",
-    "error_bound",
     "gradient",
     "merge",
     "one_shot",

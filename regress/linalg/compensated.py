@@ -9,7 +9,7 @@ import numpy as np
 from regress.inputs import Piece
 from regress.linalg import kernels
 from regress.linalg.kernels import NO_MATRIX, NO_STACK, NO_VECTOR
-from regress.linalg.loops import LANES, UNIT, Indices, add_triples, two_product, two_sum
+from regress.linalg.loops import LANES, UNIT, Indices, two_product, two_sum
 from regress.rows import Array, Block
 
 __all__ = ["View", "add", "add_sums", "operands", "product", "sum_noise", "two_product", "two_sum"]
@@ -59,7 +59,9 @@ def operands(piece: Piece) -> tuple[Array, Array, Array, Array]:
 
 
 def add_sums(a: Array, b: Array) -> Array:
-    return np.stack(add_triples(a[:, 0], a[:, 1], a[:, 2], b[:, 0], b[:, 1], b[:, 2]), axis=1)
+    out = np.empty(a.shape)
+    kernels.run("add_sums", out.size // 3, a, b, out)
+    return out
 
 
 def sum_noise(rows: int, precision: int) -> float:

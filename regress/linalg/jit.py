@@ -36,6 +36,12 @@ for _helper in (two_sum, loops.add_triples, loops.coarse_exponent, loops.relativ
 for _reduction in (loops.dot, loops.mean_and_size):
     register_jitable(fastmath={"reassoc"})(_reduction)
 
+
+def _read(*arrays: Any) -> tuple[Any, ...]:
+    """Arrays that came over the network may be read-only."""
+    return tuple(types.Array(array.dtype, array.ndim, "C", readonly=True, aligned=False) for array in arrays)
+
+
 # One signature a loop, which takes every layout and read-only arrays, keeps compilation short.
 _table, _column = (types.Array(types.float64, ndim, "A", readonly=True, aligned=False) for ndim in (2, 1))
 _vector, _matrix, _stack = (types.Array(types.float64, ndim, "C") for ndim in (1, 2, 3))
@@ -43,15 +49,36 @@ _indices, _int, _float, _flag = types.Array(types.int64, 1, "C"), types.int64, t
 _piece = (_table, _table, _table, _column)
 _SIGNATURES = {
     "gather": (*_piece, _vector, _indices, _flag, _matrix),
-    "residuals": (*_piece, _indices, _vector, _indices, _int, _stack, _indices, _int, _stack, _stack),
+    "residuals": (
+        *_piece,
+        *_read(_indices, _vector, _indices),
+        _int,
+        *_read(_stack, _indices),
+        _int,
+        _stack,
+        _stack,
+    ),
+    "combine": (*_read(_vector, _indices, _matrix) * 2, _vector, _indices, _matrix),
+    "add_sums": (*_read(_stack, _stack), _stack),
     "powers": (_table, _int, _matrix, _matrix),
-    "correct": (*[_matrix] * 4, _vector, _indices, _int, _float, _flag, *[_float] * 3, _matrix, _matrix),
+    "correct": (
+        *_read(_matrix),
+        *[_matrix] * 3,
+        _vector,
+        _indices,
+        _int,
+        _float,
+        _flag,
+        *[_float] * 3,
+        _matrix,
+        _matrix,
+    ),
 }
+_OVER_ROWS = ("gather", "residuals", "powers")
 
 
 def compiled(name: str) -> Callable[..., Any]:
-    loop = getattr(loops, name)
-    kernel: Callable[..., Any] = numba.njit([_SIGNATURES[name]], cache=True, nogil=True, error_model="numpy")(
-        loop
-    )
+    # Giving up the GIL for a microsecond's work would cost a wait to get it back.
+    compiler = numba.njit([_SIGNATURES[name]], cache=True, nogil=name in _OVER_ROWS, error_model="numpy")
+    kernel: Callable[..., Any] = compiler(getattr(loops, name))
     return kernel

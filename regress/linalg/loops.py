@@ -120,6 +120,65 @@ def gather(
                 z[i] = (z[i] - shift) * factor * roots[i]
 
 
+def combine(
+    a_centre: Array,
+    a_exponent: Indices,
+    a_gram: Array,
+    b_centre: Array,
+    b_exponent: Indices,
+    b_gram: Array,
+    centre: Array,
+    exponent: Indices,
+    gram: Array,
+) -> None:
+    """Merges two summaries into a third, by Chan, Golub and LeVeque's update."""
+    width = len(gram)
+    scratch = np.zeros((6, width))
+    a_factor, b_factor, a_move, b_move = scratch[0], scratch[1], scratch[2], scratch[3]
+    a_sum, b_sum = scratch[4], scratch[5]
+    for j in range(width):
+        exponent[j] = max(a_exponent[j], b_exponent[j])
+        a_factor[j] = ldexp(1.0, a_exponent[j] - exponent[j])
+        b_factor[j] = ldexp(1.0, b_exponent[j] - exponent[j])
+        a_sum[j], b_sum[j] = (
+            a_gram[0, j] * a_factor[0] * a_factor[j],
+            b_gram[0, j] * b_factor[0] * b_factor[j],
+        )
+    a_weight, b_weight = a_sum[0], b_sum[0]
+    total = a_weight + b_weight
+    centre[0] = 0.0
+    for j in range(1, width):
+        missed = ldexp((a_sum[j] + b_sum[j]) / total, exponent[j] - exponent[0])
+        if a_weight >= b_weight:
+            centre[j] = a_centre[j] + ((b_centre[j] - a_centre[j]) * (b_weight / total) + missed)
+        else:
+            centre[j] = b_centre[j] + ((a_centre[j] - b_centre[j]) * (a_weight / total) + missed)
+        a_move[j] = ldexp(a_centre[j] - centre[j], exponent[0] - exponent[j])
+        b_move[j] = ldexp(b_centre[j] - centre[j], exponent[0] - exponent[j])
+        a_sum[j] += a_weight / 2 * a_move[j]
+        b_sum[j] += b_weight / 2 * b_move[j]
+    for i in range(width):
+        a_scale, a_i, a_u, b_scale, b_i, b_u = (
+            a_factor[i],
+            a_move[i],
+            a_sum[i],
+            b_factor[i],
+            b_move[i],
+            b_sum[i],
+        )
+        for j in range(width):
+            moved = (a_i * a_sum[j] + a_u * a_move[j]) + (b_i * b_sum[j] + b_u * b_move[j])
+            gram[i, j] = a_gram[i, j] * a_scale * a_factor[j] + b_gram[i, j] * b_scale * b_factor[j] + moved
+
+
+def add_sums(a: Array, b: Array, out: Array) -> None:
+    for k in range(len(out)):
+        for j in range(out.shape[2]):
+            out[k, 0, j], out[k, 1, j], out[k, 2, j] = add_triples(
+                a[k, 0, j], a[k, 1, j], a[k, 2, j], b[k, 0, j], b[k, 1, j], b[k, 2, j]
+            )
+
+
 def residuals(
     X: Array,
     low: Array,

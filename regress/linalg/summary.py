@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from regress.convert import Names
 from regress.errors import InputError
-from regress.inputs import Data, Names, Piece, check_block
+from regress.inputs import Data, Piece, check_block
 from regress.linalg import kernels
 from regress.linalg.compensated import operands
 from regress.linalg.loops import Indices
@@ -43,23 +44,13 @@ class Summary:
 
     @cached_property
     def uncentred(self) -> Summary:
-        centre = np.zeros_like(self.centre)
-        u, v = self._recentring(centre)
-        return replace(self, centre=centre, gram=self.gram + np.array([u, v]).T @ np.array([v, u]))
+        move = np.ldexp(self.centre, self.exponent[0] - self.exponent)
+        half = move[:, None] * (self.gram[0] + self.gram[0, 0] / 2 * move)
+        gram = self.gram + (half + half.T)
+        return Summary(self.rows, self.terms, np.zeros(len(move)), self.exponent, gram, self.log_weights)
 
     def for_model(self, intercept: bool) -> Summary:
         return self if intercept else self.uncentred
-
-    def rescaled(self, exponent: Indices) -> Summary:
-        change = self.exponent - exponent
-        if not change.any():
-            return self
-        return replace(self, exponent=exponent, gram=np.ldexp(self.gram, change[:, None] + change))
-
-    def _recentring(self, centre: Array) -> tuple[Array, Array]:
-        """u and v such that gram + uvᵀ + vuᵀ is the Gram matrix about `centre`."""
-        u = np.ldexp(self.centre - centre, self.exponent[0] - self.exponent)
-        return u, self.gram[0] + self.gram[0, 0] / 2 * u
 
     def squares(self, intercept: bool = True) -> Array:
         """Each column's sum of squares about its mean, or about zero, over 4^exponent."""
@@ -135,22 +126,15 @@ def summarise_piece(names: Names, piece: Piece) -> Summary:
 def scaled_rows(summary: Summary, piece: Piece) -> Array:
     """The transpose of this piece's rows of the summary's Z."""
     Z = np.empty((len(summary.gram), len(piece.X)))
-    kernels.run("gather", Z.size // 8, *operands(piece), summary.centre, summary.exponent, False, Z)
+    kernels.run(
+        "gather", Z.size // 8, *operands(piece), summary.centre.copy(), summary.exponent.copy(), False, Z
+    )
     return Z
 
 
 def merge(a: Summary, b: Summary) -> Summary:
-    """The summary of both sets of rows (Chan, Golub and LeVeque's update)."""
-    exponent = np.maximum(a.exponent, b.exponent)
-    a, b = a.rescaled(exponent), b.rescaled(exponent)
-    if a.gram[0, 0] < b.gram[0, 0]:
-        a, b = b, a
-    total = a.gram[0, 0] + b.gram[0, 0]
-    missed = np.ldexp((a.gram[0] + b.gram[0]) / total, exponent - exponent[0])
-    centre = a.centre + ((b.centre - a.centre) * (b.gram[0, 0] / total) + missed)
-    centre[0] = 0.0
-    (s, t), (u, v) = a._recentring(centre), b._recentring(centre)
-    gram = np.array([s, t, u, v]).T @ np.array([t, s, v, u])
-    gram += a.gram
-    gram += b.gram
+    """The summary of both sets of rows."""
+    centre, exponent, gram = np.empty_like(a.centre), np.empty_like(a.exponent), np.empty(a.gram.shape)
+    both = (a.centre, a.exponent, a.gram, b.centre, b.exponent, b.gram)
+    kernels.run("combine", gram.size // 2, *both, centre, exponent, gram)
     return Summary(a.rows + b.rows, a.terms, centre, exponent, gram, a.log_weights + b.log_weights)

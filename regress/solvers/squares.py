@@ -45,6 +45,7 @@ class Squares:
             degree=degree,
             standardize=standardize,
             several_targets=True,
+            by_blocks=True,
         )
         return cls(data)
 

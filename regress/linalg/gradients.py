@@ -1,4 +1,4 @@
-"""How good given coefficients are, for solvers that find them some other way."""
+"""The gradient at given coefficients, for solvers that find them some other way."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import numpy as np
 from regress.inputs import Data
 from regress.linalg.compensated import View, add_sums
 from regress.linalg.loops import two_product
-from regress.linalg.primal import solve
 from regress.linalg.summary import Summary
 from regress.rows import Array
 
@@ -51,15 +50,3 @@ def _less_products(terms: list[float], means: Array, coef: Array, low: Array | N
     return math.fsum(
         [*terms, *np.concatenate(two_product(-means, coef)), 0.0 if low is None else -means @ low]
     )
-
-
-def error_bound(data: Data, summary: Summary, coef: Array) -> float:
-    """Bounds the relative error of any coefficients against least squares; infinite if that is singular."""
-    best = solve(data, summary)
-    own, length = best.certificate.error_bound, math.hypot(*best.coef[0])
-    distance = math.hypot(*(coef - best.coef[0]))
-    if own == 0 and length == 0:
-        return distance * (1 + 1e-9)
-    if not own < 1:
-        return math.inf
-    return (distance / length * (1 + own) + own) * (1 + 1e-9)

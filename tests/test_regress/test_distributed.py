@@ -1,0 +1,95 @@
+import os
+import sys
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+from numpy.testing import assert_allclose
+
+import regress
+from regress.distributed import connect
+from tests.test_regress.loopback import local_cluster
+from tests.test_regress.rational import hard_problem
+
+P = hard_problem(0, 3000, 4, condition=1e8, units=3, offset=1e4, weight_range=1)
+FRAME = pd.DataFrame(P.X, columns=list("abcd")).assign(y=P.y, w=P.weights)
+
+
+def assert_same(got, expected):
+    names = ("coefs", "intercepts") if isinstance(got, regress.Path) else ("coef", "intercept")
+    for name in names:
+        assert_allclose(getattr(got, name), getattr(expected, name), rtol=1e-14)
+
+
+@pytest.mark.parametrize("chunks", [(3000, 4), (301, 3), ((1, 0, 2500, 499), (1, 3))])
+@pytest.mark.parametrize(
+    ("solver", "options"),
+    [
+        ("ols", {}),
+        ("ridge", {"alpha": 1e-9}),
+        ("ridge_path", {"alphas": [1, 1e-12]}),
+        ("ridge_cv", {"alphas": [1, 1e-12]}),
+        ("lasso", {"alpha": 1e-6}),
+        ("lasso_path", {"alphas": [1e-3, 1e-6]}),
+    ],
+)
+def test_any_chunking_gives_the_in_memory_fit(chunks, solver, options):
+    solve = getattr(regress, solver)
+    got = solve(da.from_array(P.X, chunks), da.from_array(P.y, 777), weights=P.weights, **options)
+    assert_same(got, solve(P.X, P.y, weights=P.weights, **options))
+
+
+def test_frames_keep_their_names_and_predict_lazily():
+    frame = dd.from_pandas(FRAME, npartitions=5)
+    frame, local = frame[frame.w > frame.w.mean()], FRAME[FRAME.w > FRAME.w.mean()]
+    fit = regress.ols(frame[list("abcd")], frame.y.repartition(npartitions=2), weights=frame.w)
+    assert fit.names == tuple("abcd")
+    assert_same(fit, regress.ols(local[list("abcd")], local.y, weights=local.w))
+    assert_allclose(fit.predict(frame[list("wdcba")]).compute(), fit.predict(local))
+    assert_allclose(fit.predict(da.from_array(P.X, (700, 3))).compute(), fit.predict(P.X))
+
+
+def test_bad_input_is_named():
+    X = P.X.copy()
+    X[2345, 2] = np.nan
+    with pytest.raises(regress.InputError, match="row 2345, column 2"):
+        regress.ols(da.from_array(X, 400), P.y)
+    with pytest.raises(regress.InputError, match="3000 rows, but y has 2999"):
+        regress.ols(da.from_array(X, 400), P.y[1:])
+    with pytest.raises(regress.InputError, match="column 'town'"):
+        regress.ols(dd.from_pandas(FRAME.assign(town="x"), npartitions=2), P.y)
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(regress.InputError, match=r"pip install.*\[dask\]"), connect("tcp://127.0.0.1:1"):
+        pass
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster() as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("fatal_read", [0, 2], ids=["while summarising", "while refining"])
+def test_a_worker_is_killed_during_the_fit(cluster, tmp_path, fatal_read):
+    def read(block, block_id=None):
+        if block_id[0] == 7:
+            count = len(list(tmp_path.iterdir()))
+            (tmp_path / f"{count}-{os.getpid()}").touch()
+            if count == fatal_read:
+                os._exit(1)
+        return block
+
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+    with connect(cluster.scheduler_address):
+        fit = regress.ols(da.from_array(P.X, (250, 4)).map_blocks(read, meta=np.empty((0, 0))), P.y)
+    readers = [file.name.split("-")[1] for file in sorted(tmp_path.iterdir())]
+    assert str(os.getpid()) not in readers
+    assert readers[fatal_read] != readers[fatal_read + 1]
+    assert_same(fit, regress.ols(P.X, P.y))
