@@ -1,0 +1,224 @@
+"""How `solve` works: by least squares where it can, since forming XᵀX squares the condition number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import sympy
+
+from derivations.algebra import expressions as e
+from derivations.algebra.calculus import NoMatrixForm, jacobian
+from derivations.algebra.equations import LinearSystem
+from derivations.algebra.scalars import Scalar, from_sympy, holds, product
+from derivations.algebra.signs import NOT_NEGATIVE, entry_signs
+from derivations.algebra.terms import (
+    ONE,
+    Rewriter,
+    Term,
+    Word,
+    build,
+    expand,
+    is_symmetric,
+    scaled,
+    split,
+    tidy,
+    transposed,
+)
+from derivations.algebra.traversal import contains, substitute, unfold, walk
+from derivations.errors import DerivationError
+from derivations.steps import Formulas
+from derivations.writing.code.nodes import Call
+from derivations.writing.code.words import Monomial, diagonal_entries, is_diagonal, monomial
+
+
+@dataclass
+class _Squares:
+    """coefficient·(Aθ − b)ᵀW(Aθ − b), where Aᵀ is `outer` and W is `middle`; either may be empty."""
+
+    coefficient: Scalar
+    outer: Word
+    middle: Word
+    targets: list[Term] = field(default_factory=list)
+
+
+def solution(formulas: Formulas) -> e.Expr | None:
+    system = formulas.system
+    if system and len(system.pairs) > 1:
+        return _sylvester(system)
+    if system and not system.variable.is_scalar and any(map(_holds_product, system.pairs[0])):
+        try:
+            return _least_squares(unfold(formulas.gradient), system.variable) or formulas.solution
+        except (NoMatrixForm, DerivationError):
+            pass
+    if system and formulas.solution is None:
+        ((A, C),) = system.pairs
+        return e.Mul((e.Inverse(A), system.right, e.Inverse(C)))
+    return formulas.solution
+
+
+def _holds_product(matrix: e.Expr) -> bool:
+    return any(len(term.word) > 1 for term in _terms(matrix))
+
+
+def _sylvester(system: LinearSystem) -> e.Expr:
+    lefts, rights = zip(*system.pairs, strict=True)
+    shape = system.variable.shape
+    if len(lefts) == 2 and all(is_symmetric(x) for x in (*lefts, *rights)) and 1 not in shape:
+        return Call(
+            shape,
+            "_sylvester({0}, {1}, {2}, {3}, {4})",
+            (lefts[0], rights[0], lefts[1], rights[1], system.right),
+        )
+    pairs = [Call(e.SCALAR, "({0}, {1})", pair, "pair") for pair in system.pairs]
+    return Call(shape, f"_kronecker([{_slots(len(pairs))}], {{{len(pairs)}}})", (*pairs, system.right))
+
+
+def _slots(count: int) -> str:
+    return ", ".join(f"{{{at}}}" for at in range(count))
+
+
+def _terms(expr: e.Expr, variable: e.Symbol | None = None) -> list[Term]:
+    """The terms, with no bracket left that stands alone or that holds the variable."""
+    found = []
+    for coefficient, word in Rewriter().terms(expr):
+        for at, letter in enumerate(word):
+            if isinstance(letter, e.Add) and (len(word) == 1 or (variable and contains(letter, variable))):
+                for part in letter.terms:
+                    found += scaled(_terms(e.Mul((*word[:at], part, *word[at + 1 :])), variable), coefficient)
+                break
+        else:
+            found.append(Term(coefficient, word))
+    return found
+
+
+def _linear_parts(gradient: e.Expr, variable: e.Symbol) -> list[tuple[Scalar, Word, Word]] | None:
+    """Each term c·P·variable·Q of a gradient that is affine in the variable, as (c, P, Q)."""
+    if variable.shape[1] == 1:
+        matrix = jacobian(gradient, variable)
+        return None if contains(matrix, variable) else [(c, word, ()) for c, word in _terms(matrix)]
+    parts = []
+    for coefficient, word in _terms(gradient, variable):
+        varying = [letter for letter in word if contains(letter, variable)]
+        if varying not in ([], [variable]) or holds(coefficient, lambda x: contains(x, variable)):
+            return None
+        if varying:
+            at = word.index(variable)
+            parts.append((coefficient, word[:at], word[at + 1 :]))
+    return parts
+
+
+def _least_squares(gradient: e.Expr, variable: e.Symbol) -> e.Expr | None:
+    parts = _linear_parts(gradient, variable)
+    if parts is None:
+        # A function of a sum of squares, such as its logarithm, only scales the gradient.
+        terms = Rewriter().terms(gradient)
+        factor = split(terms[0].coefficient, lambda part: contains(part, variable))[1]
+        gradient = build(scaled(terms, 1 / factor), gradient.shape)
+        parts = _linear_parts(gradient, variable)
+    if not parts:
+        return None
+    # Dividing by the first factor that cannot be zero turns a maximum into a minimum.
+    divisor = sympy.Mul(*(x for x in sympy.Mul.make_args(parts[0][0]) if 0 not in entry_signs(from_sympy(x))))
+    right = scaled(_terms(substitute(gradient, {variable: e.Zero(variable.shape)})), -1 / divisor)
+    lefts = [Term(c / divisor, P) for c, P, _ in parts]
+    rights = [Term(c / divisor, transposed(Q)) for c, _, Q in parts]
+    rows, columns = variable.shape
+    if not any(term.word for term in rights):
+        return _minimiser(lefts, right, variable.shape)
+    if not any(term.word for term in lefts):
+        found = _minimiser(rights, [Term(c, transposed(word)) for c, word in right], (columns, rows))
+        return found and found.T
+    if len(parts) > 1 or not (second := _squares(Term(ONE, rights[0].word))):
+        return None
+    # ‖ABC − D‖²: first for BC, and then for B.
+    end = transposed(second.outer + second.middle)
+    if not all(len(word) > len(end) and word[-len(end) :] == end for _, word in right):
+        return None
+    first = _minimiser(lefts, [Term(c, word[: -len(end)]) for c, word in right], (rows, end[0].shape[0]))
+    found = first and _minimiser(
+        [Term(ONE, rights[0].word)], [Term(ONE, (*transposed(end), first.T))], (columns, rows)
+    )
+    return found and found.T
+
+
+def _merged(term: Term) -> Term:
+    """With neighbouring diagonal matrices as one."""
+    if not term.word:
+        return term
+    merged = monomial(e.Mul(term.word))
+    return Term(term.coefficient, merged.word) if merged == Monomial(word=merged.word) else term
+
+
+def _squares(term: Term) -> _Squares | None:
+    coefficient, word = _merged(term)
+    half = len(word) // 2
+    outer, middle = word[:half], word[half : len(word) - half]
+    if any(tidy(a.T) != tidy(b) for a, b in zip(outer + middle, reversed(word), strict=False)):
+        return None
+    return _Squares(coefficient, outer, middle)
+
+
+def _target(squares: _Squares, term: Term) -> Term | None:
+    """b, if the term is coefficient·AᵀWb and finding b divides by nothing that might be zero."""
+    coefficient, word = _merged(term)
+    ratio, start = coefficient / squares.coefficient, squares.outer + squares.middle
+    if holds(sympy.denom(sympy.denom(coefficient) / sympy.denom(ratio)), lambda x: not isinstance(x, e.Size)):
+        return None
+    if word[: len(start)] == start:
+        return Term(ratio, word[len(start) :])
+    rest = word[len(squares.outer) :]
+    weighted = squares.middle and is_diagonal(squares.middle[0]) and rest and rest[-1].shape[1] == 1
+    if not weighted or word[: len(squares.outer)] != squares.outer:
+        return None
+    column = e.Hadamard((rest[0].parts[0], product(list(rest[1:])))) if is_diagonal(rest[0]) else e.Mul(rest)
+    quotient = tidy(e.ElementDiv(column, squares.middle[0].parts[0]))
+    divisors = [
+        {x.denominator for x in walk(y) if isinstance(x, e.ElementDiv)} for y in (quotient, tidy(column))
+    ]
+    return Term(ratio, (quotient,)) if divisors[0] <= divisors[1] else None
+
+
+def _minimiser(matrix: list[Term], right: list[Term], shape: e.Shape) -> e.Expr | None:
+    """The solution of matrix·θ = right, if those are the normal equations of a sum of squares."""
+    sums = [squares for term in matrix if (squares := _squares(term))]
+    if len(sums) < len(matrix):
+        return None
+    linear = []
+    for term in right:
+        for squares in sorted(sums, key=lambda x: -len(x.outer + x.middle)):
+            if target := _target(squares, term):
+                squares.targets.append(target)
+                break
+        else:
+            linear.append(term)
+    blocks = [block for squares in sums for block in _block(squares, shape)]
+    if len(blocks) < len(sums):
+        return None
+    extra = [build(linear, shape)] * bool(linear)
+    name = "_least_squares" if all(map(_is_never_negative, sums)) else "_signed_squares"
+    form = f"{name}([{_slots(len(blocks))}]" + f", linear={{{len(blocks)}}}" * bool(linear) + ")"
+    return Call(shape, form + ".ravel()" * (1 in shape), (*blocks, *extra), "solution")
+
+
+def _is_never_negative(squares: _Squares) -> bool:
+    """Of a full W that is only found out when it is factored."""
+    weights = [diagonal_entries(W) for W in squares.middle]
+    return all(x and entry_signs(x) <= NOT_NEGATIVE for x in (from_sympy(squares.coefficient), *weights))
+
+
+def _block(squares: _Squares, shape: e.Shape) -> Iterator[e.Expr]:
+    """(A, b, weights) as code, unless W is of a kind that should not be built."""
+    A = product(list(transposed(squares.outer))) if squares.outer else e.Identity(shape[0])
+    b, weight = build(squares.targets, (A.shape[0], shape[1])), from_sympy(squares.coefficient)
+    W = squares.middle[0] if squares.middle else None
+    if W is None:
+        yield Call(e.SCALAR, "({0}, {1}, {2})", (A, b, weight), "squares")
+    elif entries := diagonal_entries(W):
+        yield Call(e.SCALAR, "({0}, {1}, {2})", (A, b, weight * entries), "squares")
+    elif isinstance(W, e.Inverse):
+        yield Call(e.SCALAR, "_whitened({0}, {1}, {2}, {3}, inverse=True)", (A, b, weight, W.arg), "squares")
+    elif any(isinstance(x, e.Symbol) and x.shape == W.shape for x in walk(W)):
+        yield Call(e.SCALAR, "_whitened({0}, {1}, {2}, {3})", (A, b, weight, W), "squares")
+    elif isinstance(expand(W * W - W), e.Zero):  # a projection, such as centring, is its own square root
+        yield Call(
+            e.SCALAR, "(_projected({0}, {1}), {2}, {3})", (e.Mul((W, A)), A, e.Mul((W, b)), weight), "squares"
+        )
