@@ -148,9 +148,8 @@ class _CrossValidated(_Linear):
         solver, cv, path = (getattr(regress, self._family + end) for end in ("", "_cv", "_path"))
         if len(X) == 1:
             raise InputError("cross-validation needs more than 1 sample")
-        fit: Fit
         if self.cv is None:
-            fit = cv(X, y, alphas=self.alphas, **common)
+            fit: Fit = cv(X, y, alphas=self.alphas, **common)
             assert fit.cv is not None
             self.alphas_, self.cv_errors_ = fit.cv.alphas, fit.cv.errors
         else:

@@ -30,7 +30,10 @@ def _numbers(context: click.Context, parameter: click.Parameter, value: str | No
         len(parts) == 2 and parts[0] == "0" and parts[1].isdecimal()
     ):
         raise click.BadParameter(f"write decimals with a point; {value!r} would be a list of numbers")
-    return [click.FLOAT.convert(part, parameter, context) for part in parts]
+    try:
+        return [float(part) for part in parts]
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is not a number or a list of numbers") from None
 
 
 def _separator(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:

@@ -23,8 +23,9 @@ from regress.errors import InputError
 from regress.output import check_outputs, whole_file
 from regress.rows import Rows
 from regress.tables import open_table, sources
-from regress.tables.design import Dataset, Roles, prepare
+from regress.tables.design import Dataset
 from regress.tables.predictions import Predicted, match_features, predict_table, write_csv
+from regress.tables.roles import Roles, prepare
 from regress.tables.table import Reading, Table
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -87,7 +88,7 @@ def _work(
     lists = {name: _column_list(options[name], table) for name in ("features", "exclude", "categorical")}
     roles = Roles(options["target"], weights=options["weights"], intercept=options["intercept"], **lists)
     runner = sources.run_on_dask if scheduler else partial(sources.run_here, tick=status.tick)
-    with _solver_loading(table):
+    with _solver_loading(table, status):
         dataset = prepare(table, roles, runner)
     if options["predict"]:  # opened before the fit, so that a missing column costs no time
         likely = "," if table.facts.get("decimal") == "comma" else None
@@ -128,7 +129,7 @@ def _work(
 
 
 @contextmanager
-def _solver_loading(table: Table) -> Iterator[None]:
+def _solver_loading(table: Table, status: Status) -> Iterator[None]:
     """Numba takes a second to load: a small file does without it, and a large one is parsed meanwhile."""
     if table.columns.path.stat().st_size < _SMALL_FILE_BYTES:
         linalg.one_shot()
@@ -137,6 +138,7 @@ def _solver_loading(table: Table) -> Iterator[None]:
     thread = threading.Thread(target=linalg.warm_up)
     thread.start()
     yield
+    status.begin("loading the solver, which is compiled on its first use")
     thread.join()
 
 

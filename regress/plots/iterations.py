@@ -38,7 +38,7 @@ def descent(fit: Fit, X: Any, y: Any, *, weights: Any = None, ax: Axes | None = 
     w = np.ones(len(y)) if weights is None else as_array(weights, "weights").ravel()
     # With R from the QR of the weighted [A | y], the cost at θ is ‖R·(θ, −1)‖²/2.
     columns = np.column_stack([np.ones(len(y)), fit.design.expand(X)[0], y])[:, -3:]
-    R = np.linalg.qr(columns * np.sqrt(w / w.sum())[:, None], mode="r")
+    R = np.asarray(np.linalg.qr(columns * np.sqrt(w / w.sum())[:, None], mode="r"))
     best = np.linalg.lstsq(R[:, :2], R[:, 2])[0]
     steps = fit.trajectory[:, -2:]
 

@@ -38,4 +38,6 @@ def overview(
         panels.append(partial(iterations.loss, fit))
     if linear and iterations.has_two_parameters(fit):
         panels.append(partial(iterations.descent, fit, X, y, weights=weights))
-    return [draw(ax=ax) for draw, ax in zip(panels, grid(len(panels)), strict=True)][0]
+    for draw, ax in zip(panels, grid(len(panels)), strict=True):
+        figure = draw(ax=ax)
+    return figure

@@ -1,7 +1,8 @@
 """Tables in files: from what people save to the matrix that a solver takes.
 
 `open_table` finds the columns and cuts the rows into pieces; `survey` learns what each column holds;
-`design` turns that into features; `predictions` applies them to a second file.
+`roles` decides from that on a `design`, whose rows `sources` hands to a solver; `predictions` applies
+the design to a second file.
 """
 
 import shutil

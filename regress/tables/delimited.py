@@ -23,7 +23,7 @@ from regress.tables.table import Cells, Columns, Reading, Table
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
 # A table has too few words to tell one code page from another, so any but the Western one needs --encoding.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _HEAD_BYTES = 1 << 20
 
 
@@ -40,6 +40,8 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
         reading = replace(reading, separator=reading.separator or hint[1], skip=max(reading.skip, 1))
     separator = reading.separator or _find_separator(lines[reading.skip :])
     rows = list(_rows(lines[reading.skip :], separator, reading.skip + 1, path, strict=False))
+    if separator == " ":
+        rows = [_spaced_names(row, lines[row.line - 1], len(rows[-1].cells)) for row in rows]
     layout = find_layout(rows[:-1] if more else rows, path, "line", reading)
     sample = layout.sample()
     places = [f"{path}, column {name!r}" for name in layout.names]
@@ -196,7 +198,7 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
         encoding = (
             encoding or chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
         )
-        encoding = codecs.lookup(encoding or "utf-8").name
+        encoding = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
         if encoding.startswith("utf-8") and not packed and not re.search(rb"\r[^\n]", head):
             return source, encoding
         copy = scratch()
@@ -229,6 +231,13 @@ def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, str
             raise InputError(
                 f"{path}, line {line}: a quote is not closed where its cell ends ({error})"
             ) from None
+
+
+def _spaced_names(row: Row, line: str, width: int) -> Row:
+    """Over aligned columns, a name may hold single spaces."""
+    names = re.split(r"\s{2,}|\t", line.strip())
+    fits = len(row.cells) > len(names) == width and not any(map(is_number, names))
+    return Row(row.line, names) if fits else row
 
 
 def _find_separator(lines: Sequence[str]) -> str:
@@ -269,7 +278,7 @@ def _cut(whole: TextPiece) -> Iterator[TextPiece]:
         file.seek(start)
         while block := file.read(table.PIECE_BYTES) + file.readline():
             open_quote = b'"' in block and block.count(b'"') % 2 == 1
-            rest = []
+            rest: list[bytes] = []
             # A quote that stays open for a thousand lines is a stray one, as in 5" nails.
             while open_quote and len(rest) < 1000:
                 rest.append(file.readline())

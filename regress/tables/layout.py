@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from regress.errors import InputError
@@ -24,9 +25,9 @@ class Row:
     line: int
     cells: Sequence[str]
 
-    @property
+    @cached_property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return len(self.cells) - list(map(str.strip, self.cells)).count("")
 
     @property
     def is_remark(self) -> bool:
@@ -88,10 +89,13 @@ def find_layout(rows: Sequence[Row], path: Path, row_word: str, reading: Reading
 
 
 def numeric_columns(rows: Sequence[Row], width: int) -> list[int]:
-    columns = _by_column(rows[-20:], width)
-    return [
-        j for j, cells in enumerate(columns) if 0 < sum(map(is_number, cells)) >= sum(map(is_word, cells))
-    ]
+    """The columns that have numbers in the last rows, and no more words than numbers."""
+    numeric = []
+    for j, cells in enumerate(_by_column(rows[-20:], width)):
+        others = [cell for cell in cells if not is_number(cell)]
+        if 0 < len(cells) - len(others) >= sum(map(is_word, others)):
+            numeric.append(j)
+    return numeric
 
 
 def _by_column(rows: Sequence[Row], width: int) -> list[list[str]]:

@@ -92,7 +92,7 @@ def infer_notations(
     A column's own cells decide its decimal mark, then the other columns'. If none does, the mark is the
     `likely` one, provided that no number then changes by a factor of a thousand.
     """
-    columns = [[tidy(cell) for cell in cells] for cells in sample]
+    columns = [_telling(cells) for cells in sample]
     votes = [Counter(filter(None, map(_decimal_mark, cells))) for cells in columns]
     marks = [vote.most_common(1)[0][0] if vote else None for vote in votes]
     agreed = {mark for mark in marks if mark}
@@ -112,10 +112,19 @@ def infer_notations(
         thousands = [cell for cell in cells if _OTHER_MARK[mark] in cell and is_number(cell)]
         fractions = any(mark in cell for cell in cells)
         grouped = bool(thousands) and (not fractions or not set(thousands) <= set(two_ways))
-        signs = Counter(sign for sign in "".join(raw) if sign in _CURRENCIES)
+        signs = Counter(re.findall(f"[{_CURRENCIES}]", "".join(raw)))
         currency = signs.most_common(1)[0][0] if signs else ""
         notations.append(Notation(mark, grouped or decimal is not None, currency))
     return tuple(notations)
+
+
+def _telling(cells: Sequence[str]) -> list[str]:
+    """The cells that bear on the notation. With no comma about, one that proves a decimal point will do."""
+    if "," not in "".join(cells):
+        proof = next((cell for cell in cells if "." in cell and _decimal_mark(cell) == "."), None)
+        if proof:
+            return [proof]
+    return [tidy(cell) for cell in cells if not cell.isdecimal()]
 
 
 def _decimal_mark(cell: str) -> str | None:

@@ -10,7 +10,8 @@ import polars as pl
 from regress.errors import InputError
 from regress.inputs import listed
 from regress.rows import Array
-from regress.tables.design import Dataset, Feature, check_cells, complete_rows, matrix
+from regress.tables.design import Dataset, Feature, complete_rows, matrix
+from regress.tables.roles import check_cells
 from regress.tables.survey import Column, Parsed, parse, tally
 from regress.tables.table import Table
 

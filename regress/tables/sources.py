@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,14 +38,15 @@ def run_on_dask(jobs: Sequence[Callable[[], T]]) -> Iterable[T]:
     return list(compute(*(delayed(job, pure=False, traverse=False)() for job in jobs)))
 
 
-def _block(design: Design, load: Load) -> Block:
+def _block(design: Design, load: Load, start: int) -> Block:
     X, y, weights = encode(design, load)
-    return Block(X.to_numpy(order="fortran"), y, weights)
+    return Block(X.to_numpy(order="fortran"), y, weights, start)
 
 
 def _loaders(dataset: Dataset) -> list[Callable[[], Block]]:
-    pieces = zip(dataset.loads, dataset.piece_rows, strict=True)
-    return [partial(_block, dataset.design, load) for load, rows in pieces if rows]
+    """A block's start decides its rows' folds, so it counts the rows that are used."""
+    pieces = zip(dataset.loads, dataset.piece_rows, accumulate(dataset.piece_rows), strict=True)
+    return [partial(_block, dataset.design, load, end - rows) for load, rows, end in pieces if rows]
 
 
 def as_stream(dataset: Dataset, tick: Tick) -> Rows:

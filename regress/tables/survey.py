@@ -16,7 +16,8 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"(?i)^(?:\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
     r"|\d{4}-(?:0\d|1[0-2])$|\d{1,2}:\d\d"
-    rf"|(?:\w{{3}},? )?(?:\d{{1,2}}[-. ]+{_MONTH}|{_MONTH}[-. ]+\d{{1,2}})[-., ]+\d{{2,4}}|{_MONTH}[- ]\d{{4}}$)"
+    rf"|(?:\w{{3}},? )?(?:\d{{1,2}}[-. ]+{_MONTH}|{_MONTH}[-. ]+\d{{1,2}})[-., ]+\d{{2,4}}"
+    rf"|{_MONTH}[- ]\d{{4}}$)"
 )
 # A number dressed up, as in 12 kg, 45%, (300), USD 5 or 1.0D+03. Ordinals are left to be categories.
 _QUANTITY = r"^(?:[^\w]{0,3}|[A-Z]{1,3}[ $]|Rs?\.? ?)\d[\d.,'’ ]*(?:[dD][-+]?\d+|\D{0,12}[23]?)$"
@@ -43,7 +44,12 @@ class Column:
     def numbers(self) -> pl.Series:
         if self.cells.dtype == pl.String:
             return to_numbers(self.text, self.notation).fill_nan(None)
-        return self.cells if math.isfinite(self.cells.sum()) else self.cells.fill_nan(None)
+        return self.cells if self.plainly_finite else self.cells.fill_nan(None)
+
+    @cached_property
+    def plainly_finite(self) -> bool:
+        """One quick pass rules out NaN and infinity in a column that was parsed straight to floats."""
+        return self.cells.dtype == pl.Float64 and math.isfinite(self.cells.sum())
 
     @cached_property
     def levels(self) -> pl.Series:
@@ -86,6 +92,10 @@ class Tally:
     first_infinite: Place | None = None
     total: Place | None = None  # the last row, if it is labelled as a sum
 
+    @property
+    def filled(self) -> int:
+        return self.numbers + self.words
+
     def __add__(self, later: "Tally") -> "Tally":
         return Tally(
             self.rows + later.rows,
@@ -113,13 +123,12 @@ def _tally(parsed: Parsed, j: int) -> Tally:
     if numbers.is_empty():
         return Tally()
     first = numbers.is_not_null().arg_true() if numbers[0] is None else pl.Series([0])
-    finite = math.isfinite(numbers.sum())
     counted = Tally(
         rows=len(numbers),
         numbers=numbers.count(),
         all_ones=numbers[0] == 1 and not numbers.has_nulls() and bool((numbers == 1).all()),
         first_number=parsed.place(j, first),
-        first_infinite=None if finite else parsed.place(j, numbers.is_infinite().arg_true()),
+        first_infinite=None if column.plainly_finite else parsed.place(j, numbers.is_infinite().arg_true()),
     )
     if rows.is_empty():
         return counted

@@ -1,20 +1,22 @@
 """The estimators against scikit-learn's, at the same settings."""
 
+import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn import linear_model
 
-import regress
-from regress import estimators
+from regress import ConvergenceWarning, estimators
+from tests.benchmarks.files import reference
 from tests.benchmarks.harness import Race, relative_error
 
 ALPHAS = np.logspace(-3, 3, 50)
 
 
 def coefficients(estimator, X, y):
-    return estimator.fit(X, y).coef_
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return estimator.fit(X, y).coef_
 
 
 def race(ours, peer, X, y, exact, target, note=""):
@@ -23,7 +25,7 @@ def race(ours, peer, X, y, exact, target, note=""):
         partial(coefficients, ours, X, y),
         {"scikit-learn": partial(coefficients, peer, X, y)},
         target,
-        error=None if exact is None else partial(relative_error, exact=exact.coef),
+        error=None if exact is None else partial(relative_error, exact=exact),
         good_enough=1e-13,
     )
 
@@ -34,13 +36,13 @@ def cases(smoke):
         X = random.standard_normal((n, d)) + 0.5 * random.standard_normal((n, 1))
         y = X[:, :3] @ [3.0, -2.0, 1.0] + random.standard_normal(n)
         ols = estimators.LinearRegression(), linear_model.LinearRegression()
-        yield race(*ols, X, y, regress.ols(X, y), 2)
+        yield race(*ols, X, y, reference(X, y), 2)
         frame = pd.DataFrame(X).add_prefix("x")
-        yield race(*ols, frame, pd.Series(y), regress.ols(X, y), 1, ", a data frame")
-        yield race(estimators.Ridge(), linear_model.Ridge(), X, y, regress.ridge(X, y), 2)
+        yield race(*ols, frame, pd.Series(y), reference(X, y), 1, ", a data frame")
+        yield race(estimators.Ridge(), linear_model.Ridge(), X, y, reference(X, y, 1.0), 2)
         yield race(estimators.RidgeCV(ALPHAS), linear_model.RidgeCV(ALPHAS), X, y, None, 2)
         lasso = linear_model.Lasso(0.01, tol=1e-10, max_iter=100_000)
-        yield race(estimators.Lasso(0.01), lasso, X, y, regress.lasso(X, y, 0.01), 1)
+        yield race(estimators.Lasso(0.01), lasso, X, y, None, 1)
         yield race(estimators.LassoCV(), linear_model.LassoCV(), X, y, None, 2)
         descent = estimators.GradientDescent(batch_size=1, epochs=3)
         yield race(descent, linear_model.SGDRegressor(penalty=None, max_iter=3, tol=None), X, y, None, 1)

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-import regress
 from tests.benchmarks.harness import Limit, Race, relative_error
 
 PEER = """
@@ -49,6 +48,17 @@ def error(exact, lines):
     return relative_error(coefficients(lines), exact)
 
 
+def reference(X, y, alpha=0.0):
+    """Ridge coefficients refined in long double, with none of our code."""
+    X, y = (np.asarray(values).astype(np.longdouble) for values in (X, y))
+    X, y = X - X.mean(axis=0), y - y.mean()
+    gram = X.astype(float).T @ X.astype(float) + alpha * np.eye(X.shape[1])
+    coef = np.zeros(X.shape[1], np.longdouble)
+    for _ in range(3):
+        coef += np.linalg.solve(gram, ((y - X @ coef) @ X - alpha * coef).astype(float))
+    return coef.astype(float)
+
+
 def table(rows, columns, seed=0):
     """Its true coefficients are 1, 2, 3, ..."""
     random = np.random.default_rng(seed)
@@ -75,7 +85,7 @@ def cases(smoke):
                 partial(output, fit_command(path)),
                 {"pandas with scikit-learn": partial(output, [sys.executable, "-c", PEER, path])},
                 target,
-                error=partial(error, regress.ols(written.drop("y"), written["y"]).coef),
+                error=partial(error, reference(written[:, :-1], written[:, -1])),
                 good_enough=1e-14,
                 repeats=3,
             )

@@ -46,6 +46,7 @@ def test_parameters_mean_what_they_mean_in_scikit_learn(name, settings, theirs, 
     np.testing.assert_allclose(ours.predict(X), peer.predict(X), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::regress.ConvergenceWarning")
 def test_estimators_give_their_solvers_answers():
     stagewise = estimators.Stagewise(step=5, iterations=50).fit(X, y)
     np.testing.assert_array_equal(stagewise.coef_, regress.stagewise(X, y, 5, 50).coefs[-1])

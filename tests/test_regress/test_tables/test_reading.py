@@ -14,8 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regress.errors import InputError
-from regress.tables import open_table, table
-from regress.tables.design import Roles, encode, prepare
+from regress.tables import delimited, open_table, table
+from regress.tables.design import encode
+from regress.tables.roles import Roles, prepare
 from regress.tables.table import Reading
 
 CLEAN = """Größe,rooms,city,price
@@ -110,6 +111,7 @@ SAME = {
     "trailing separator": each_line(lambda line: line + ","),
     "trailing separator below the header": HEADER + "\n" + each_line(lambda line: line + ",", BODY),
     "trailing separator in the header": f"{HEADER},\n{BODY}",
+    "a note in the margin": each_line(lambda line: line + ",").replace("255000.5,", "255000.5,17"),
     "pandas index": f",{HEADER}\n{numbered(BODY)}",
     "pandas index read back": f"Unnamed: 0,{HEADER}\n{numbered(BODY)}",
     "write.csv": f'"",{HEADER}\n{numbered(BODY)}',
@@ -183,6 +185,7 @@ def test_what_cannot_be_trusted_is_refused_with_its_cause(read, content, cause):
         ("2019,2020\n5,6\n7,9\n", {}, {"2019": [5, 7], "2020": [6, 9]}),
         ("0,1,2\n5,3,5\n", {"header": True}, {"0": [5], "1": [3], "2": [5]}),
         ("# x y\n2 3\n4 5\n", {}, {"x": [2, 4], "y": [3, 5]}),
+        ("floor area  y\n2   3\n4   5\n", {}, {"floor area": [2, 4], "y": [3, 5]}),
         ("m,s\n2,3\n4,5\n", {}, {"m": [2, 4], "s": [3, 5]}),
         ("x;y\n1,234;1\n2,500;2\n", {}, {"x": [1.234, 2.5], "y": [1, 2]}),
         ("x;y\n1.234;1,5\n2.500;2\n", {}, {"x": [1234, 2500], "y": [1.5, 2]}),
@@ -232,6 +235,21 @@ def test_roles_are_matched_in_any_case_or_by_position(read):
 def test_a_column_that_is_not_used_may_hold_anything(read):
     columns, dataset = read(CLEAN.replace(",2,", ",two,").replace("Essen", ""), Roles(features=["Größe"]))
     assert (list(columns), dataset.rows) == (["Größe", "price"], 5)
+
+
+@given(st.text("xy \t\n.,;01é面°", min_size=1))
+def test_utf_8_is_read_in_place(tmp_path_factory, title):
+    path = tmp_path_factory.mktemp("utf8") / "d.txt"
+    path.write_bytes(f"{title}\nx\ty\n1\t2\n2\t3\n".encode())
+    with open_table(path, Reading(skip=title.count("\n") + 1)) as opened:
+        assert (opened.facts["encoding"], opened.pieces[0].source) == ("utf-8", path)
+
+
+@pytest.mark.parametrize("padding", ["", "x", "xx"])
+def test_a_character_cut_by_the_end_of_the_sample_is_still_utf_8(tmp_path, monkeypatch, padding):
+    monkeypatch.setattr(delimited, "_HEAD_BYTES", 100)
+    (path := tmp_path / "d.csv").write_bytes(f"{padding}{'面' * 50},y\n2,3\n4,5\n".encode())
+    assert load(path)[1].design.names == [padding + "面" * 50]
 
 
 def test_parquet_from_pandas(read):

@@ -1,0 +1,279 @@
+"""Deciding what each column becomes: what is fitted, what is left out, and what is refused."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any, NoReturn
+
+from regress.errors import InputError
+from regress.inputs import listed
+from regress.tables.design import Dataset, Design, Feature, Load, complete_rows
+from regress.tables.numbers import is_number
+from regress.tables.survey import MOST_LEVELS, Parsed, Place, Tally, parse, tally
+from regress.tables.table import Columns, Table
+
+# Runs jobs, here or on a cluster, and gives their results in order.
+Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The user's choice of columns, by name or position."""
+
+    target: str | None = None
+    features: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    intercept: bool = True
+
+
+def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
+    """Check every cell that the fit would use, and decide what each column becomes."""
+    columns, choice = table.columns, _Choice.of(table, roles)
+    # The first column is where a row of totals has its label.
+    wanted = sorted({0, *choice.used})
+    loads: list[Load] = [partial(parse, piece, columns, wanted, choice.as_text) for piece in table.pieces]
+    if not table.streamed:
+        loads = [cache(load) for load in loads]
+    tallies, piece_rows = dict.fromkeys(wanted, Tally()), []
+    for part in run([partial(_apply, tally, load) for load in loads]):
+        tallies = {j: tallies[j] + part[j] for j in wanted}
+        piece_rows.append(part[0].rows)
+    for j in set(wanted) - choice.as_text:
+        _check_ends(table, j, tallies[j], used=j in choice.used)
+
+    target, weights = _target(table, choice, tallies), None
+    if choice.weights is not None:
+        _require_numbers(columns, choice.weights, tallies[choice.weights], "the weights", "")
+        weights = Feature(choice.weights, columns.names[choice.weights])
+    others = {j: tallies[j] for j in choice.features if j != target.column}
+    features, left_out, ones = _features(table, choice, others, roles.intercept)
+    design, rows = Design(features, target, weights), sum(piece_rows)
+    dataset = Dataset(design, tuple(loads), tuple(piece_rows), rows, {}, (), left_out, ones)
+    if weights or any(f.levels is not None or tallies[f.column].numbers < rows for f in design.used):
+        dataset = _settle_rows(dataset, columns, roles.intercept, run)
+    _check_names(dataset, columns)
+    return dataset
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """The roles as positions, before any cell has been read."""
+
+    features: list[int]  # candidates, among which the target may be
+    named: frozenset[int]  # features that the user asked for
+    as_text: frozenset[int]
+    targets: list[int]  # candidates, of which the last that is not in the margin wins
+    target_given: bool
+    weights: int | None
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles) -> "_Choice":
+        find = table.columns.find
+        named, excluded = dict.fromkeys(map(find, roles.features)), set(map(find, roles.exclude))
+        weights = None if roles.weights is None else find(roles.weights)
+        others = [j for j in range(len(table.columns.names)) if j not in excluded and j != weights]
+        if roles.target is None:
+            targets = [j for j in others if j not in table.row_labels and j not in named]
+            last_named = max((i for i, j in enumerate(targets) if j not in table.unnamed), default=0)
+            targets = targets[last_named:]
+        else:
+            targets = [find(roles.target)]
+        features = [j for j in named if j not in excluded] if named else others
+        as_text = frozenset(map(find, roles.categorical))
+        return cls(features, frozenset(named), as_text, targets, roles.target is not None, weights)
+
+    @cached_property
+    def used(self) -> set[int]:
+        return {*self.features, *self.targets, *([] if self.weights is None else [self.weights])}
+
+
+def _in_margin(table: Table, j: int, seen: Tally) -> bool:
+    """Unnamed columns that are mostly empty come from trailing separators, or are notes beside the table."""
+    return j in table.unnamed and (not seen.filled or (table.has_header and seen.filled < seen.rows / 2))
+
+
+def _target(table: Table, choice: _Choice, tallies: dict[int, Tally]) -> Feature:
+    columns = table.columns
+    targets = [j for j in choice.targets if choice.target_given or not _in_margin(table, j, tallies[j])]
+    if not targets:
+        raise InputError(f"{columns.path} has no column left to be the target; name one with --target")
+    target = targets[-1]
+    if not choice.target_given and any(j > target for j in choice.named):
+        raise InputError("the last column is among --features; name the target with --target")
+    if target in choice.named or target == choice.weights:
+        raise InputError(f"{columns.names[target]!r} is the target, so it cannot be a feature or the weights")
+    _require_numbers(columns, target, tallies[target], "the target", "; --target chooses another")
+    return Feature(target, columns.names[target])
+
+
+def _features(
+    table: Table, choice: _Choice, tallies: dict[int, Tally], intercept: bool
+) -> tuple[tuple[Feature, ...], dict[str, str], str | None]:
+    """The features, their levels still to be listed; the columns left out; and the column of ones."""
+    features, left_out, ones = [], {}, None
+    for j, seen in tallies.items():
+        name = table.columns.names[j]
+        if j in choice.as_text:
+            features.append(Feature(j, name, ()))
+        elif j not in choice.named and _in_margin(table, j, seen):
+            if seen.filled:
+                left_out[name] = "it has no name, and is mostly empty"
+        elif j not in choice.named and j in table.row_labels:
+            left_out[name] = "row labels"
+        elif seen.all_ones and intercept and ones is None:
+            ones = name
+        elif reason := _unusable(table.columns, j, seen):
+            if j in choice.named:
+                raise InputError(f"{table.columns.path}, column {name!r} cannot be a feature: {reason}")
+            left_out[name] = reason
+        else:
+            features.append(Feature(j, name, () if seen.words else None))
+    return tuple(features), left_out, ones
+
+
+def check_cells(columns: Columns, j: int, seen: Tally) -> None:
+    """Refuse a column of numbers that holds anything else."""
+    if seen.first_infinite:
+        _refuse(columns, j, seen.first_infinite, "is not a finite number")
+    if seen.first_word:
+        problem = "is not a number"
+        if is_number(seen.first_word[1]):
+            problem = (
+                "is not written like the column's other numbers; correct it, or set the mark with --decimal"
+            )
+        if seen.words > 1:
+            problem += f" ({seen.words:,} such cells in this column)"
+        _refuse(columns, j, seen.first_word, problem)
+
+
+def _apply(function: Callable[[Parsed], Any], load: Load) -> Any:
+    return function(load())
+
+
+def _refuse(columns: Columns, j: int, place: Place, problem: str) -> NoReturn:
+    raise InputError(f"{columns.where(place[0], j)}: {place[1]!r} {problem}")
+
+
+def _check_ends(table: Table, j: int, seen: Tally, used: bool) -> None:
+    """Refuse a last row of totals, or a first row that may be a header of mostly numbers."""
+    if seen.total:
+        _refuse(table.columns, j, seen.total, "marks a row of totals, which is not data; delete the row")
+    word, number = seen.first_word, seen.first_number
+    if used and not table.has_header and seen.words == 1 and word and number and word < number:
+        _refuse(table.columns, j, word, "is not a number; if this row holds the column names, pass --header")
+
+
+def _require_numbers(columns: Columns, j: int, seen: Tally, role: str, remedy: str) -> None:
+    if seen.first_word and not seen.numbers:
+        _refuse(columns, j, seen.first_word, f"is not a number, but this column is {role}{remedy}")
+    if not seen.numbers:
+        raise InputError(f"{columns.path}, column {columns.names[j]!r} is empty, but it is {role}{remedy}")
+    check_cells(columns, j, seen)
+
+
+def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
+    """Why the column is better left out, if it is. A column that may hold mistyped numbers is an error."""
+    name = columns.names[j]
+    remedies = f"--categorical {name!r} takes its values as categories, and --exclude {name!r} leaves it out"
+    if not seen.first_word:
+        check_cells(columns, j, seen)
+        return None if seen.numbers else "it holds no numbers or text"
+    if not seen.numbers and seen.dates > seen.words / 2:
+        return "it holds dates or times (turn them into numbers, or use --categorical)"
+    if seen.first_number and seen.words > seen.numbers + seen.quantities:
+        line, word = seen.first_word
+        mixed = f"is a number, but {word!r} on {columns.row_word} {line} is not"
+        _refuse(columns, j, seen.first_number, f"{mixed}. {remedies}")
+    if seen.first_number or seen.quantities > seen.words / 2:
+        try:
+            check_cells(columns, j, seen)
+        except InputError as error:
+            advice = "Correct it" if seen.numbers else "Keep only the number, with no unit"
+            raise InputError(f"{error}. {advice}; or else {remedies}") from None
+    if len(seen.levels) == 1 and seen.words == seen.rows:
+        return "every row has the same text"
+    distinct = len(seen.levels) if len(seen.levels) <= MOST_LEVELS else seen.distinct
+    if distinct > 2 and distinct >= 0.9 * seen.words:
+        return "nearly every row has its own text, like a name or a key"
+    return None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    complete: int
+    missing: Counter[str]
+    dropped: list[int]
+    levels: dict[int, list[str]]
+
+
+def _count_rows(design: Design, columns: Columns, parsed: Parsed) -> _Rows:
+    if design.weights:
+        j = design.weights.column
+        if negative := parsed.place(j, (design.weights.values(parsed) < 0).arg_true()):
+            _refuse(columns, j, negative, "is negative, and a weight cannot be")
+    complete = complete_rows(design.used, parsed)
+    return _Rows(
+        int(complete.sum()),
+        Counter({feature.name: feature.values(parsed).null_count() for feature in design.used}),
+        parsed.lines.filter(~complete).head(5).to_list(),
+        {
+            feature.column: feature.values(parsed).filter(complete).unique().head(MOST_LEVELS + 1).to_list()
+            for feature in design.features
+            if feature.levels is not None
+        },
+    )
+
+
+def _settle_rows(dataset: Dataset, columns: Columns, intercept: bool, run: Runner) -> Dataset:
+    """Count the complete rows, and list the categories that occur in them."""
+    design = dataset.design
+    count = partial(_count_rows, design, columns)
+    parts: list[_Rows] = list(run([partial(_apply, count, load) for load in dataset.loads]))
+    missing = sum((part.missing for part in parts), Counter[str]())
+    if not any(part.complete for part in parts):
+        gaps = ", ".join(f"{count} in {name!r}" for name, count in missing.most_common(5))
+        raise InputError(
+            f"every row of {columns.path} has a missing value ({gaps}); --exclude leaves a column out"
+        )
+    features = []
+    for feature in design.features:
+        if feature.levels is not None:
+            levels = sorted({level for part in parts for level in part.levels[feature.column]}, key=_natural)
+            if len(levels) > MOST_LEVELS:
+                raise InputError(
+                    f"{columns.path}, column {feature.name!r} has more than {MOST_LEVELS:,} different texts,"
+                    " too many for indicator columns; leave it out with --exclude"
+                )
+            # With no intercept, the first text column keeps all its indicators and stands in for one.
+            feature, intercept = replace(feature, levels=tuple(levels), has_baseline=intercept), True
+        features.append(feature)
+    return replace(
+        dataset,
+        design=replace(design, features=tuple(features)),
+        piece_rows=tuple(part.complete for part in parts),
+        missing=dict(missing),
+        dropped_lines=tuple(line for part in parts for line in part.dropped)[:5],
+    )
+
+
+def _natural(level: str) -> tuple[int, str]:
+    return (len(level) if level.isdecimal() else 1000, level)
+
+
+def _check_names(dataset: Dataset, columns: Columns) -> None:
+    names = dataset.design.names
+    if not names:
+        reasons = "".join(f"; {name!r} is left out: {why}" for name, why in dataset.left_out.items())
+        if dataset.intercept_column:
+            reasons += f"; {dataset.intercept_column!r} is all ones, and is taken as the intercept"
+        hint = " (--separator sets how lines are cut)" if len(columns.names) == 1 else ""
+        raise InputError(
+            f"{columns.path} has no column to fit {dataset.design.target.name!r} on: its columns are"
+            f" {listed(columns.names)}{hint}{reasons}"
+        )
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{columns.path}: both a column and an indicator are named {name!r}; rename one")
