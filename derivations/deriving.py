@@ -7,7 +7,8 @@ from typing import Any
 from derivations.algebra import expressions as e
 from derivations.algebra.traversal import dimensions, renamed, symbols
 from derivations.derivation import Derivation
-from derivations.errors import DerivationError, TooLarge
+from derivations.effort import at_most
+from derivations.errors import DerivationError
 from derivations.names import latex_name
 from derivations.notation import Notation, checked_name
 from derivations.reading.from_sympy import declared, plain_syntax
@@ -16,6 +17,7 @@ from derivations.reading.plain_shapes import as_dim
 from derivations.script import Script
 from derivations.stages.optimise import optimise
 
+MOST_OPERATIONS = 200_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
 
 
@@ -35,9 +37,9 @@ def derive(
 ) -> Derivation:
     """Derive the gradient, the Hessian and any closed form of an objective, step by checked step.
 
-    `objective` is text in the plain syntax, LaTeX between `$` signs, or a SymPy expression. `wrt` names the variable;
-    left out, it is `theta`, `beta` or `w`. `shapes` maps names to `()`, `("n",)` or `("n", "d")`, and those left out
-    are inferred. The last five keywords set the notation.
+    `objective` is text in the plain syntax, LaTeX between `$` signs, or a SymPy expression. `wrt` names the
+    variable; left out, it is `theta`, `beta` or `w`. `shapes` maps names to `()`, `("n",)` or `("n", "d")`,
+    and those left out are inferred. The last five keywords set the notation.
     """
     notation = Notation(names or {}, bold, transpose, None, detail, language)
     sizes, lists = dict(shapes or {}), {"positive": positive, "symmetric": symmetric, "spd": spd}
@@ -55,11 +57,9 @@ def derive(
         traits |= {name: traits.get(name, frozenset()) | {"positive"} for name in own_positive}
     given = {checked_name(name): _shape(name, shape) for name, shape in sizes.items()}
     wanted = None if wrt is None else checked_name(wrt)
-    try:
+    with at_most(MOST_OPERATIONS):
         body = _read(objective, wanted, given, traits)
         return _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
-    except RecursionError:
-        raise TooLarge("the objective is nested too deeply, or has too many factors in one product") from None
 
 
 def _shape(name: object, shape: Sequence[Any]) -> e.Shape:

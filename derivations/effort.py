@@ -6,22 +6,23 @@ from contextvars import ContextVar
 
 from derivations.errors import TooLarge
 
-_left: ContextVar[list[int]] = ContextVar("effort")
+_budgets: ContextVar[tuple[list[int], ...]] = ContextVar("effort", default=())
 
 
 @contextmanager
 def at_most(operations: int) -> Iterator[None]:
-    token = _left.set([operations])
+    """Work inside counts against this cap and against every cap around it."""
+    token = _budgets.set((*_budgets.get(), [operations]))
     try:
         yield
     except RecursionError:
         raise TooLarge("the expression is nested too deeply") from None
     finally:
-        _left.reset(token)
+        _budgets.reset(token)
 
 
 def spend(operations: int) -> None:
-    left = _left.get()
-    left[0] -= operations
-    if left[0] < 0:
-        raise TooLarge("the expression is too large when expanded")
+    for left in _budgets.get():
+        left[0] -= operations
+        if left[0] < 0:
+            raise TooLarge("the expression is too large when expanded")

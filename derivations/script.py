@@ -197,8 +197,9 @@ class Script:
             )
         if judgement.verdict == Verdict.UNREAD:
             raise DerivationError(
-                "the objective or its derivative was undefined at every point tried: look for a singular matrix, a zero"
-                " divisor or the logarithm of a negative number, and declare what is positive or positive definite"
+                "the objective or its derivative was undefined at every point tried: look for a singular"
+                " matrix, a zero divisor or the logarithm of a negative number, and declare what is positive"
+                " or positive definite"
             )
         return judgement.verdict
 

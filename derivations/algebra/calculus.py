@@ -37,7 +37,7 @@ def _raised(a: e.Expr, exponent: e.Expr) -> e.Expr:
 
 
 def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
-    """For an operation that works entry by entry: its rule, and each operand with the rate of change by it."""
+    """For an entrywise operation: its rule, and each operand with the rate of change by it."""
     ones = e.Ones(expr.shape)
     if pair := log_of_two_exponentials(expr):
         a, b = pair
@@ -138,7 +138,10 @@ def gradient(
     stop: Callable[[e.Expr], bool] = lambda _: False,
     rules: list[str] | None = None,
 ) -> e.Expr:
-    """The gradient of a scalar. A part at which `stop` holds keeps its derivative sign; `rules` collects names."""
+    """The gradient of a scalar.
+
+    A part at which `stop` holds keeps its derivative sign; `rules` collects names.
+    """
     rewriter = Rewriter()
 
     def shares(expr: e.Expr, seed: e.Expr) -> Iterator[e.Expr]:

@@ -46,7 +46,9 @@ def _is_nonzero(factor: Scalar) -> bool:
 
 
 def linearise(gradient: e.Expr, variable: e.Symbol) -> Linearised | None:
-    """The stationarity condition as a linear system, if scaling it or multiplying by an invertible matrix makes it one."""
+    """The stationarity condition as a linear system, if scaling it or multiplying by an invertible matrix
+    makes it one.
+    """
     varying = [t for t in Rewriter().terms(gradient) if contains(build([t], gradient.shape), variable)]
     if not varying:
         return None

@@ -12,7 +12,10 @@ from derivations.algebra.scalars import FUNCTIONS, rational
 
 
 class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]
-    """The B that solves Σ A·B·C = D, from the arguments D, A₁, C₁, A₂, C₂, …. `doit` solves it for explicit matrices."""
+    """The B that solves Σ A·B·C = D, from the arguments D, A₁, C₁, A₂, C₂, ….
+
+    `doit` solves it for explicit matrices.
+    """
 
     @property
     def shape(self) -> Any:

@@ -28,7 +28,7 @@ def describe(shape: Shape) -> str:
     return "a scalar" if shape == SCALAR else f"{shape[0]}×{shape[1]}"
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def node(cls: type[Any]) -> Any:
     return dataclass(frozen=True, eq=False)(cls)
 

@@ -175,7 +175,8 @@ def _trace_signs(matrix: e.Expr) -> Signs:
             if turned[0].shape[0] != turned[cut - 1].shape[1]:
                 continue
             first, second = _word_signs(turned[:cut]), _word_signs(turned[cut:])
-            # VᵀMV is not the zero matrix when V is not and M is definite, which is enough against a definite one.
+            # VᵀMV is not the zero matrix when V is not and M is definite, which is enough against a definite
+            # one.
             if cut > 1 and 0 not in second and _is_nonzero(turned[cut - 1]) and first != ANY:
                 first = _word_signs(turned[1 : cut - 1])
             found = _times([outside, first, second])

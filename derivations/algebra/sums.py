@@ -10,7 +10,7 @@ from derivations.algebra.traversal import free_indices, rebuild, substitute, wal
 
 def stacked(body: e.Expr, index: e.Index) -> e.Expr:
     """The matrix whose row `index` is `body`, a scalar or a row."""
-    if index not in free_indices(body):
+    if index not in free_indices(tidy(body)):
         return tidy(e.Ones((index.dim, 1)) * body)
     match body:
         case e.Entry(arg, row, column) if index not in free_indices(arg) and row != column:
@@ -107,6 +107,8 @@ def matrix_form(expr: e.Expr) -> e.Expr:
         return tidy(stacked(expr.body, expr.index))
     if not isinstance(expr, e.Sum):
         return expr
+    if isinstance(tidy(expr.body), e.Zero):
+        return e.Zero(expr.shape)
     index = expr.index
     coefficient, word = Rewriter().single(expr.body)
     outside, columns = _varying(coefficient, index)

@@ -13,6 +13,7 @@ import sympy
 from derivations.algebra import expressions as e
 from derivations.algebra.scalars import Scalar, holds, leaf, product, rational, written
 from derivations.algebra.traversal import children, contains, free_indices, rebuild
+from derivations.effort import spend
 from derivations.errors import DerivationError, TooLarge
 
 MOST_TERMS = 400
@@ -112,6 +113,7 @@ class Rewriter:
     def terms(self, expr: e.Expr) -> list[Term]:
         if expr not in self._known:
             self._known[expr] = collect(self._terms(expr))
+            spend(2 + len(self._known[expr]))
         return self._known[expr]
 
     def single(self, expr: e.Expr) -> Term:
@@ -218,6 +220,7 @@ class Rewriter:
     def _joined(self, coefficient: Scalar, word: Word) -> Term:
         """Cancel what stands side by side, and move each 1×1 stretch into the coefficient."""
         kept: list[e.Expr] = []
+        spend(2 + len(word))
         for letter in word:
             match kept[-1:], letter:
                 case [e.Diag(weights)], e.Ones() if weights.shape[1] == 1:

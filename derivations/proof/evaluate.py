@@ -43,7 +43,10 @@ Positions = Mapping[e.Index, int]
 
 
 class _Evaluator:
-    """Values at one point. Moving one symbol makes a new evaluator, which asks this one for all that is unmoved."""
+    """Values at one point.
+
+    Moving one symbol makes a new evaluator, which asks this one for all that is unmoved.
+    """
 
     def __init__(self, point: Point, parent: _Evaluator | None = None, moved: e.Symbol | None = None) -> None:
         self.point, self.parent, self.moved = point, parent, moved

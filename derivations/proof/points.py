@@ -17,7 +17,10 @@ LARGEST_DEGREE = 24
 
 @lru_cache(maxsize=4096)
 def degree(expr: e.Expr) -> int:
-    """The most matrices that are multiplied together. Identities of that degree can hold at small sizes alone."""
+    """The most matrices that are multiplied together.
+
+    Identities of that degree can hold at small sizes alone.
+    """
     inner = [degree(child) for child in children(expr)]
     match expr:
         case e.Symbol():
@@ -83,7 +86,8 @@ def sample_points(*exprs: e.Expr) -> Iterator[Point]:
         gaps = [least + attempt // 2 % 3] + [random.randint(1, widest) for _ in dims]
 
         def draws(attempt: int = attempt) -> Callable[[], fmpq]:
-            # Later points vary each symbol's sign and scale, to get inside narrow domains such as log(y − Xθ).
+            # Later points vary each symbol's sign and scale, to get inside narrow domains such as log(y −
+            # Xθ).
             signs = [(-1, 1), (-1,), (-1, 1), (1,)][attempt if attempt < 4 else random.choice((0, 1, 3, 3))]
             unit = fmpq(1, 512) * (1 if attempt < 6 else fmpq(32) ** random.randint(-1, 1))
             return lambda: unit * random.choice(signs) * random.randint(64, 1023)

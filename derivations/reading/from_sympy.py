@@ -1,4 +1,4 @@
-"""A SymPy expression as an objective in the plain syntax, with the shapes and traits that its symbols carry."""
+"""A SymPy expression in the plain syntax, with the shapes and traits that its symbols carry."""
 
 from typing import Any
 

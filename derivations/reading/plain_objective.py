@@ -127,7 +127,10 @@ class _Builder:
         return e.ElementDiv(left, right) if sign == "./" else left + right if sign == "+" else left - right
 
     def _spread(self, expr: e.Expr, shape: e.Shape, sign: str) -> e.Expr:
-        """A scalar meets every entry of a vector. Of a matrix only a number does: XᵀX + λ is a slip for XᵀX + λI."""
+        """A scalar meets every entry of a vector.
+
+        Of a matrix only a number does: XᵀX + λ is a slip for XᵀX + λI.
+        """
         allowed = sign == "./" or (self.spread and (1 in shape or e.constant(expr) is not None))
         if not expr.is_scalar or shape == e.SCALAR or not allowed:
             return expr

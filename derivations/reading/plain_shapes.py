@@ -1,7 +1,7 @@
 """Shapes for the symbols that came without one.
 
-Convention proposes a kind for each name (scalar, vector, matrix) in order of likelihood. A search takes the first
-choice of kinds under which every operation fits, and unification finds the sizes.
+Convention proposes a kind for each name (scalar, vector, matrix) in order of likelihood. A search takes the
+first choice of kinds under which every operation fits, and unification finds the sizes.
 """
 
 from collections.abc import Iterator, Mapping
@@ -66,7 +66,9 @@ def dimension(syntax: Syntax) -> Dim | None:
 
 
 def as_dim(size: str) -> Dim:
-    """A large number stands as a name: what is proved of it holds for every size, and is tested at small ones."""
+    """A large number stands as a name: what is proved of it holds for every size, and is tested at small
+    ones.
+    """
     return int(size) if size.isdecimal() and len(size) < 3 and int(size) <= 12 else size
 
 
@@ -200,7 +202,10 @@ class _Search:
 def infer_shapes(
     root: Syntax, given: Mapping[str, Shape], square: set[str], variable: str
 ) -> dict[str | Syntax, Shape]:
-    """A shape for each symbol and each `I`. If no choice fits, the one that got furthest, for the error to be shown."""
+    """A shape for each symbol and each `I`.
+
+    If no choice fits, the one that got furthest, for the error to be shown.
+    """
     search = _Search(root, given, square, variable)
     found = (state for shape, state in search.fits(root, search.furthest[1]) if shape == SCALAR)
     state = next(found, None) or search.furthest[1]

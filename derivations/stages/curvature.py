@@ -1,4 +1,7 @@
-"""The Hessian, and what its sign shows about a stationary point. No more is claimed than the kernel proves."""
+"""The Hessian, and what its sign shows about a stationary point.
+
+No more is claimed than the kernel proves.
+"""
 
 from derivations.algebra import expressions as e
 from derivations.algebra.calculus import directional, hessian
@@ -152,7 +155,8 @@ def classify(
     script.bound(_RELATIONS[signs], _why(signs))
     extremum: Extremum = "minimum" if 1 in signs else "maximum"
     shape, name = script.words("convex" if 1 in signs else "concave"), script.words(extremum)
-    # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its own.
+    # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its
+    # own.
     if any(contains(need.expr, variable) for need in conditions(objective, gradient)):
         script.argue(
             "So {0} is {1} near each point of its domain, and a stationary point is a local {2}.",
@@ -175,7 +179,8 @@ def classify(
 
 def _undecided(script: Script) -> Extremum:
     script.say(
-        "The sign of the curvature does not follow from what is assumed, so whether a stationary point is a minimum or a maximum is undecided."
+        "The sign of the curvature does not follow from what is assumed, so whether a stationary "
+        "point is a minimum or a maximum is undecided."
     )
     return "undecided"
 
@@ -207,7 +212,9 @@ def _classify_at(
 
 
 def _classify_with_kinks(script: Script, objective: e.Named, variable: e.Symbol, smooth: Signs) -> Extremum:
-    """Convex if the smooth part is, and every kink is in a 1-norm of an affine map with a weight that is not negative."""
+    """Convex if the smooth part is, and every kink is in a 1-norm of an affine map with a weight that is not
+    negative.
+    """
     for factor, part in varying_terms(objective.body, variable):
         match part:
             case e.Norm(1, arg) | e.Total(e.Apply("abs", arg)) | e.Apply("abs", arg) if is_affine(
@@ -227,7 +234,8 @@ def _classify_with_kinks(script: Script, objective: e.Named, variable: e.Symbol,
     if not smooth <= NOT_NEGATIVE:
         return _undecided(script)
     script.argue(
-        "The Hessian of the smooth part is positive semidefinite and a norm is convex. So {0} is convex, and a point that meets the subgradient condition is a global minimum.",
+        "The Hessian of the smooth part is positive semidefinite and a norm is convex. So {0} is "
+        "convex, and a point that meets the subgradient condition is a global minimum.",
         objective,
     )
     return "minimum"

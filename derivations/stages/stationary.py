@@ -115,6 +115,14 @@ def collect_variable(script: Script, linear: Linearised, why: str | None = None)
         script.rearrange(left, system.right, reason, before, after)
 
 
+def linear_system(script: Script, left: e.Expr, variable: e.Symbol, why: str | None = None) -> LinearSystem:
+    """The same for an equation `left = 0` that is known to be linear."""
+    linear = linearise(left, variable)
+    assert linear is not None
+    collect_variable(script, linear, why)
+    return linear.system
+
+
 def isolate(script: Script, system: LinearSystem, why: str | None = None) -> e.Named:
     """From the system A·variable·C = D to its solution."""
     ((A, C),) = system.pairs
@@ -145,7 +153,8 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
             return Stationary()
         collect_variable(script, linear)
         script.say(
-            "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by one product of inverses.",
+            "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by "
+            "one product of inverses.",
             variable,
         )
         script.needs[script.prose("the Sylvester equation has exactly one solution")] = None
@@ -181,7 +190,8 @@ def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Sta
     if len(roots) != 1:
         if roots:
             script.say(
-                "This equation has several roots, {0}, so none is singled out. Declare {1} positive if it is.",
+                "This equation has several roots, {0}, so none is singled out. Declare {1} positive "
+                "if it is.",
                 script.listed(roots),
                 variable,
             )
@@ -201,7 +211,8 @@ def subgradient_condition(script: Script, gradient: e.Expr, variable: e.Symbol) 
         slopes[kink] = slope
         script.declare(slope)
         script.say(
-            "Each entry of {0} is the sign of that entry of {1}, or, where that entry is zero, any number from {2} to {3}.",
+            "Each entry of {0} is the sign of that entry of {1}, or, where that entry is zero, any "
+            "number from {2} to {3}.",
             slope,
             kink.arg,
             e.number(-1),

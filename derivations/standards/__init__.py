@@ -1,4 +1,4 @@
-"""The standard derivations: short scripts of rule applications, on the engine that serves a typed objective."""
+"""The standard derivations: short scripts of rules, on the engine that serves a typed objective."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -46,7 +46,10 @@ def standard(
     detail: str = "full",
     language: str = "en",
 ) -> Derivation:
-    """One of `STANDARD`, in the given notation. `scale` is the factor on the sum of squares: 1, 1/2, 1/n or 1/2n."""
+    """One of `STANDARD`, in the given notation.
+
+    `scale` is the factor on the sum of squares: 1, 1/2, 1/n or 1/2n.
+    """
     if name not in STANDARD:
         raise DerivationError(f"there is no standard derivation {name!r}; they are: {', '.join(STANDARD)}")
     script = Script(Notation(names or {}, bold, transpose, scale, detail, language), STANDARD[name].title)

@@ -38,7 +38,8 @@ def newton(s: Script) -> Formulas:
     s.then(tidy(step), "the scale cancels", minor=True)
     s.then(expand(step), "multiply out; the starting point cancels")
     s.say(
-        "This is the solution of the normal equation. It does not depend on where the step began, so one step is enough."
+        "This is the solution of the normal equation. It does not depend on where the step began, so "
+        "one step is enough."
     )
     return m.unwritten(J.body, m.theta)
 
@@ -71,7 +72,10 @@ def descent_rate(s: Script) -> Formulas:
     s.section("The largest learning rate")
     mu, largest = s.symbol("mu nu"), s.symbol(f"{s.name('mu')}_max")
     s.argue(
-        "The matrix {0} is symmetric with positive eigenvalues. Along an eigenvector with the eigenvalue {1}, each step multiplies the error by {2}. The error dies out from every start exactly when all these factors are less than one in size, which is when {3}, where {4} is the largest eigenvalue.",
+        "The matrix {0} is symmetric with positive eigenvalues. Along an eigenvector with the "
+        "eigenvalue {1}, each step multiplies the error by {2}. The error dies out from every start "
+        "exactly when all these factors are less than one in size, which is when {3}, where {4} is "
+        "the largest eigenvalue.",
         hessian,
         mu,
         e.number(1) - rate * mu,
@@ -107,6 +111,7 @@ def sgd(s: Script) -> Formulas:
     )
     s.then(tidy(matrix_form(summed)), "a weighted sum of rows is a matrix product")
     s.say(
-        "So a sampled gradient is unbiased: on average it is the full gradient. The mean over a batch of samples is unbiased too."
+        "So a sampled gradient is unbiased: on average it is the full gradient. The mean over a batch"
+        " of samples is unbiased too."
     )
     return m.unwritten(tidy(unfold(J.body)), m.theta)

@@ -48,7 +48,9 @@ def mle(s: Script) -> Formulas:
     ell = m.objective(e.Apply("log", L), m.theta, sigma, names="ell l")
     body = _take_logarithm(s, L)
     s.argue(
-        "The logarithm is increasing, so {0} and {1} are largest at the same point. The coefficients enter only through {2}, which is subtracted: to maximise the likelihood is to minimise the sum of squares, whatever {3} is.",
+        "The logarithm is increasing, so {0} and {1} are largest at the same point. The coefficients "
+        "enter only through {2}, which is subtracted: to maximise the likelihood is to minimise the "
+        "sum of squares, whatever {3} is.",
         L,
         ell,
         m.squares,
@@ -79,7 +81,8 @@ def ridge_map(s: Script) -> Formulas:
     m.introduce(sigma, tau, rows=True)
     density = _noise(s, m, sigma)
     s.argue(
-        "Before any data are seen, the coefficients are independent and Gaussian too, of mean zero and variance {0}.",
+        "Before any data are seen, the coefficients are independent and Gaussian too, of mean zero "
+        "and variance {0}.",
         tau**2,
     )
     L = s.define(e.Named(s.name("L", "Q"), e.Product(m.i, density.body), (m.theta,)), "the likelihood")
@@ -96,7 +99,8 @@ def ridge_map(s: Script) -> Formulas:
 
     s.section("The most probable coefficients")
     s.argue(
-        "By Bayes' rule the posterior is the likelihood times the prior, over a constant. So maximise the sum of their logarithms."
+        "By Bayes' rule the posterior is the likelihood times the prior, over a constant. So maximise"
+        " the sum of their logarithms."
     )
     ell = m.objective(e.Add(tuple(logs)), m.theta, names="ell l")
     body = s.then(tidy(substitute(ell.body, logs)), "as shown above")

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from derivations.algebra import expressions as e
-from derivations.algebra.equations import linearise
 from derivations.algebra.sums import products_as_norms
 from derivations.algebra.terms import Rewriter, Term, build, expand, tidy
 from derivations.algebra.traversal import substitute
@@ -11,7 +10,7 @@ from derivations.script import Script
 from derivations.stages.curvature import any_direction, second_derivative
 from derivations.stages.differentiate import differentiate, multiply_out
 from derivations.stages.optimise import formulas
-from derivations.stages.stationary import Stationary, collect_variable, estimate, isolate
+from derivations.stages.stationary import Stationary, estimate, isolate, linear_system
 from derivations.standards.model import LinearModel
 from derivations.steps import Formulas
 
@@ -31,20 +30,19 @@ def ridge(s: Script) -> Formulas:
     gradient = differentiate(s, J, m.theta, expanded)
     s.section("Stationary point")
     s.assume(gradient, e.Zero(gradient.shape), "set the gradient to zero")
-    linear = linearise(gradient, m.theta)
-    assert linear is not None
-    collect_variable(s, linear)
-    solution = isolate(s, linear.system, "the inverse exists, as shown below")
+    system = linear_system(s, gradient, m.theta)
+    solution = isolate(s, system, "the inverse exists, as shown below")
 
     s.section("Why the inverse exists")
-    matrix = linear.system.pairs[0][0]
+    matrix = system.pairs[0][0]
     v = s.symbol("v u", m.d, traits=["nonzero"])
     any_direction(s, v)
     form = s.equal(v.T * matrix * v, expand(v.T * matrix * v), "multiply out")
     s.then(products_as_norms(form), "an inner product is a squared norm")
     s.bound(">", "the second term is positive")
     s.argue(
-        "So {0} is positive definite. It sends no vector but zero to zero, and is invertible whatever the rank of {1}.",
+        "So {0} is positive definite. It sends no vector but zero to zero, and is invertible whatever"
+        " the rank of {1}.",
         matrix,
         m.X,
     )
@@ -55,13 +53,13 @@ def ridge(s: Script) -> Formulas:
 
     s.section("Without the penalty")
     s.say("Put zero for {0} in the equation for {1}.", penalty, m.theta)
-    unpenalised = substitute(linear.system.left, {penalty: e.number(0)})
+    unpenalised = substitute(system.left, {penalty: e.number(0)})
     s.equal(unpenalised, tidy(unpenalised), "the penalty drops out")
     s.say(
         "The right side is still {0}, so this is the normal equation of ordinary least squares.",
-        linear.system.right,
+        system.right,
     )
-    return formulas(J, m.theta, gradient, hessian, Stationary(solution, linear.system), "minimum")
+    return formulas(J, m.theta, gradient, hessian, Stationary(solution, system), "minimum")
 
 
 def ridge_dual(s: Script) -> Formulas:
@@ -90,15 +88,14 @@ def ridge_dual(s: Script) -> Formulas:
     bracket = build([Term(c, word[1:]) for c, word in Rewriter().terms(opened)], a.shape)
     s.then(m.X.T * bracket, "take out the common factor")
     s.assume(bracket, e.Zero(a.shape), "it is enough that the bracket is zero")
-    linear = linearise(bracket, a)
-    assert linear is not None
-    collect_variable(s, linear)
-    weights = isolate(s, linear.system)
+    system = linear_system(s, bracket, a)
+    weights = isolate(s, system)
     solution = estimate(s, m.theta, tidy(m.X.T * weights.body))
     s.equation = dual_condition
     s.root(m.theta, solution, "the gradient is zero here")
     s.argue(
-        "The objective is strictly convex, so this is its only minimum. The system has {0} unknowns and not {1}, which is less work when there are more features than samples.",
+        "The objective is strictly convex, so this is its only minimum. The system has {0} unknowns "
+        "and not {1}, which is less work when there are more features than samples.",
         m.size,
         e.Size(m.d),
     )

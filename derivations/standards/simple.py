@@ -2,12 +2,11 @@
 
 from derivations.algebra import expressions as e
 from derivations.algebra.calculus import gradient
-from derivations.algebra.equations import linearise
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.terms import expand, tidy
 from derivations.algebra.traversal import substitute, unfold
 from derivations.script import Script
-from derivations.stages.stationary import collect_variable, isolate
+from derivations.stages.stationary import isolate, linear_system
 from derivations.standards.model import Model
 from derivations.steps import Formulas
 
@@ -16,10 +15,10 @@ def _solve(s: Script, slope: e.Expr, variable: e.Symbol, means: dict[e.Expr, e.E
     s.assume(slope, e.number(0), "set the derivative to zero")
     split = expand(slope)
     s.rearrange(split, e.number(0), "split the sum")
-    linear = linearise(substitute(split, means), variable)
-    assert linear is not None
-    collect_variable(s, linear, "each sum is the count times a mean" if means else None)
-    return isolate(s, linear.system)
+    system = linear_system(
+        s, substitute(split, means), variable, "each sum is the count times a mean" if means else None
+    )
+    return isolate(s, system)
 
 
 def simple(s: Script) -> Formulas:

@@ -2,13 +2,12 @@
 
 from derivations.algebra import expressions as e
 from derivations.algebra.calculus import gradient
-from derivations.algebra.equations import linearise
 from derivations.algebra.sums import norms_as_products, products_as_norms
 from derivations.algebra.terms import expand, tidy
 from derivations.algebra.traversal import substitute
 from derivations.script import Script
 from derivations.stages.differentiate import differentiate
-from derivations.stages.stationary import collect_variable, isolate, subgradient_condition
+from derivations.stages.stationary import isolate, linear_system, subgradient_condition
 from derivations.standards.model import LinearModel
 from derivations.steps import Formulas
 
@@ -27,7 +26,8 @@ def lasso(s: Script) -> Formulas:
     subgradient_condition(s, differentiate(s, J, m.theta, J.body), m.theta)
     pull = tidy(-e.Entry(gradient(loss, m.theta), m.j))
     s.argue(
-        "The objective is convex, so this condition is also enough for a minimum. It asks that {0} be {1} times the sign of {2} where that is not zero, and at most {1} in size where it is.",
+        "The objective is convex, so this condition is also enough for a minimum. It asks that {0} be"
+        " {1} times the sign of {2} where that is not zero, and at most {1} in size where it is.",
         pull,
         penalty,
         e.Entry(m.theta, m.j),
@@ -37,7 +37,10 @@ def lasso(s: Script) -> Formulas:
     s.section("Budget and penalty")
     best = e.Symbol(s.name(f"{m.theta.name}_hat"), m.theta.shape)
     s.argue(
-        "Let {0} minimise {1}, and call {2} the budget. Coefficients within that budget pay no more penalty than {0}, so if they also had a smaller loss they would beat it. Thus {0} has the least loss within its budget. A larger penalty never gives a larger budget: the two act in opposite directions.",
+        "Let {0} minimise {1}, and call {2} the budget. Coefficients within that budget pay no more "
+        "penalty than {0}, so if they also had a smaller loss they would beat it. Thus {0} has the "
+        "least loss within its budget. A larger penalty never gives a larger budget: the two act in "
+        "opposite directions.",
         best,
         J,
         e.Norm(1, best),
@@ -61,20 +64,19 @@ def _soft_threshold(s: Script, m: LinearModel, penalty: e.Symbol) -> None:
         f = m.objective(side, t, names=names)
         slope = s.equal(e.Derivative(f, t), expand(gradient(side, t)), "differentiate and multiply out")
         s.assume(slope, ZERO, "set the derivative to zero")
-        linear = linearise(slope, t)
-        assert linear is not None
-        collect_variable(s, linear)
-        isolate(s, linear.system)
-    correlation = tidy(substitute(linear.system.right, {penalty: ZERO}))
-    threshold = tidy(linear.system.right - correlation)
+        system = linear_system(s, slope, t)
+        isolate(s, system)
+    correlation = tidy(substitute(system.right, {penalty: ZERO}))
+    threshold = tidy(system.right - correlation)
     s.argue(
-        "Each answer counts only if it has the sign that was supposed. When {0} is at most {1}, neither has, and the minimum is at the kink, zero. One rule covers the three cases.",
+        "Each answer counts only if it has the sign that was supposed. When {0} is at most {1}, "
+        "neither has, and the minimum is at the kink, zero. One rule covers the three cases.",
         e.Apply("abs", correlation),
         threshold,
     )
     excess = e.Apply("abs", correlation) - threshold
     kept = e.Named("max", (excess + e.Apply("abs", excess)) / 2, (excess, ZERO))
-    s.assume(t, e.Apply("sign", correlation) * kept / linear.system.pairs[0][0], "the soft threshold", "←")
+    s.assume(t, e.Apply("sign", correlation) * kept / system.pairs[0][0], "the soft threshold", "←")
 
 
 def stagewise(s: Script) -> Formulas:
@@ -83,7 +85,8 @@ def stagewise(s: Script) -> Formulas:
     m.introduce(step)
     unit, column = e.Entry(e.Identity(m.d), None, m.j), e.Entry(m.X, None, m.j)
     s.say(
-        "One step adds {0}, of either sign, to coefficient {1}. Write {2} for that unit vector and {3} for that column of {4}.",
+        "One step adds {0}, of either sign, to coefficient {1}. Write {2} for that unit vector and "
+        "{3} for that column of {4}.",
         step,
         m.letter(m.j),
         unit,
@@ -106,7 +109,9 @@ def stagewise(s: Script) -> Formulas:
     s.then(norms_as_products(change), "a squared norm is an inner product", minor=True)
     s.then(products_as_norms(expand(change)), "multiply out; the old sum of squares cancels")
     s.argue(
-        "When the columns have the same length, the last term is the same for all of them. The best step then takes the column with the largest {0}, in the direction of that product's sign, and it helps while {0} exceeds {1}.",
+        "When the columns have the same length, the last term is the same for all of them. The best "
+        "step then takes the column with the largest {0}, in the direction of that product's sign, "
+        "and it helps while {0} exceeds {1}.",
         e.Apply("abs", r.T * column),
         e.number(1) / 2 * e.Apply("abs", step) * e.Norm(2, column) ** 2,
     )

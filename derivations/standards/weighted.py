@@ -35,7 +35,8 @@ def lwlr(s: Script) -> Formulas:
     kernel = e.Apply("exp", -(e.Norm(2, m.x_i - query) ** 2 / (2 * bandwidth**2)))
     w = e.Named(s.name("w", "omega"), matrix_form(e.Stack(m.i, kernel)))
     s.say(
-        "To predict at the query {0}, give the samples weights {1} that fall with distance, on the scale of the bandwidth {2}.",
+        "To predict at the query {0}, give the samples weights {1} that fall with distance, on the "
+        "scale of the bandwidth {2}.",
         query,
         Declaration(e.Symbol(w.name, w.shape)),
         bandwidth,

@@ -50,7 +50,9 @@ def _tight(box: Box) -> Box:
 
 
 def _between(before: Piece, after: Piece) -> Piece:
-    """What stands between two factors: a dot where digits would run together, and in text a space beside a word."""
+    """What stands between two factors: a dot where digits would run together, and in text a space beside a
+    word.
+    """
     digit_before = before.latex[-1:].isdecimal() and before.latex[0] != "_"
     if after.latex[0].isdecimal() or (digit_before and after.latex.startswith((r"\frac", r"\mathbf{1}"))):
         return b.DOT._replace(cost=1)

@@ -1,4 +1,7 @@
-"""A derivation as LaTeX. Reasons are tags, which amsmath moves to a line of their own when they do not fit."""
+"""A derivation as LaTeX.
+
+Reasons are tags, which amsmath moves to a line of their own when they do not fit.
+"""
 
 from collections.abc import Sequence
 
@@ -19,8 +22,8 @@ _PREAMBLE = r"""\documentclass[11pt,fleqn]{article}
 _CHINESE = r"""\usepackage{iftex}
 \ifPDFTeX
 \usepackage{CJKutf8}
-\AtBeginDocument{\begin{CJK*}{UTF8}{gbsn}}
-\AtEndDocument{\clearpage\end{CJK*}}
+\AtBeginDocument{\begin{CJK}{UTF8}{gbsn}}
+\AtEndDocument{\clearpage\end{CJK}}
 \else
 \usepackage{ctex}
 \fi

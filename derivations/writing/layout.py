@@ -71,7 +71,7 @@ def _rows(
         lines = (
             [right]
             if margin + measure(right) <= room
-            else boxes.broken(right, room - margin - measure(INDENT + (boxes.DOT,)), measure)
+            else boxes.broken(right, room - margin - measure((*INDENT, boxes.DOT)), measure)
         )
         for at, line in enumerate(lines):
             rows.append(

@@ -14,7 +14,10 @@ def _for_github(formula: str) -> str:
 
 
 def write(document: Document, fenced: bool = True) -> str:
-    """GitHub's `math` fences and $`…`$ keep Markdown's own escapes out of a formula. Jupyter reads only dollars."""
+    """GitHub's `math` fences and $`…`$ keep Markdown's own escapes out of a formula.
+
+    Jupyter reads only dollars.
+    """
     typesetter = Typesetter(document.notation)
     opening, closing, tick = ("```math", "```", "`") if fenced else ("$$", "$$", "")
 
@@ -29,7 +32,7 @@ def write(document: Document, fenced: bool = True) -> str:
                 mark = f" *{remark(block.step, typesetter)}*" if block.step else ""
                 # GitHub sees a formula only after a space, which Chinese does not put there.
                 spaced = (lambda box: f" {formula(box)} ") if document.notation.language == "zh" else formula
-                blocks.append(inline(block.prose, typesetter, str, spaced).strip() + mark)
+                blocks.append(" ".join(inline(block.prose, typesetter, str, spaced).split()) + mark)
             else:
                 rows = _for_github(aligned(block, lambda step: rf"&& \text{{{remark(step, typesetter)}}}"))
                 blocks.append(f"{opening}\n\\begin{{aligned}}\n{rows}\n\\end{{aligned}}\n{closing}")

@@ -33,7 +33,8 @@ def _shapes(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> d
     return {name.strip(): sizes.strip("() ").replace(",", " ").split() for name, _, sizes in pairs}
 
 
-# An objective may begin with a minus sign, so there are no short options, and what looks like one is the objective.
+# An objective may begin with a minus sign, so there are no short options, and what looks like one is the
+# objective.
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("subjects", nargs=-1, metavar="[NAME... | OBJECTIVE]")
 @click.option("--list", "listing", is_flag=True, help="Name the standard derivations.")

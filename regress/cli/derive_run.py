@@ -19,7 +19,7 @@ from regress.errors import InputError
 from regress.output import write_whole
 
 if TYPE_CHECKING:
-    from regress.verify.generated import Result
+    from regress.verify.agreement import Result
 
 Named = dict[str, Derivation]
 _USUAL_FORMATS = ("latex", "markdown", "html", "python")

@@ -1,0 +1,184 @@
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+import sympy
+
+from derivations import DerivationError, derive
+from derivations.algebra import calculus
+from derivations.algebra import expressions as e
+from derivations.errors import TooLarge
+from derivations.script import WrongStep
+
+OBJECTIVES = json.loads(Path(__file__).with_name("objectives.json").read_text())
+RIDGE = "norm2(X*theta - y)^2 + lambda*norm2(theta)^2"
+
+
+def derived(case, **notation):
+    keywords = {key: case[key] for key in ("shapes", "positive", "symmetric", "spd")}
+    return derive(case["objective"], case["wrt"], **keywords, **notation)
+
+
+def solution_line(derivation):
+    return next(
+        step.text.split(" = ")[1] for step in derivation.steps if "\u0302" in step.text.split(" = ")[0]
+    )
+
+
+@pytest.mark.parametrize("case", OBJECTIVES, ids=lambda case: case["name"])
+def test_every_step_is_proved_and_each_closed_form_is_found(case):
+    d = derived(case)
+    assert {step.verdict for step in d.steps} == {"proved", "assumed"}
+    if case["closed_form"] and case["name"] != "mf_masked":
+        assert d.solution is not None
+    if d.solution is None:
+        assert "closed form" in d.to_text(400) and "←" in d.to_text()
+
+
+@pytest.mark.parametrize("case", OBJECTIVES, ids=lambda case: case["name"])
+def test_inferred_shapes_have_the_rank_of_the_stated_ones(case):
+    found = derive(case["objective"], case["wrt"], symmetric=case["symmetric"], spd=case["spd"])
+    ranks = {x.name: sum(dim != 1 for dim in x.shape) for x in found.formulas.symbols}
+    assert ranks == {name: len(shape) for name, shape in case["shapes"].items()}
+
+
+@pytest.mark.parametrize(
+    ("objective", "wrt", "keywords", "solution", "extremum"),
+    [
+        (RIDGE, "theta", {"positive": ["lambda"]}, "(XᵀX + λI)⁻¹Xᵀy", "minimum"),
+        (RIDGE, "theta", {}, "(XᵀX + λI)⁻¹Xᵀy", "undecided"),
+        ("x'*A*x + b'*x", "x", {}, "−(A + Aᵀ)⁻¹b", "undecided"),
+        ("-norm2(X*theta - y)^2", "theta", {}, "(XᵀX)⁻¹Xᵀy", "maximum"),
+        ("normF(A*Z*B - C)^2", "Z", {}, "(AᵀA)⁻¹AᵀCBᵀ(BBᵀ)⁻¹", "minimum"),
+        ("normF(S - A)^2", "S", {"symmetric": ["S"]}, "(1/2)A + (1/2)Aᵀ", "minimum"),
+        (
+            "n*logdet(P) + tr(inv(P)*S)",
+            "P",
+            {"spd": ["P", "S"], "shapes": {"n": ()}, "positive": ["n"]},
+            "(1/n)S",
+            "minimum",
+        ),
+        ("normF(Y - X*diag(theta)*B)^2", "theta", {}, "((XᵀX) ⊙ (BBᵀ))⁻¹ diag(XᵀYBᵀ)", "minimum"),
+        ("norm2(X*theta - y)^2 + norm2(w.*theta)^2", "theta", {}, "(XᵀX + diag(w°²))⁻¹Xᵀy", "minimum"),
+        ("n*log(tau) - tau*norm2(y - X*theta)^2", "tau", {"positive": ["tau"]}, "n/‖y − Xθ‖²", "maximum"),
+        ("sum(exp(X*theta + b*ones(n))) - b*sum(y)", "b", {}, "log(sum(y)/sum(exp(Xθ)))", "minimum"),
+    ],
+)
+def test_closed_forms(objective, wrt, keywords, solution, extremum):
+    d = derive(objective, wrt, **keywords)
+    assert (solution_line(d), d.extremum) == (solution, extremum)
+
+
+@pytest.mark.parametrize(
+    ("objective", "wrt", "why"),
+    [
+        ("x^3 - 3*x", "x", "several roots"),
+        ("(a'*x - 1)^2", "x", "singular"),
+        ("log(x'*x)", "x", "not defined"),
+        ("c'*x", "x", "does not depend"),
+        ("x^5 + x^2 + a*x", "x", "not linear"),
+        ("norm2(X*theta - y)^2 + norm1(theta)", "theta", "depend on the data"),
+    ],
+)
+def test_no_closed_form_comes_with_its_reason(objective, wrt, why):
+    d = derive(objective, wrt)
+    assert d.solution is None
+    assert why in d.to_text(400)
+
+
+def test_convexity_on_a_domain_in_pieces_gives_only_a_local_minimum():
+    assert "local minimum" in derive("1/x^2 + x^2", "x").to_text(400)
+
+
+def test_assumptions_say_what_the_result_needs():
+    assert derive("norm2(X*theta - y)^2").assumptions == ["X'X is invertible"]
+    assert derive(RIDGE, positive=["lambda"]).assumptions == ["λ > 0"]
+
+
+def at_numbers(expr, values, sizes):
+    by_name = {x: values[x.name] for x in expr.free_symbols if x.name in values}
+    sized = {sympy.Symbol(name, integer=True, positive=True): sympy.Integer(k) for name, k in sizes.items()}
+    return sympy.Matrix(expr.xreplace(by_name | sized).doit())
+
+
+def test_results_are_sympy_expressions():
+    d = derive(RIDGE, "theta")
+    X, y = sympy.ImmutableMatrix([[1, 1], [2, 1], [3, 1]]), sympy.ImmutableMatrix([1, 2, 4])
+    values, sizes = {"X": X, "y": y, "lambda": sympy.Integer(2)}, {"n": 3, "d": 2}
+    best = at_numbers(d.solution, values, sizes)
+    assert best == (X.T * X + 2 * sympy.eye(2)).solve(X.T * y)
+    assert at_numbers(d.gradient, values | {"theta": best.as_immutable()}, sizes).is_zero_matrix
+    assert at_numbers(d.hessian, values, sizes) == 2 * X.T * X + 4 * sympy.eye(2)
+
+
+def test_a_sylvester_solution_solves_its_equation():
+    d = derive("normF(X*B - Y)^2 + tr(B*G*B')", "B", spd=["G"])
+    X, Y, G = (
+        sympy.ImmutableMatrix(m)
+        for m in ([[1, 1], [2, 1], [3, 1]], [[1, 0], [2, 5], [4, 1]], [[2, 1], [1, 3]])
+    )
+    B = at_numbers(d.solution, {"X": X, "Y": Y, "G": G}, {"n": 3, "d": 2, "k": 2})
+    assert X.T * X * B + B * G == X.T * Y
+
+
+def test_a_sympy_objective():
+    n, d = sympy.symbols("n d")
+    X, theta, y = (
+        sympy.MatrixSymbol("X", n, d),
+        sympy.MatrixSymbol("theta", d, 1),
+        sympy.MatrixSymbol("y", n, 1),
+    )
+    penalty = sympy.Symbol("lambda", positive=True)
+    found = derive((y - X * theta).T * (y - X * theta) + penalty * theta.T * theta, theta)
+    assert (solution_line(found), found.extremum) == ("(XᵀX + λI)⁻¹Xᵀy", "minimum")
+
+
+def test_a_latex_objective():
+    found = derive(r"$J(\theta) = \frac{1}{2n}\sum_{i=1}^n (y_i - x_i^T\theta)^2$", "theta")
+    assert solution_line(found) == "(XᵀX)⁻¹Xᵀy"
+
+
+def test_a_derivation_survives_pickling():
+    d = derive(RIDGE)
+    assert pickle.loads(pickle.dumps(d)).to_latex() == d.to_latex()
+
+
+@pytest.mark.parametrize("wrong", [lambda seed: -seed, lambda seed: 2 * seed])
+@pytest.mark.parametrize(
+    ("node", "objective"),
+    [(e.Mul, RIDGE), (e.Pow, RIDGE), (e.Inverse, "y'*inv(K + theta*I)*y"), (e.Apply, "sum(exp(X*theta))")],
+)
+def test_a_fault_in_a_rule_stops_the_run(monkeypatch, wrong, node, objective):
+    sound = calculus._seeds
+
+    def faulty(expr, seed):
+        rule, passed = sound(expr, seed)
+        return rule, [(part, wrong(own) if isinstance(expr, node) else own) for part, own in passed]
+
+    monkeypatch.setattr(calculus, "_seeds", faulty)
+    with pytest.raises(WrongStep):
+        derive(objective, "theta")
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "x + " * 600 + "x",
+        "(" * 300 + "x" + ")" * 300,
+        "x^1000000",
+        "1e999999999*x",
+        "((((x + a)^64 + b)^64 + c)^64)^64",
+        "tr((A + B + C + x*I)^30)",
+        "*".join(f"(x + a{k})" for k in range(40)),
+    ],
+)
+def test_past_a_limit_an_objective_is_refused(objective):
+    with pytest.raises(TooLarge):
+        derive(objective, "x")
+
+
+@pytest.mark.parametrize("objective", ["log(-x^2)", "1/(x - x)", "tr(inv(x*x'))"])
+def test_an_objective_that_is_nowhere_defined_is_refused(objective):
+    with pytest.raises(DerivationError, match=r"undefined|divides by zero"):
+        derive(objective, "x")

@@ -1,0 +1,71 @@
+"""The normal form, the signs and the rules, each held against evaluation, which shares nothing with them."""
+
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+
+from derivations.algebra import expressions as e
+from derivations.algebra.calculus import gradient, hessian
+from derivations.algebra.signs import entry_signs
+from derivations.algebra.sums import matrix_form
+from derivations.algebra.terms import expand, tidy
+from derivations.algebra.traversal import symbols
+from derivations.effort import at_most
+from derivations.errors import DerivationError
+from derivations.proof.kernel import Verdict, judge, judge_sign, refute
+from derivations.proof.normal_form import are_equal
+from derivations.proof.polynomials import Unsupported
+from tests.test_derivations.random_expressions import DIMS, expression, slip
+
+randoms = st.randoms(use_true_random=True)
+
+
+def any_expression(random, depth=4):
+    return expression(random, (random.choice(DIMS), random.choice(DIMS)), depth)
+
+
+def attempt(rewrite, *arguments):
+    try:
+        return rewrite(*arguments)
+    except DerivationError:  # it divides by zero, or is too large
+        reject()
+
+
+@settings(max_examples=200)
+@given(randoms)
+def test_a_slip_is_never_proved(random):
+    original = any_expression(random)
+    slipped = slip(random, attempt(expand, original))
+    try:
+        with at_most(20_000):
+            proved = are_equal(original, slipped)
+    except (Unsupported, DerivationError):
+        reject()
+    assert not (proved and refute(original, slipped))
+    assert proved or judge(original, slipped).verdict != Verdict.PROVED
+
+
+@settings(max_examples=150)
+@given(randoms, st.sampled_from([tidy, expand, matrix_form]))
+def test_rewriting_keeps_the_value(random, rewrite):
+    original = any_expression(random)
+    assert judge(original, attempt(rewrite, original)).verdict != Verdict.WRONG
+
+
+@settings(max_examples=150)
+@given(randoms)
+def test_the_derivative_rules_agree_with_dual_numbers(random):
+    objective = expression(random, e.SCALAR, 4)
+    variable = random.choice(symbols(objective) or [e.Symbol("x")])
+    first = attempt(gradient, objective, variable)
+    assert judge(e.Derivative(objective, variable), first).verdict != Verdict.WRONG
+    if variable.shape[1] == 1:
+        assert not refute(e.Derivative(first, variable), attempt(hessian, first, variable))
+
+
+@settings(max_examples=150)
+@given(randoms)
+def test_a_sign_that_is_claimed_holds(random):
+    expr = any_expression(random, depth=3)
+    for claimed, sign in (expr, -1), (-expr, 1):
+        if sign not in entry_signs(expr):
+            assert judge_sign(claimed, strict=0 not in entry_signs(expr)).verdict != Verdict.WRONG
