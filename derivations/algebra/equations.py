@@ -179,13 +179,17 @@ def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
 
 
 def _roots(factor: sympy.Poly, generators: list[Scalar], unknown: Scalar) -> list[Scalar] | None:
-    """Roots of a polynomial in one function of the unknown, if it is a quadratic or has two terms."""
+    """Roots of a quadratic or a binomial in one simple function of the unknown."""
     used = [generator for generator in generators if factor.degree(generator)]
     if not used:
         return []
+    if len(used) > 1 or not all(
+        x.is_polynomial(unknown) and sympy.degree(x, unknown) <= 2 for x in used[0].args
+    ):
+        return None
     inner = sympy.Dummy()
     polynomial = sympy.Poly(factor.as_expr().subs(used[0], inner), inner)
-    if polynomial.as_expr().has(unknown) or (polynomial.degree() > 2 and len(polynomial.terms()) > 2):
+    if polynomial.degree() > 2 and len(polynomial.terms()) > 2:
         return None
     if len(polynomial.terms()) == 2 and polynomial.degree() > 1:
         value = (-polynomial.TC() / polynomial.LC()) ** sympy.Rational(1, polynomial.degree())

@@ -160,7 +160,7 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
         script.needs[script.prose("the Sylvester equation has exactly one solution")] = None
         return Stationary(None, system)
     ((A, C),) = system.pairs
-    value = tidy(e.Inverse(A) * system.right * e.Inverse(C))
+    value = e.Inverse(A) * system.right * e.Inverse(C)
     if not _is_somewhere_defined(value):
         collect_variable(script, linear)
         script.say(

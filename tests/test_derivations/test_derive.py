@@ -76,6 +76,8 @@ def test_closed_forms(objective, wrt, keywords, solution, extremum):
         ("x^3 - 3*x", "x", "several roots"),
         ("(a'*x - 1)^2", "x", "singular"),
         ("log(x'*x)", "x", "not defined"),
+        ("(a'*x)^2", "x", "singular"),
+        ("x*tanh(x)", "x", "not linear"),
         ("c'*x", "x", "does not depend"),
         ("x^5 + x^2 + a*x", "x", "not linear"),
         ("norm2(X*theta - y)^2 + norm1(theta)", "theta", "depend on the data"),
