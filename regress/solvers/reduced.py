@@ -44,6 +44,10 @@ class Reduced:
     def units(self) -> Array:
         return self.y_norm / self.norms
 
+    def r_squared(self, rss: float) -> float:
+        """From the RSS over y_norm²."""
+        return 1 - rss if self.rest > 0 or self.target.any() else math.nan
+
     def intercepts(self, coefs: Array) -> Array:
         return self.y_mean - coefs @ self.x_mean
 

@@ -25,7 +25,8 @@ class Progress(NamedTuple):
     """For each of some iterates."""
 
     loss: Array
-    error: Array  # the worst relative error: of the coefficients, of the scaled ones, and of the mean fit
+    fit_error: Array  # relative: the worse of the scaled coefficients' and the mean prediction's
+    coef_error: Array
 
 
 def measure(problem: Problem, parameters: Array) -> Progress:
@@ -38,12 +39,10 @@ def measure(problem: Problem, parameters: Array) -> Progress:
         scaled = scaled @ V @ V.T
     fit = scaled @ reduced.columns * (reduced.y_norm / root)
     loss = (np.vecdot(fit, fit) + level**2 + (exact.residual_norm[0] / root) ** 2) / 2
-    error = np.maximum(
-        _relative(scaled * reduced.units, best[1:]), _relative(scaled, best[1:] / reduced.units)
-    )
     # An intercept cannot be held more finely than the terms that cancel in it.
     size = abs(reduced.y_mean) + reduced.y_norm / root + 1e-4 * np.abs(reduced.x_mean) @ np.abs(best[1:])
-    return Progress(loss, np.maximum(error, np.abs(level) / size))
+    fit_error = np.maximum(_relative(scaled, best[1:] / reduced.units), np.abs(level) / size)
+    return Progress(loss, fit_error, _relative(scaled * reduced.units, best[1:]))
 
 
 def _relative(differences: Array, reference: Array) -> Array:
@@ -73,10 +72,10 @@ def run(
     losses, trajectory = [], []
     with np.errstate(over="ignore", invalid="ignore"):
         while len(last):
-            loss, error = measure(problem, last)
-            arrived = np.flatnonzero(error <= _AIM)
+            loss, fit_error, coef_error = measure(problem, last)
+            arrived = np.flatnonzero(np.maximum(fit_error, coef_error) <= _AIM)
             count = int(arrived[0]) + 1 if len(arrived) else len(last)
-            parameters, reached, steps = last[count - 1], error[count - 1], steps + count
+            parameters, reached, steps = last[count - 1], fit_error[count - 1], steps + count
             losses.append(loss[:count])
             if (steps + 1) * len(start) <= _LONGEST_TRAJECTORY:
                 trajectory.append(last[:count])
@@ -87,9 +86,10 @@ def run(
 
     exact, reduced = problem.exact, problem.reduced
     bound = _error_bound(exact, parameters[1:])
-    converged = bool(
-        reached <= TOLERANCE and (bound <= TOLERANCE or not exact.certificate.error_bound < 1e-9)
-    )
+    if exact.certificate.unique:
+        # A solution that is zero to within rounding has no relative error that could be bounded.
+        reached = max(reached, bound if exact.certificate.error_bound < 1 else coef_error[count - 1])
+    converged = bool(reached <= TOLERANCE)
     if len(exact.collinear):
         warn(f"{problem.squares.collinearity(exact)}: this is one of many solutions", CollinearityWarning)
     if not converged:
@@ -100,7 +100,6 @@ def run(
         exact.certificate, error_bound=bound, method=method, converged=converged, iterations=steps
     )
     deviation = reduced.y_norm / math.sqrt(reduced.weight)
-    varies = reduced.rest > 0 or reduced.target.any()
     return Fit(
         parameters[1:].copy(),
         float(parameters[0]),
@@ -108,7 +107,7 @@ def run(
         reduced.data.design,
         solver,
         reduced.rows,
-        r_squared=1 - 2 * float(history[-1]) / deviation / deviation if varies else math.nan,
+        r_squared=reduced.r_squared(2 * float(history[-1]) / deviation / deviation),
         loss_history=history,
         trajectory=np.concatenate(trajectory) if len(trajectory) == len(losses) else None,
         learning_rate=learning_rate,

@@ -79,7 +79,7 @@ def _back_substitute(R: Array, size: int, z: Array, out: Array) -> None:
 
 
 @_kernel
-def _forward_substitute(R: Array, size: int, z: Array) -> None:
+def forward_substitute(R: Array, size: int, z: Array) -> None:
     for i in range(size):
         z[i] /= R[i, i]
         _add(z[i + 1 : size], -z[i], R[i, i + 1 : size])
@@ -88,7 +88,7 @@ def _forward_substitute(R: Array, size: int, z: Array) -> None:
 @_kernel
 def solve_active(R: Array, right: Array) -> Array:
     """(RᵀR)⁻¹·right, which it overwrites."""
-    _forward_substitute(R, len(right), right)
+    forward_substitute(R, len(right), right)
     _back_substitute(R, len(right), right, right)
     return right
 
@@ -152,7 +152,7 @@ def descend(
     z = np.zeros(len(active))  # R·direction
     for i in range(size):
         z[i] = correlation[active[i]] - penalty[active[i]] * sign[active[i]]
-    _forward_substitute(R, size, z)
+    forward_substitute(R, size, z)
 
     fresh = swapping = False
     while steps > 0 or fresh or swapping:

@@ -10,7 +10,7 @@ import numpy as np
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare
 from regress.results import CrossValidation, Fit
-from regress.solvers.lasso.polish import polish
+from regress.solvers.lasso.polish import polish, warn_unless_converged
 from regress.solvers.lasso.walk import Walk
 from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
@@ -50,7 +50,8 @@ def fit_at(
     walk: Walk, alpha: float, solver: str, budget: float | None = None, cv: CrossValidation | None = None
 ) -> Fit:
     walk.to(alpha)
-    coef, intercept, alpha, r_squared, certificate = polish(walk, alpha, budget)
+    coef, intercept, alpha, r_squared, certificate, _ = polish(walk, alpha, budget)
+    warn_unless_converged(certificate, alpha)
     problem = walk.problem
     return Fit(coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, cv)
 

@@ -11,58 +11,72 @@ import numpy as np
 from regress.linalg.summary import EPS
 from regress.rows import Array
 from regress.solvers.lasso.certify import Mask
+from regress.solvers.lasso.polish import polish
 from regress.solvers.lasso.walk import Points, Walk
 
 _CLOSEST = 2.0**-40  # knots that are relatively closer than this are one
+_COARSE = 1e-8  # rounding over the least penalty, beyond which each step is refined against the data
 
 
 def knots(walk: Walk) -> tuple[Points, Mask]:
     """The solution at every knot from w = 0 down to alpha = 0, and the columns active on either side."""
-    state, A = walk.state, walk.problem.columns
-    alpha = walk.top
-    rows = [
-        (alpha, np.zeros(len(A)), state.correlation.copy(), float(walk.problem.target @ walk.problem.target))
-    ]
-    traces, sides, before = [], [], state.sign.copy()
+    state, target, alpha = walk.state, walk.problem.target, walk.top
+    rows = [(alpha, state.w.copy(), state.correlation.copy(), float(target @ target))]
+    traces, sides, before, distrust = [], [], state.sign.copy(), 1.0
     while alpha > 0:
-        probe = _step_past(walk, alpha, before)
-        traces.append(state.trace[0])
-        sides.append((before != 0) | (state.sign != 0))
-        if not np.array_equal(before, state.sign) or not len(rows) > 1:
-            before = state.sign.copy()
-        else:  # Only rounding made that a knot.
-            del rows[-1], traces[-1], sides[-1]
-        rows.append(_end_of_segment(walk, probe))
-        alpha = rows[-1][0]
+        noise = _step_past(walk, alpha, before)
+        if len(rows) > 1 and np.array_equal(before, state.sign):  # Only rounding made that a knot.
+            del rows[-1]
+            distrust *= 16
+        else:
+            traces.append(state.trace[0])
+            sides.append((before != 0) | (state.sign != 0))
+            before, distrust = state.sign.copy(), 1.0
+        row = _end_of_segment(walk, noise, distrust)
+        if (
+            0 < row[0] < alpha / 100
+        ):  # A distant knot is the difference of large numbers: look again from nearby.
+            noise = _move(walk, 2 * row[0])
+            if np.array_equal(before, state.sign):
+                row = _end_of_segment(walk, noise, distrust)
+        rows.append(row)
+        alpha = row[0]
     alphas, W, correlations, squares = (np.array(part) for part in zip(*rows, strict=True))
-    return Points(alphas, W, correlations, squares, np.array([*traces, state.trace[0]])), np.array(
-        [*sides, before != 0]
-    )
+    points = Points(alphas, W, correlations, squares, np.array([*traces, state.trace[0]]))
+    return points, np.array([*sides, before != 0])
 
 
-def _step_past(walk: Walk, knot: float, before: Array) -> float:
-    """Moves below the knot, just far enough for the change of support to show above rounding."""
+def _step_past(walk: Walk, knot: float, before: Array) -> Array | float:
+    """Moves below the knot, just far enough for the support to change. Returns what `_move` does."""
     gap = _CLOSEST
     while True:
-        walk.to(knot * (1 - gap))
-        if gap > 0.1 or not np.array_equal(before, walk.state.sign):
-            return walk.alpha
+        noise = _move(walk, knot * (1 - gap))
+        if gap > 0.01 or not np.array_equal(before, walk.state.sign):
+            return noise
         gap *= 16
 
 
-def _end_of_segment(walk: Walk, alpha: float) -> tuple[float, Array, Array, float]:
-    state, A, support = walk.state, walk.problem.columns, walk.support
-    w, penalty = state.w.copy(), walk.penalties(alpha)
-    # At the fraction f of alpha, w has grown by (1 − f)·slope, and the correlation is rest + f·turn.
-    slope = np.zeros(len(w))
+def _move(walk: Walk, alpha: float) -> Array | float:
+    """Solves at alpha, and returns the noise in the correlations."""
+    walk.to(alpha)
+    noise = 16 * EPS * (1 + float(np.abs(walk.state.w).sum()))
+    if noise > _COARSE * alpha * walk.prices.min():
+        return 16 * EPS + polish(walk, alpha).doubt
+    return noise
+
+
+def _end_of_segment(walk: Walk, noise: Array | float, distrust: float) -> tuple[float, Array, Array, float]:
+    state, A, support, alpha = walk.state, walk.problem.columns, walk.support, walk.alpha
+    # At the fraction f of alpha, w is last − f·slope, and the correlation is rest + f·turn.
+    slope = np.zeros(len(A))
     slope[support] = walk.slope()
-    turn = A @ (slope[support] @ A[support])
-    rest, last = state.correlation - turn, w + slope
-    noise = 16 * EPS * (1 + np.abs(w).sum() + np.abs(slope).sum())
-    with np.errstate(divide="ignore", invalid="ignore"):
-        room = np.maximum(penalty - np.sign(rest) * turn, np.abs(rest))
-        entering = np.where((state.sign == 0) & (np.abs(rest) > noise), np.abs(rest) / room, 0.0)
-        leaving = np.where(last * state.sign < -noise, last / slope, 0.0)
+    turn = A @ walk.fit_change()
+    rest, last = state.correlation - turn, state.w + slope
+    blur = 16 * EPS * (1 + np.abs(state.w).sum() + np.abs(slope).sum())
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        room = np.maximum(alpha * walk.prices - np.sign(rest) * turn, np.abs(rest))
+        entering = np.where((state.sign == 0) & (np.abs(rest) > noise * distrust), np.abs(rest) / room, 0.0)
+        leaving = np.where(last * state.sign < -blur * distrust, last / slope, 0.0)
     fraction = min(float(max(entering.max(), leaving.max())), 1.0)
     w = last - fraction * slope
     w[(w * state.sign <= 0) | (leaving > fraction * (1 - _CLOSEST))] = 0.0

@@ -14,7 +14,7 @@ from regress.results import Certificate, Path
 from regress.rows import Array
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
 from regress.solvers.lasso.knots import knots as find_knots
-from regress.solvers.lasso.polish import GAP, polish
+from regress.solvers.lasso.polish import GAP, polish, warn_unless_converged
 from regress.solvers.lasso.walk import Points, Walk
 from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
@@ -63,7 +63,8 @@ def lasso_path(
         if certificate is None:
             alpha = float(points.alphas[i])
             walk.to(alpha)
-            coefs[i], intercepts[i], _, _, certificate = polish(walk, alpha)
+            coefs[i], intercepts[i], _, _, certificate, _ = polish(walk, alpha)
+            warn_unless_converged(certificate, alpha)
         finished.append(certificate)
     if (np.diff(order) < 0).any():
         back = np.argsort(order)
@@ -84,7 +85,9 @@ def _certify(walk: Walk, points: Points, covered: Mask, coefs: Array) -> list[Ce
     W, correlations, excess = points.W[:, columns], points.correlations[:, columns], excess[:, columns]
     penalty = walk.penalties(points.alphas, columns)
 
-    gaps = scaled_gaps(W, correlations, penalty, points.squares + problem.rest, 4 * EPS * size)
+    noise = 4 * EPS * size
+    rss = (np.sqrt(points.squares) + noise[:, 0]) ** 2 + problem.rest
+    gaps = scaled_gaps(W, correlations, penalty, rss, noise)
     doubt = problem.rounding * (size + 2 * penalty)
     excess = np.where(W != 0, np.abs(correlations - penalty * np.sign(W)), excess) + doubt
     distance = distances(problem, columns, W, excess, points.traces, covered[:, columns], _MOST_DECOMPOSED)

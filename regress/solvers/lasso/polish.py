@@ -10,7 +10,7 @@ import numpy as np
 
 from regress.errors import ConvergenceWarning, warn
 from regress.inputs import Data, Design
-from regress.linalg import Summary, gradient, solve, summarise
+from regress.linalg import Gradient, Summary, gradient, solve, summarise
 from regress.linalg.compensated import two_product, two_sum
 from regress.linalg.summary import EPS
 from regress.results import Certificate
@@ -20,7 +20,7 @@ from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.certify import distances, relative, scaled_gaps
 from regress.solvers.lasso.walk import Walk
 
-_ROUNDS = 12
+_ROUNDS = 30
 GAP = 1e-10  # a fit has converged when its relative duality gap is below this
 
 
@@ -30,6 +30,7 @@ class Polished(NamedTuple):
     alpha: float
     r_squared: float
     certificate: Certificate
+    doubt: Array  # bounds the error of the correlations that are left in the walk
 
 
 class _Window(NamedTuple):
@@ -50,78 +51,102 @@ class _Exact(NamedTuple):
     intercept: float | None
 
 
+class _Check(NamedTuple):
+    """The optimality conditions at an `_Exact`."""
+
+    correlation: Array
+    doubt: Array  # bounds its error
+    gradient: Gradient
+
+
 def polish(walk: Walk, alpha: float, budget: float | None = None) -> Polished:
     """Finishes the solution at which `walk` stands. With a budget, alpha moves so as to spend it exactly."""
     problem, state = walk.problem, walk.state
-    window = None
-    for rounds in range(1, _ROUNDS + 1):
+    window, seen = None, []
+    while True:
         window = _window(walk, alpha, window)
         exact = _solve(walk, window, alpha, budget)
-        alpha, w = exact.alpha, exact.coef / problem.units
-        penalty, size = walk.penalties(alpha), 1 + float(np.abs(w).sum())
-        state.w[:] = w
+        alpha = walk.alpha = exact.alpha
+        check, penalty = _check(walk, window, exact), walk.penalties(alpha)
+        state.correlation[:] = np.where(state.sign == 0, check.correlation, penalty * state.sign)
+        violated = np.abs(state.correlation) - penalty > check.doubt
+        signs = state.sign.tobytes()
+        if not violated.any() or signs in seen or len(seen) == _ROUNDS:
+            return _finish(walk, exact, check, budget is not None, len(seen) + 1)
+        seen.append(signs)
+        candidates = np.flatnonzero(violated | (state.sign != 0))
+        active_set.descend(problem.columns, candidates, penalty, check.doubt.min(), state, walk.most_steps)
         active_set.refresh(problem.columns, problem.target, state)
-        doubt = np.full(len(w), problem.rounding * size)
-        found = gradient(window.data, window.summary, exact.coef[window.terms], exact.low[window.terms])
-        state.correlation[window.terms] = found.values / problem.norms[window.terms] / problem.y_norm
-        # The support's own conditions hold exactly at its minimiser, so what they miss by measures the rest.
-        correlation, support, trace = state.correlation.copy(), walk.support, state.trace.copy()
-        missed = np.abs(correlation - penalty * state.sign)[support]
-        unsettled = np.maximum(missed - 8 * EPS * penalty[support], 0.0)
-        slack = 64 * EPS * EPS * size
-        doubt[window.terms] = 8 * EPS * np.minimum(penalty, 1.0)[window.terms] + slack
-        doubt += math.sqrt(trace[0]) * np.linalg.norm(unsettled)
-        excess = np.abs(correlation) - penalty
-        excess[support] = -np.inf
-        if rounds == _ROUNDS or not (excess > doubt).any():
-            break
-        state.correlation[support] = (penalty * state.sign)[support]
-        candidates = np.flatnonzero((excess > doubt) | (state.sign != 0))
-        active_set.descend(problem.columns, candidates, penalty, slack, state, walk.most_steps)
-        if np.array_equal(walk.support, support):
-            break
 
-    excess += doubt
-    # A sum of weights and a standard deviation are rounded, and so is the penalty that they multiply.
-    blur = problem.rounding * ((problem.weighted and budget is None) + problem.data.standardize)
+
+def _check(walk: Walk, window: _Window, exact: _Exact) -> _Check:
+    problem, state, support, terms = walk.problem, walk.state, walk.support, window.terms
+    state.w[:] = exact.coef / problem.units
+    penalty, size = walk.penalties(exact.alpha), 1 + float(np.abs(state.w).sum())
+    if len(terms) < len(state.w):
+        active_set.refresh(problem.columns, problem.target, state)
+    correlation, doubt = state.correlation.copy(), np.full(len(state.w), problem.rounding * size)
+    found = gradient(window.data, window.summary, exact.coef[terms], exact.low[terms])
+    correlation[terms] = found.values / problem.norms[terms] / problem.y_norm
+    doubt[terms] = 8 * EPS * np.minimum(penalty[terms], 1.0) + 64 * EPS * EPS * size
+    # The support's own conditions hold exactly at its minimiser, so what they miss by measures the rest.
+    missed = (correlation - penalty * state.sign)[support]
+    missed[np.abs(missed) <= 8 * EPS * penalty[support]] = 0.0
+    if missed.any():
+        moved = walk.fit_change(missed)
+        correlation -= problem.columns @ moved
+        doubt += (
+            problem.rounding * math.sqrt(state.trace[0]) * (np.linalg.norm(moved) + np.linalg.norm(missed))
+        )
+    return _Check(correlation, doubt, found)
+
+
+def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: int) -> Polished:
+    problem, support, w = walk.problem, walk.support, walk.state.w
+    penalty, design = walk.penalties(exact.alpha), problem.data.design
+    excess = np.abs(check.correlation) - penalty + check.doubt
+    error = exact.error_bound * (1 + exact.error_bound) * math.hypot(*exact.coef[support])
+    if problem.weighted and not budgeted:  # The sum of the weights is rounded, which is a change in alpha.
+        excess += problem.rounding * (penalty + np.linalg.norm(walk.fit_change()))
+        error += problem.rounding * math.hypot(*(walk.slope() * problem.units[support]))
     excess[support] = 0.0
-    excess += blur * penalty
-    covered = np.zeros((1, len(w)), bool)
-    covered[0, support] = True
-    reach = 1.0 if budget is None or not len(support) else 1 + walk.prices / walk.prices[support].max()
-    most = 2 * problem.columns.shape[1] + 64
-    distance = distances(problem, np.arange(len(w)), w[None], excess[None], trace, covered, most, reach)
-    error = exact.error_bound * math.hypot(*exact.coef[support]) * (1 + exact.error_bound) + distance.coef
-    bound = float(relative(error, exact.coef[None])[0]) if exact.error_bound < 0.5 else math.inf
-
-    rss = found.rss / problem.y_norm / problem.y_norm
-    rounded = correlation + problem.columns @ (
-        (exact.low / problem.units)[support] @ problem.columns[support]
+    excess += problem.rounding * problem.data.standardize * penalty  # So are the standard deviations.
+    # A large trace may be left over from an earlier support.
+    covered = (walk.state.sign != 0) & (walk.state.trace < 1e10)
+    reach = 1 + walk.prices / walk.prices[support].max() if budgeted and len(support) else 1.0
+    points = w[None], excess[None], walk.state.trace, covered[None]
+    distance = distances(problem, np.arange(len(w)), *points, 2 * len(problem.target) + 64, reach)
+    bound = (
+        float(relative(error + distance.coef, exact.coef[None])[0]) if exact.error_bound < 0.5 else math.inf
     )
-    gap = float(scaled_gaps(w[None], rounded[None], penalty[None], np.array([rss]), 0.0)[0])
+
+    rss, blur = check.gradient.rss / problem.y_norm / problem.y_norm, EPS * float(np.abs(w).sum())
+    lost = (exact.low / problem.units)[support] @ problem.columns[support]
+    rounded = check.correlation + problem.columns @ lost
+    gap = float(scaled_gaps(w[None], rounded[None], penalty[None], np.array([rss + blur**2]), 0.0)[0])
     if exact.error_bound < 1e-12:  # The exact residual over the support is a better dual point.
-        gap = min(gap, (EPS * (size - 1) + float(distance.fit[0])) ** 2)
-    converged = gap < GAP or bound < 1e-13
-    if not converged:
+        better = (blur + float(distance.fit[0])) ** 2
+        if exact.alpha and not np.isfinite(distance.coef[0]):  # Among dependent columns the gain is linear.
+            with np.errstate(all="ignore"):
+                better += 2 * max(float(np.nanmax(excess / penalty)), 0.0) * (rss + 2 * penalty @ np.abs(w))
+        gap = min(gap, float(better))
+
+    unique = bool(distance.unique[0])
+    if exact.alpha == 0:
+        unique = unique and bool(problem.live.all()) and len(w) + design.intercept <= problem.rows
+    converged, bound = gap < GAP or bound < 1e-13, bound if unique else math.inf
+    certificate = Certificate(bound, "active set, refined", converged, rounds, unique=unique, duality_gap=gap)
+    intercept = check.gradient.intercept if exact.intercept is None else exact.intercept
+    return Polished(exact.coef, intercept, exact.alpha, problem.r_squared(rss), certificate, check.doubt)
+
+
+def warn_unless_converged(certificate: Certificate, alpha: float) -> None:
+    if not certificate.converged:
         warn(
-            f"the lasso at alpha = {alpha:g} stopped at a relative duality gap of {gap:.1e}: "
+            f"the lasso at alpha = {alpha:g} stopped at a relative duality gap of {certificate.duality_gap:.1e}: "
             "the columns are too nearly collinear for so small a penalty",
             ConvergenceWarning,
         )
-    unique = bool(distance.unique[0]) and (alpha > 0 or problem.live.all())
-    if alpha == 0 and len(support) >= problem.rows - problem.data.design.intercept:
-        unique = unique and len(support) == len(w)
-    certificate = Certificate(
-        bound if unique else math.inf,
-        "active set, refined",
-        converged,
-        rounds,
-        unique=bool(unique),
-        duality_gap=gap,
-    )
-    varies = problem.rest > 0 or problem.target.any()
-    intercept = found.intercept if exact.intercept is None else exact.intercept
-    return Polished(exact.coef, intercept, alpha, 1 - rss if varies else math.nan, certificate)
 
 
 def _window(walk: Walk, alpha: float, last: _Window | None) -> _Window:

@@ -35,7 +35,7 @@ class Walk:
         self.problem = problem
         with np.errstate(over="ignore"):
             prices = problem.weight / problem.y_norm * (problem.deviation / problem.norms)
-        self.prices = np.where(problem.live, prices, 1.0)
+        self.prices = np.where(problem.live, prices, prices[problem.live.argmax()])
         if not 1e-307 < self.prices.min() <= self.prices.max() < math.inf:
             raise InputError("the products of X and y are beyond the range of float64: rescale them")
         self.state = active_set.start(problem.columns, problem.target)
@@ -93,10 +93,18 @@ class Walk:
         return points
 
     def slope(self) -> Array:
-        """How fast the active coefficients grow as alpha falls, per unit of alpha over the current alpha."""
+        """What the active coefficients would gain if alpha fell to zero and the support stayed."""
+        return active_set.solve_active(self.state.R, self._pull())
+
+    def fit_change(self, pull: Array | None = None) -> Array:
+        """A·(AᵀA)⁻¹·pull over the support, which it overwrites; by default A times the slope."""
+        pull = self._pull() if pull is None else pull
+        active_set.forward_substitute(self.state.R, len(pull), pull)
+        return pull @ self.state.Q[: len(pull)]
+
+    def _pull(self) -> Array:
         support = self.support
-        pull = self.alpha * self.prices[support] * self.state.sign[support]
-        return active_set.solve_active(self.state.R, pull)
+        return self.alpha * self.prices[support] * self.state.sign[support]
 
     def drop(self, column: int) -> None:
         state, size = self.state, int(self.state.size[0])
