@@ -77,6 +77,8 @@ def _numbers(value: Any) -> Array:
 def _scalar(value: Any, name: str = "the result") -> float:
     if isinstance(value, float):
         return value
+    if isinstance(value, int):
+        return float(value)
     if np.size(value) != 1:
         raise ValueError(f"{name} must be a number, not an array of shape {np.shape(value)}")
     number: float = _numbers(value).item()

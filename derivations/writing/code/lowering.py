@@ -14,7 +14,15 @@ from derivations.writing.code.nodes import Call, LogAddExp, Peak, Ready, Spread
 from derivations.writing.code.overflow import stable
 from derivations.writing.code.products import Products, open_terms
 from derivations.writing.code.values import ONE, ZERO, Array
-from derivations.writing.code.words import Monomial, diagonal_entries, flipped, is_unit, monomial, simplified
+from derivations.writing.code.words import (
+    Monomial,
+    cancelled,
+    diagonal_entries,
+    flipped,
+    is_unit,
+    monomial,
+    simplified,
+)
 
 _NAMES = {"abs": "magnitude", "exp": "grown"}
 _LARGEST_DIVISOR = 1000  # a smaller number is written as a decimal
@@ -22,7 +30,7 @@ _LARGEST_DIVISOR = 1000  # a smaller number is written as a decimal
 
 def lowered(expr: e.Expr, checked: bool = False) -> v.Value:
     """The code for an expression. With `checked`, it refuses to solve with a nearly singular matrix."""
-    plain = unfold(with_sigmoids(unfold(expr)))
+    plain = unfold(cancelled(with_sigmoids(unfold(expr))))
     definite = {
         stable(simplified(part.arg))
         for part in walk(plain)

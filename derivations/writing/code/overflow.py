@@ -1,7 +1,7 @@
 """Logarithms and quotients of sums of exponentials, rewritten so that nothing overflows.
 
 Each part is held as mantissa ⊙ exp(shift). Products add shifts, and a sum takes the largest shift of its
-terms, so only differences that are at most zero reach exp. Log-sum-exp and softmax, along any axis, are cases.
+terms, so only differences that are at most zero reach exp. Log-sum-exp and softmax are cases of this.
 """
 
 from collections.abc import Iterable

@@ -22,6 +22,8 @@ def _numbers(value: Any) -> Array:
 def _scalar(value: Any, name: str = "the result") -> float:
     if isinstance(value, float):
         return value
+    if isinstance(value, int):
+        return float(value)
     if np.size(value) != 1:
         raise ValueError(f"{name} must be a number, not an array of shape {np.shape(value)}")
     number: float = _numbers(value).item()
@@ -155,7 +157,7 @@ class _CheckedFactors(_Factors):
             rcond, _ = scipy.linalg.lapack.dpocon(self.triangles, norm, uplo="L")
         else:
             rcond, _ = scipy.linalg.get_lapack_funcs("gecon", [balanced])(self.triangles, norm)
-        if not rcond > 4 * len(matrix) * _EPS:
+        if not rcond > 8 * np.sqrt(len(matrix)) * _EPS:
             raise np.linalg.LinAlgError(_SINGULAR)
 
     def solve(self, right: Array, transposed: bool = False) -> Any:

@@ -76,13 +76,20 @@ def _slots(count: int) -> str:
     return ", ".join(f"{{{at}}}" for at in range(count))
 
 
+def _bracketed(letter: e.Expr) -> Word:
+    if isinstance(letter, e.Transpose):
+        return tuple(term.T for term in _bracketed(letter.arg))
+    return letter.terms if isinstance(letter, e.Add) else ()
+
+
 def _terms(expr: e.Expr, variable: e.Symbol | None = None) -> list[Term]:
     """The terms, with no bracket left that stands alone or that holds the variable."""
     found = []
     for coefficient, word in Rewriter().terms(expr):
         for at, letter in enumerate(word):
-            if isinstance(letter, e.Add) and (len(word) == 1 or (variable and contains(letter, variable))):
-                for part in letter.terms:
+            parts = _bracketed(letter)
+            if parts and (len(word) == 1 or (variable and contains(letter, variable))):
+                for part in parts:
                     found += scaled(_terms(e.Mul((*word[:at], part, *word[at + 1 :])), variable), coefficient)
                 break
         else:
@@ -131,7 +138,8 @@ def _least_squares(gradient: e.Expr, variable: e.Symbol) -> e.Expr | None:
         return None
     # ‖ABC − D‖²: first for BC, and then for B.
     end = transposed(second.outer + second.middle)
-    if not all(len(word) > len(end) and word[-len(end) :] == end for _, word in right):
+    # An outer product would have to be built as D.
+    if not all(word[1:][-len(end) :] == end and all(1 not in x.shape for x in word) for _, word in right):
         return None
     first = _minimiser(lefts, [Term(c, word[: -len(end)]) for c, word in right], (rows, end[0].shape[0]))
     found = first and _minimiser(

@@ -111,7 +111,9 @@ def _runtime() -> list[_Definition]:
 def assembled(heading: list[str], functions: list[list[str]]) -> str:
     """The module: its imports and constants, the functions, and then the helpers that they need."""
     fitted = (
-        x if columns(x) <= LINE else x + "  # noqa: E501" for lines in functions for x in ("", "", *lines)
+        x if columns(x) <= LINE else x + "  # noqa: E501, RUF100"
+        for lines in functions
+        for x in ("", "", *lines)
     )
     body, runtime = "\n".join(fitted), _runtime()
     tree = ast.parse(body)

@@ -1,7 +1,7 @@
 """NumPy operations as a graph, in which equal operations are one node.
 
 A scalar is held as a number, and a row or column as a 1-D array. An `Array` may be smaller than the matrix
-that it stands for: along an axis of size 1 it repeats, so a matrix of ones is the number 1 and is never built.
+that it stands for: along an axis of size 1 it repeats, so a matrix of ones is just the number 1.
 """
 
 from __future__ import annotations
@@ -192,6 +192,8 @@ def times(a: Array, b: Array) -> Array:
         return ZERO
     if ONE in (a, b):
         return b if a == ONE else a
+    if _is_negated(a) or _is_negated(b):
+        return negated(times(negated(a), b) if _is_negated(a) else times(a, negated(b)))
     needs = Binding.PRODUCT, Binding.SIGN
     return entrywise("{0} * {1}", a, b, binding=Binding.PRODUCT, needs=needs, hint="scaled")
 
@@ -210,7 +212,7 @@ def power(a: Array, exponent: Array | Fraction) -> Array:
     exponent = number(exponent) if isinstance(exponent, Fraction) else exponent
     if a.shape == SCALAR and not whole:  # Python's own power of a negative number is complex
         return entrywise("np.float_power({0}, {1})", a, exponent, hint="power")
-    if not any(isinstance(part.source, Symbol) for part in (a.value, *a.value.graph)):
+    if a.shape == SCALAR and not any(isinstance(part.source, Symbol) for part in (a.value, *a.value.graph)):
         a = entrywise("float({0})", a)  # NumPy refuses very large integers
     needs = Binding.ATOM, Binding.SIGN
     return entrywise("{0} ** {1}", a, exponent, binding=Binding.POWER, needs=needs, hint="power")

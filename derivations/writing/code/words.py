@@ -134,6 +134,12 @@ def monomial(expr: e.Expr) -> Monomial:
             columns = [entries for term in terms if (entries := diagonal_entries(term))]
             if len(columns) == len(terms):
                 return Monomial(word=(e.Diag(e.Add(tuple(columns))),))
+        case e.ElementPow(base, exponent) if (e.constant(exponent) or 0) > 0 and (
+            inner := diagonal_entries(base)
+        ):
+            return Monomial(word=(e.Diag(e.ElementPow(inner, exponent)),))
+        case e.ElementDiv(above, below) if inner := diagonal_entries(above):
+            return Monomial(word=(e.Diag(e.ElementDiv(inner, e.Diag(below))),))
         case e.Hadamard(factors) if any(map(diagonal_entries, factors)):
             return Monomial(
                 word=(e.Diag(e.Hadamard(tuple(diagonal_entries(x) or e.Diag(x) for x in factors))),)
@@ -220,17 +226,20 @@ def _product(expr: e.Expr) -> e.Expr:
     match term.word:
         case (*start, e.Diag(weights) as last, column) if is_diagonal(last) and column.shape[1] == 1:
             term = term._replace(word=(*start, e.Hadamard((weights, column))))
-    return term._replace(above=tuple(map(_cancelled, term.above))).expression(expr.shape)
+    word = tuple(e.Diag(simplified(x.parts[0])) if is_diagonal(x) else x for x in term.word)
+    return term._replace(word=word).expression(expr.shape)
 
 
-def _cancelled(scalar: e.Expr) -> e.Expr:
+@lru_cache(maxsize=4096)
+def cancelled(expr: e.Expr) -> e.Expr:
     """pᵀ(y ⊘ p) is Σy, also where an entry of p underflows."""
-    match scalar:
+    expr = rebuild(expr, cancelled)
+    match expr:
         case e.Mul((e.Transpose(p), e.ElementDiv(y, q))) | e.Mul((e.Transpose(e.ElementDiv(y, q)), p)) if (
             p == q
         ):
             return e.Total(y)
-    return scalar
+    return expr
 
 
 @lru_cache(maxsize=4096)

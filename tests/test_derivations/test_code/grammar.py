@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from hypothesis import strategies as st
 
-SIZES = {1: 1, "n": 7, "d": 3, "k": 2}
-# A name for each shape; capitals after the first are there to be positive, symmetric or definite.
+SIZES = {"n": 7, "d": 3, "k": 2}
 SHAPES = {
     **dict.fromkeys(["a", "s"], (1, 1)),
     **dict.fromkeys(["y", "w"], ("n", 1)),
@@ -54,7 +53,7 @@ def ones(shape):
     text = (
         "1" if shape == SCALAR else f"ones({shape[1]})'" if shape[0] == 1 else f"ones({shape[0]}, {shape[1]})"
     )
-    return fixed(text.replace(", 1)", ")"), np.ones([SIZES[dim] for dim in shape]))
+    return fixed(text.replace(", 1)", ")"), np.ones([SIZES.get(dim, 1) for dim in shape]))
 
 
 def transposed(a):
@@ -265,8 +264,8 @@ class Grammar:
         )
 
 
-def names_in(drawn):
-    return set(re.findall(r"\w+", drawn.text)) & SHAPES.keys()
+def names_in(objective):
+    return set(re.findall(r"\w+", str(objective))) & SHAPES.keys()
 
 
 def draw_objective(random):
@@ -286,8 +285,8 @@ def draw_objective(random):
 objectives = st.randoms(use_true_random=True).map(draw_objective)
 
 
-def keywords(drawn):
-    names = names_in(drawn)
+def keywords(objective):
+    names = names_in(objective)
     return {
         "shapes": {name: tuple(dim for dim in SHAPES[name] if dim != 1) for name in sorted(names)},
         "positive": sorted(names & POSITIVE),

@@ -4,9 +4,13 @@ import inspect
 from types import SimpleNamespace
 
 import numpy as np
+from flint import fmpq, fmpq_mat
 
 from derivations import derive
+from derivations.algebra.traversal import symbols
 from derivations.names import python_name
+from derivations.proof.evaluate import Point, evaluate
+from tests.test_derivations.test_code.grammar import SIZES, keywords
 
 STEP = 1e-30
 
@@ -17,8 +21,8 @@ def loaded(source):
     return SimpleNamespace(**namespace)
 
 
-def generated(objective, wrt="theta", **keywords):
-    return loaded(derive(objective, wrt, **keywords).to_python())
+def generated(objective, wrt="theta", **changes):
+    return loaded(usual(objective, wrt, **changes).to_python())
 
 
 def call(function, values):
@@ -36,7 +40,7 @@ def call(function, values):
 def sample(rng, sizes, shapes, positive=(), symmetric=(), spd=()):
     point = {}
     for name, shape in shapes.items():
-        value = 0.6 * rng.standard_normal([sizes[dim] for dim in shape])
+        value = 0.6 * rng.standard_normal([sizes.get(dim, dim) for dim in shape])
         if name in spd:
             value = value @ value.T / len(value) + 0.7 * np.eye(len(value))
         elif name in symmetric:
@@ -84,3 +88,25 @@ def check(code, objective, point, wrt, symmetric=False):
     residual, scale = (np.max(np.abs(gradient(point | {wrt: x}))) for x in (solution, nearby))
     assert residual <= 1e-5 * scale + 1e-12
     return True
+
+
+def exact(expr, point, sizes):
+    """The kernel's value of an expression, in rationals or 256-bit balls, rounded to floats."""
+    values = {
+        x: fmpq_mat(
+            *(sizes.get(dim, dim) for dim in x.shape),
+            [fmpq(*float(v).as_integer_ratio()) for v in np.ravel(point[x.name])],
+        )
+        for x in symbols(expr)
+    }
+    entries = np.array([float(entry) for entry in evaluate(expr, Point(sizes, values)).entries()])
+    return entries.reshape([sizes.get(dim, dim) for dim in expr.shape if dim != 1])
+
+
+def usual(objective, wrt="theta", **changes):
+    """The derivation, with the shapes and traits that the grammar gives to these names."""
+    return derive(objective, wrt, **keywords(objective) | changes)
+
+
+def usual_point(objective, sizes=SIZES):
+    return sizes | sample(np.random.default_rng(0), sizes, **keywords(objective))

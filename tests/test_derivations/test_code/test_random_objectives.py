@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, assume, given, settings
 
 from derivations import derive
 from derivations.errors import TooLarge
-from tests.test_derivations.test_code.grammar import DEFINITE, SIZES, keywords, objectives
-from tests.test_derivations.test_code.running import check, loaded, sample
+from tests.test_derivations.test_code.grammar import DEFINITE, keywords, objectives
+from tests.test_derivations.test_code.running import check, loaded, usual_point
 
 
 def evaluator(drawn):
@@ -17,19 +17,13 @@ def evaluator(drawn):
     return objective
 
 
-def sample_for(drawn):
-    point = SIZES | sample(np.random.default_rng(0), SIZES, **keywords(drawn))
-    del point[1]
-    return point
-
-
 @settings(
-    max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=50, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 @given(objectives)
 def test_a_random_objective_is_derived_and_coded_rightly(case):
     drawn, wrt = case
-    point = sample_for(drawn)
+    point = usual_point(drawn)
     assume(abs(evaluator(drawn)(point)) < 1e6)
     try:
         derivation = derive(drawn.text, wrt, **keywords(drawn))
