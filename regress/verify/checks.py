@@ -175,7 +175,8 @@ def _shortest(trial: Trial) -> Fault | None:
         return Fault("refused", f"it claims the shortest minimiser, but refused: {trial.reply.detail[:300]}")
     if trial.answer is None or (expected := trial.judge.expected) is None:
         return None
-    severity = ratio(norm(trial.answer - expected), trial.judge.slack())
+    d = trial.problem.X.shape[1]  # the intercept is no part of the norm
+    severity = ratio(norm(trial.answer[:d] - expected[:d]), trial.judge.slack())
     if severity <= 1 or trial.reached == "wrong":
         return None
     return trial.fault("its answer is a minimiser, but not the shortest", severity)
@@ -213,7 +214,8 @@ class Twin:
 
 def _invariant(name: str, twin_of: Callable[[Trial], Twin], also: Callable[[Trial], bool] = bool) -> Check:
     def applies(trial: Trial) -> bool:
-        return trial.judge.condition <= 1e3 and len(trial.problem.y) <= 50 and also(trial)
+        easy = trial.judge.condition <= 1e3 and len(trial.problem.y) <= 50
+        return easy and trial.answer is not None and also(trial)
 
     def test(trial: Trial) -> Fault | None:
         twin = twin_of(trial)

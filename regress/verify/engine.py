@@ -38,7 +38,8 @@ def run(bench: Bench, seed: int = 0, examples: int | None = None, progress: Prog
     found: dict[tuple[Check, str], list[tuple[Trial, Fault]]] = defaultdict(list)
     samples: list[Sample] = []
     failures: list[Failure] = []
-    grade = GRADES[0]
+    # Well-conditioned problems cannot tell the upper grades apart, so they earn one only on request.
+    grade = GRADES[0] if claims.condition_limit >= 1e4 else min("stable", claims.require, key=GRADES.index)
     try:
         for problem, judge in problems(kind, claims, seed, examples):
             progress("testing", len(samples), examples)
@@ -114,7 +115,11 @@ def _shrunk(check: Check, trial: Trial, fault: Fault) -> tuple[Trial, Fault]:
         best = other, again
         return True
 
-    shrink(trial.problem, still_fails, SHRINK_CALLS // (4 if check.follows_from_accuracy else 1))
+    shrink(
+        trial.problem,
+        still_fails,
+        min(SHRINK_CALLS, trial.bench.kind.examples) // (4 if check.follows_from_accuracy else 1),
+    )
     return best
 
 

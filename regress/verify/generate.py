@@ -136,7 +136,7 @@ def _design(source: Source, n: int, d: int, ties: bool, recipe: Recipe) -> Array
     if ties and not recipe.moderate and one_in(source, 6):  # indicator columns are orthogonal, and often tie
         X = np.eye(d)[np.arange(n) % d]
     if recipe.condition is not None:
-        X = _conditioned(source, X, recipe.condition)
+        X = conditioned(source, X, recipe.condition)
     elif not (recipe.ties or recipe.moderate) and one_in(source, 6 if ties else 2):
         X = _ill_conditioned(source, X, 2.0 ** (source.integer(0, 4 * recipe.bits) / 4))
     varied = recipe.condition is None
@@ -170,12 +170,11 @@ def _design(source: Source, n: int, d: int, ties: bool, recipe: Recipe) -> Array
     return X
 
 
-def _conditioned(source: Source, X: Array, condition: float) -> Array:
+def conditioned(source: Source, X: Array, condition: float) -> Array:
     U, _, Vt = np.linalg.svd(X, full_matrices=False)
     k = len(Vt)
     falling, last, all_but_first = np.linspace(0, 1, k), np.arange(k) == max(k - 1, 1), np.arange(k) > 0
-    conditioned: Array = (U / condition ** pick(source, (falling, last, all_but_first))) @ Vt
-    return conditioned
+    return np.asarray((U / condition ** pick(source, (falling, last, all_but_first))) @ Vt)
 
 
 def _ill_conditioned(source: Source, X: Array, condition: float) -> Array:
@@ -185,7 +184,7 @@ def _ill_conditioned(source: Source, X: Array, condition: float) -> Array:
         return np.column_stack([X[:, :-1], X[:, 0] + X[:, -1] / condition])
     if style == 2 and condition > 10**d:
         return np.vander(np.arange(1.0, n + 1) / n, d, increasing=True)
-    return _conditioned(source, X, condition)
+    return conditioned(source, X, condition)
 
 
 def _target(source: Source, X: Array, ties: bool, recipe: Recipe) -> Array:

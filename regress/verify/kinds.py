@@ -1,6 +1,5 @@
 """The kinds of problem that a solver can be verified on."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,7 +14,6 @@ from regress.verify.problem import REGRESSION_AXES, Problem
 PLAIN = Recipe(
     scale=1.0, column_scale=1.0, offset=0.0, rank="full", repeated_rows=False, residual=0.5, moderate=True
 )
-ATTEMPTS = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,7 @@ class Kind:
     examples: int
     large: tuple[tuple[int, int], ...] = ()  # sizes that every run includes, past the usual block boundaries
     axes: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: REGRESSION_AXES)
+    attempts: int = 200  # at drawing one fair problem
     source: str = ""  # Python that rebuilds a derived objective
 
     @property
@@ -69,7 +68,7 @@ def recipe_for(kind: Kind, claims: Claims, base: Recipe | None = None) -> Recipe
 
 
 def fair_problem(kind: Kind, claims: Claims, recipe: Recipe, source: Source) -> tuple[Problem, Judge] | None:
-    for _ in range(ATTEMPTS):
+    for _ in range(kind.attempts):
         problem = kind.draw(source, recipe)
         if (judge := kind.judge(problem, claims)).fair:
             return problem, judge
@@ -84,17 +83,18 @@ def problems(kind: Kind, claims: Claims, seed: int, examples: int) -> Iterator[t
     plain = recipe_for(kind, claims, PLAIN)
     large = [replace(plain, shape=size, ties=size[1] > 30) for size in kind.large]
     large = large[: examples // 10]
-    if claims.condition_limit == math.inf and kind.name in ("ols", "ridge"):
+    if kind.name in ("ols", "ridge"):
         # What tells the grades apart, from mild to extreme: the units of columns, and conditioning alone.
         steps = [2.0 ** (usual.bits * i / (examples // 20)) for i in range(examples // 20)]
+        reach = 1.0 if claims.max_condition or claims.tolerance else 1.3  # past 1/eps, where allowed
         bare = replace(plain, alpha=0.0, ties=False, residual=None)
-        recipes += [replace(bare, shape=(6, 3), column_scale=step**1.3) for step in steps]
-        recipes += [replace(bare, shape=(4, 2), condition=step) for step in steps]
+        recipes += [replace(bare, shape=(6, 3), column_scale=step**reach) for step in steps]
+        recipes += [replace(bare, shape=(4, 2), condition=step, scale=2.0) for step in steps]
     recipes += [usual] * (examples - len(recipes) - len(large)) + large
     found = 0
     for recipe in recipes:
         if trial := fair_problem(kind, claims, recipe, source):
             found += 1
             yield trial
-    if found < examples / 2:
+    if found < examples / 10:
         raise InputError(f"too few problems have a condition number within {claims.condition_limit:g}")

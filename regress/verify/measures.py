@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import scipy.linalg
 
 from regress.verify import oracle
 from regress.verify.claims import Claims
@@ -123,7 +124,7 @@ class LeastSquares:
         return max(own, condition_number(X.T if len(X) < X.shape[1] else X)) <= limit
 
     def _rank_is_plain(self) -> bool:
-        """The dependence is exact, and stands clear of rounding whether a solver scales, centres or neither."""
+        """The dependence is exact, and clear of rounding whether a solver scales, centres or neither."""
         views = [(self.spectrum, self.rank), (self.scaled_spectrum, self.rank)]
         if self.claims.intercept:
             X, weights = self.problem.X, self.problem.weights
@@ -131,6 +132,10 @@ class LeastSquares:
             if weights is not None:
                 centred = centred * np.sqrt(weights)[:, None]
             views.append((spectrum(centred.astype(np.float64)), self.rank - 1))
+        # Where LAPACK's SVD, at its default cutoff of eps, takes the noise for rank, good solvers differ.
+        A, b = self.A.astype(self.claims.dtype), self.b.astype(self.claims.dtype)
+        if scipy.linalg.lstsq(A, b, cond=0.9 * self.claims.eps, check_finite=False)[2] > self.rank:
+            return False
         signal = max(10 * self.cutoff, math.sqrt(self.claims.eps))
         noise = 0.4 * max(self.problem.X.shape) * self.claims.eps
         return all((s[:rank] >= signal).all() and (s[rank:] <= noise).all() for s, rank in views)
@@ -149,8 +154,10 @@ class LeastSquares:
 
     def measure(self, grade: str, answer: Array) -> tuple[str, float]:
         if grade == "normal-equations":
-            if self.rank and self._squared_rounding >= 0.5:
-                return "forward error", 0.0  # such a method owes no digit here
+            # Such a method owes no digit once κ² eats them all. Of singular problems it must still manage
+            # two dependent columns; with more, a pivot of rounding noise now and then ruins any of them.
+            if (self.rank and self._squared_rounding >= 0.5) or (self.dependent and self.shape[0] > 2):
+                return "forward error", 0.0
             if self.dependent:
                 return "excess of the objective", self._excess(answer, math.sqrt(self.allowance) * 10)
             return "forward error", ratio(norm(answer - self.expected), self._squared_rounding * self._size)

@@ -40,6 +40,13 @@ def nearest(value: Rational) -> float:
         return np.inf if value > 0 else -np.inf
 
 
+def midpoint(ball: Any) -> Rational:
+    mantissa, exponent = ball.mid().man_exp()
+    if mantissa.bit_length() + exponent > 10_000:
+        raise OverflowError("far beyond the largest float")
+    return fmpq(mantissa) * fmpq(2) ** int(exponent) if exponent > -10_000 else fmpq(0)
+
+
 def floats(values: Matrix) -> Array:
     return np.array([nearest(entry) for entry in values.entries()])
 
@@ -155,5 +162,4 @@ def kernel_weights(X: Array, query: Array, bandwidth: float) -> list[Rational]:
     distances = [sum((x - q) ** 2 for x, q in zip(row, centre, strict=True)) for row in matrix(X).tolist()]
     closest = min(distances)
     with ctx.workprec(KERNEL_BITS):  # type: ignore[no-untyped-call]
-        parts = [arb((closest - distance) / width).exp().mid().man_exp() for distance in distances]
-    return [fmpq(mantissa) * fmpq(2) ** int(exponent) for mantissa, exponent in parts]
+        return [midpoint(arb((closest - distance) / width).exp()) for distance in distances]

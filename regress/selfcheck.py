@@ -1,0 +1,101 @@
+"""This package's own solvers as the verifier sees them, each with what it claims."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import regress
+from regress.verify import Report, verify
+from regress.verify.engine import Progress
+from regress.verify.problem import Array
+
+if TYPE_CHECKING:
+    from regress.verify.agreement import Result
+
+CONVERGED = 1e-8  # the relative error at which the iterative solvers stop
+
+
+@dataclass(frozen=True)
+class Entry:
+    function: str  # a name in `regress`
+    problem: str
+    claims: dict[str, Any]
+    options: dict[str, Any] = field(default_factory=dict)
+    examples: int = 500
+
+    @property
+    def name(self) -> str:
+        options = [f"{name}={value!r}" for name, value in self.options.items()]
+        features = [name for name in ("intercept", "weights") if self.claims.get(name)]
+        return (
+            self.function
+            + f"({', '.join(options)})" * bool(options)
+            + f" with {' and '.join(features)}" * bool(features)
+        )
+
+    def __call__(self, X: Array, y: Array, *rest: Any, **weights: Array) -> Any:
+        intercept, path = self.claims.get("intercept", False), self.function.endswith("_path")
+        if path:  # so that the penalty under test is reached from another
+            rest = ([3 * rest[0], rest[0]],)
+        result = getattr(regress, self.function)(X, y, *rest, intercept=intercept, **weights, **self.options)
+        if self.problem == "lwlr":
+            return result
+        fit = result[1] if path else result
+        return (fit.coef, fit.intercept) if intercept else fit.coef
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def verify(self, seed: int = 0, examples: int | None = None, progress: Progress | None = None) -> Report:
+        report = verify(
+            self,
+            self.problem,
+            seed=seed,
+            examples=examples or self.examples,
+            progress=progress,
+            **self.claims,
+        )
+        setup = f"from regress.selfcheck import SOLVERS\nsolver = SOLVERS[{self.name!r}]\n"
+        return replace(
+            report, failures=[replace(f, reproduction=setup + f.reproduction) for f in report.failures]
+        )
+
+
+def _entries() -> Iterator[Entry]:
+    exact = {"require": "exact", "min_norm": True}
+    iterative = {"tolerance": CONVERGED}
+    for entry in (
+        Entry("ols", "ols", exact),
+        Entry("ols", "ols", {"require": "normal-equations"}, {"method": "normal"}),
+        Entry("ols", "ols", {"require": "scale-safe"}, {"method": "qr"}),
+        Entry("ols", "ols", {"require": "scale-safe", "min_norm": True}, {"method": "svd"}),
+        Entry("ridge", "ridge", exact),
+        Entry("ridge_path", "ridge", {}),
+        Entry("lasso", "lasso", {"require": "scale-safe"}, examples=300),
+        Entry("lasso_path", "lasso", {}, examples=300),
+        Entry("lwlr", "lwlr", {}, examples=200),
+        Entry("gradient_descent", "ols", iterative, examples=100),
+        Entry("newton", "ols", iterative, examples=200),
+        Entry("lbfgs", "ols", iterative, examples=100),
+    ):
+        yield entry
+        yield replace(entry, claims={**entry.claims, "intercept": True, "weights": True})
+
+
+SOLVERS = {entry.name: entry for entry in _entries()}
+
+
+def agreement(solve: Callable[..., Array] | None = None, examples: int = 50, seed: int = 0) -> "list[Result]":
+    """Gradient descent, the normal equations, ridge at zero and a generated `solve(X=, y=)` give the exact answer."""
+    from regress.verify.agreement import Method, check_agreement
+
+    methods = {
+        "gradient descent": Method(
+            lambda X, y: regress.gradient_descent(X, y, intercept=False).coef, CONVERGED
+        ),
+        "normal equations": Method(lambda X, y: regress.ols(X, y, intercept=False, method="normal").coef),
+        "ridge at zero": Method(lambda X, y: regress.ridge(X, y, alpha=0.0, intercept=False).coef),
+    }
+    if solve is not None:
+        methods["generated solve"] = Method(lambda X, y: solve(X=X, y=y))
+    return check_agreement(methods, examples, seed)
