@@ -100,10 +100,10 @@ def _work(
     rows: Rows
     if scheduler:
         rows = sources.as_partitions(dataset)
-    elif table.streamed and method in STREAMING:
-        rows = sources.as_stream(dataset, status.tick)
+    elif table.streamed or reading.streams(dataset.size):
+        rows = (sources.as_stream if method in STREAMING else sources.as_mapped)(dataset, status.tick)
     else:
-        rows = sources.as_arrays(dataset, status.tick)
+        rows = sources.as_arrays(dataset)
     solved = solve(method, rows, roles.intercept, keywords, with_path=bool(options["plot"]))
     result, text = fit_report.describe(method, table, dataset, solved, scheduler)
 

@@ -1,11 +1,12 @@
 """The features that a table's columns became, and the matrix that they make of its rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from regress.rows import Array
+from regress.rows import Array, Block
+from regress.tables import table
 from regress.tables.survey import Parsed
 
 Load = Callable[[], Parsed]
@@ -63,19 +64,10 @@ class Dataset:
     def rows(self) -> int:
         return sum(self.piece_rows)
 
-
-def matrix(features: Sequence[Feature], parsed: Parsed) -> pl.DataFrame:
-    """The features of a piece's rows, with null where a value is missing."""
-    parts = []
-    for feature in features:
-        values = feature.values(parsed)
-        if feature.levels is None:
-            parts.append(values.alias(feature.name))
-        else:
-            codes = values.cast(pl.Enum(feature.levels), strict=False)
-            for level, name in zip(feature.indicated, feature.names, strict=True):
-                parts.append((codes == level).cast(pl.Float64).alias(name))
-    return pl.DataFrame(parts)
+    @property
+    def size(self) -> int:
+        """Of the matrix of features, in bytes."""
+        return 8 * self.rows * len(self.design.names)
 
 
 def complete_rows(features: Sequence[Feature], parsed: Parsed) -> pl.Series:
@@ -86,12 +78,35 @@ def complete_rows(features: Sequence[Feature], parsed: Parsed) -> pl.Series:
     return complete
 
 
-def encode(design: Design, load: Load) -> tuple[pl.DataFrame, Array, Array | None]:
-    """X, y and the weights of a piece's complete rows."""
-    parsed = load()
+def matrices(features: Sequence[Feature], parsed: Parsed, kept: pl.Series, step: int) -> Iterator[Array]:
+    """The features of the kept rows, `step` rows at a time, since indicators can dwarf the file."""
+    columns = [_kept(feature.values(parsed), kept) for feature in features]
+    for start in range(0, len(columns[0]), step):
+        parts = []
+        for feature, column in zip(features, columns, strict=True):
+            values = column.slice(start, step)
+            if feature.levels is None:
+                parts.append(values.alias(feature.name))
+            else:
+                codes = values.cast(pl.Enum(feature.levels))
+                for level, name in zip(feature.indicated, feature.names, strict=True):
+                    parts.append((codes == level).cast(pl.Float64).alias(name))
+        yield pl.DataFrame(parts).to_numpy(order="fortran")
+
+
+def rows_at_a_time(features: Sequence[Feature]) -> int:
+    return max(1, table.PIECE_BYTES // (8 * sum(len(feature.names) for feature in features)))
+
+
+def encode(design: Design, parsed: Parsed, start: int, step: int) -> Iterator[Block]:
+    """A piece's complete rows. `start` counts those of earlier pieces: a row's place decides its fold."""
     complete = complete_rows(design.used, parsed)
-    X, y = matrix(design.features, parsed), design.target.values(parsed)
-    weights = design.weights.values(parsed).filter(complete).to_numpy() if design.weights else None
-    if not complete.all():
-        X, y = X.filter(complete), y.filter(complete)
-    return X, y.to_numpy(), weights
+    y = _kept(design.target.values(parsed), complete).to_numpy()
+    weights = _kept(design.weights.values(parsed), complete).to_numpy() if design.weights else None
+    for i, X in enumerate(matrices(design.features, parsed, complete, step)):
+        rows = slice(i * step, (i + 1) * step)
+        yield Block(X, y[rows], None if weights is None else weights[rows], start + rows.start)
+
+
+def _kept(values: pl.Series, kept: pl.Series) -> pl.Series:
+    return values if kept.all() else values.filter(kept)

@@ -62,12 +62,16 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.strip().lower() not in MISSING + NO_NUMBER
 
 
+def plain_numbers(text: pl.Series, notation: Notation) -> pl.Series:
+    """The cells that are bare numbers, as floats, and null for the others."""
+    if notation.decimal == ",":
+        text = text.str.replace_many([",", "."], [".", ","])
+    return text.cast(pl.Float64, strict=False)
+
+
 def to_numbers(text: pl.Series, notation: Notation) -> pl.Series:
     """Stripped cells as floats, and null for each that is no number in this notation."""
-    if notation.decimal == ".":
-        numbers = text.cast(pl.Float64, strict=False)
-    else:
-        numbers = text.str.replace_many([",", "."], [".", ","]).cast(pl.Float64, strict=False)
+    numbers = plain_numbers(text, notation)
     rows = (numbers.is_null() & text.is_not_null()).arg_true()
     rows = rows.filter(text.gather(rows).str.contains(r"\d"))
     if rows.is_empty():

@@ -10,7 +10,7 @@ import polars as pl
 from regress.errors import InputError
 from regress.inputs import listed
 from regress.rows import Array
-from regress.tables.design import Dataset, Feature, complete_rows, matrix
+from regress.tables.design import Dataset, Feature, complete_rows, matrices, rows_at_a_time
 from regress.tables.roles import check_cells
 from regress.tables.survey import Column, Parsed, parse, tally
 from regress.tables.table import Table
@@ -70,7 +70,8 @@ def predict_table(
         complete = complete_rows(features, parsed)
         values = np.full(len(complete), np.nan)
         if complete.any():
-            values[complete.to_numpy()] = predict(matrix(features, parsed).filter(complete).to_numpy())
+            parts = matrices(features, parsed, complete, rows_at_a_time(features))
+            values[complete.to_numpy()] = np.concatenate([predict(X) for X in parts])
         rows = pl.DataFrame({columns.names[j]: _as_written(parsed.columns[j]) for j in every})
         yield Predicted(rows, pl.Series(name, values, nan_to_null=True))
 

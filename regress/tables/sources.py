@@ -5,18 +5,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from regress.rows import Arrays, Block, Rows, Stream
-from regress.tables.design import Dataset, Design, Load, encode
+from regress.tables.design import Dataset, Design, Load, encode, rows_at_a_time
 
 T = TypeVar("T")
 Tick = Callable[[int, int], None]  # pieces done, and pieces in all
 
 
-def run_here(jobs: Sequence[Callable[[], T]], tick: Tick = lambda done, total: None) -> Iterator[T]:
+def _unwatched(done: int, total: int) -> None:
+    pass
+
+
+def run_here(jobs: Sequence[Callable[[], T]], tick: Tick = _unwatched) -> Iterator[T]:
     """The jobs' results in order. One job runs ahead, so that reading overlaps arithmetic."""
     if len(jobs) == 1:
         yield jobs[0]()
@@ -38,50 +42,63 @@ def run_on_dask(jobs: Sequence[Callable[[], T]]) -> Iterable[T]:
     return list(compute(*(delayed(job, pure=False, traverse=False)() for job in jobs)))
 
 
-def _block(design: Design, load: Load, start: int) -> Block:
-    X, y, weights = encode(design, load)
-    return Block(X.to_numpy(order="fortran"), y, weights, start)
-
-
-def _loaders(dataset: Dataset) -> list[Callable[[], Block]]:
-    """A block's start decides its rows' folds, so it counts the rows that are used."""
+def _pieces(dataset: Dataset) -> list[tuple[Load, int, int]]:
+    """Each piece that has rows to fit, with the count of such rows before it and in it."""
     pieces = zip(dataset.loads, dataset.piece_rows, accumulate(dataset.piece_rows), strict=True)
-    return [partial(_block, dataset.design, load, end - rows) for load, rows, end in pieces if rows]
+    return [(load, end - rows, rows) for load, rows, end in pieces if rows]
+
+
+def _one_block(design: Design, load: Load, start: int, rows: int) -> Block:
+    return next(encode(design, load(), start, rows))
+
+
+def blocks(dataset: Dataset, tick: Tick = _unwatched) -> Iterator[Block]:
+    """One pass over the rows, in blocks of bounded size."""
+    pieces, step = _pieces(dataset), rows_at_a_time(dataset.design.features)
+    for parsed, (_, start, _) in zip(run_here([load for load, _, _ in pieces], tick), pieces, strict=True):
+        yield from encode(dataset.design, parsed, start, step)
 
 
 def as_stream(dataset: Dataset, tick: Tick) -> Rows:
     names = tuple(dataset.design.names)
-    return Stream(partial(run_here, _loaders(dataset), tick), len(names), names)
+    return Stream(partial(blocks, dataset, tick), len(names), names)
 
 
 def as_partitions(dataset: Dataset) -> Rows:
     from regress.distributed import Partitions
 
     names = tuple(dataset.design.names)
-    return Partitions(_loaders(dataset), len(names), names)
+    return Partitions(
+        [partial(_one_block, dataset.design, *piece) for piece in _pieces(dataset)], len(names), names
+    )
 
 
-def as_arrays(dataset: Dataset, tick: Tick) -> Arrays:
-    """All rows at once. Those of a streamed file go to a temporary file that is mapped into memory."""
-    names, loaders = tuple(dataset.design.names), _loaders(dataset)
-    if len(loaders) == 1:
-        return Arrays(loaders[0](), len(names), names)
+def as_arrays(dataset: Dataset) -> Rows:
+    """All rows in memory, for a table that is one piece."""
+    names, [piece] = tuple(dataset.design.names), _pieces(dataset)
+    return Arrays(_one_block(dataset.design, *piece), len(names), names)
+
+
+def as_mapped(dataset: Dataset, tick: Tick) -> Rows:
+    """All rows in a temporary file that is mapped into memory, for solvers that pick rows at will."""
+    names, y = tuple(dataset.design.names), np.empty(dataset.rows)
+    weights = np.empty(dataset.rows) if dataset.design.weights else None
     with tempfile.TemporaryFile() as file:
-        vectors: list[Any] = []
-        for block in run_here(loaders, tick):
+        for block in blocks(dataset, tick):
             file.write(np.ascontiguousarray(block.X).data)
-            vectors.append((block.y, block.weights))
+            rows = slice(block.start, block.start + len(block.y))
+            y[rows] = block.y
+            if weights is not None:
+                weights[rows] = block.weights
         file.flush()
         X = np.memmap(file, np.float64, "r", shape=(dataset.rows, len(names)))
-    y, weights = zip(*vectors, strict=True)
-    whole = Block(X, np.concatenate(y), np.concatenate(weights) if dataset.design.weights else None)
-    return Arrays(whole, len(names), names)
+    return Arrays(Block(X, y, weights), len(names), names)
 
 
 def sample(dataset: Dataset, most: int) -> Block:
     """About `most` rows, drawn from the whole file, or all of them if there are no more."""
     random, parts = np.random.default_rng(0), []
-    for X, y, weights, *_ in run_here(_loaders(dataset)):
+    for X, y, weights, *_ in blocks(dataset):
         count = min(len(y), -(-most * len(y) // dataset.rows))
         kept = np.sort(random.choice(len(y), count, replace=False))
         parts.append((X[kept], y[kept], np.ones(count) if weights is None else weights[kept]))

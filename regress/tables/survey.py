@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from regress.tables.numbers import MISSING, NO_NUMBER, Notation, to_numbers
+from regress.tables.numbers import MISSING, NO_NUMBER, Notation, plain_numbers, to_numbers
 from regress.tables.table import Columns, Piece
 
 MOST_LEVELS = 1000
@@ -43,7 +43,10 @@ class Column:
     @cached_property
     def numbers(self) -> pl.Series:
         if self.cells.dtype == pl.String:
-            return to_numbers(self.text, self.notation).fill_nan(None)
+            numbers = plain_numbers(self.cells, self.notation)
+            if numbers.null_count() > self.cells.null_count():
+                numbers = to_numbers(self.text, self.notation)
+            return numbers.fill_nan(None)
         return self.cells if self.plainly_finite else self.cells.fill_nan(None)
 
     @cached_property

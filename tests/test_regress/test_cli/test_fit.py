@@ -13,7 +13,7 @@ import regress
 from regress.cli import fit_progress, main
 from regress.cli.fit import METHODS
 from regress.cli.fit_methods import FLAGS
-from regress.tables import table
+from regress.tables import sources, table
 
 random = np.random.default_rng(0)
 X = random.standard_normal((60, 2))
@@ -202,6 +202,17 @@ def test_a_large_file_is_streamed_unasked(monkeypatch):
     monkeypatch.setattr(table, "IN_MEMORY_BYTES", 1000)
     assert answer("data.parquet")["read"]["streamed"]
     assert not answer("houses.csv")["read"]["streamed"]
+
+
+def test_indicators_that_outgrow_memory_are_made_a_block_at_a_time(folder, monkeypatch):
+    pl.DataFrame({"k": [f"k{i % 20}" for i in range(60)], "y": y.round(2)}).write_csv("d.csv")
+    whole = answer("d.csv", "--predict", "d.csv")
+    monkeypatch.setattr(table, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(table, "PIECE_BYTES", 1000)
+    monkeypatch.delattr(sources, "as_arrays")
+    result = answer("d.csv", "--predict", "d.csv")
+    assert not result["read"]["streamed"]
+    assert result["predictions"] == pytest.approx(whole["predictions"], rel=1e-13)
 
 
 def test_plot(folder):

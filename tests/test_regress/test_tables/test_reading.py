@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from regress.errors import InputError
 from regress.tables import delimited, open_table, table
-from regress.tables.design import encode
 from regress.tables.roles import Roles, prepare
+from regress.tables.sources import blocks
 from regress.tables.table import Reading
 
 CLEAN = """Größe,rooms,city,price
@@ -41,9 +41,9 @@ def load(path, roles=None, **reading):
     """The fitted columns by name, the target last, and the dataset."""
     with open_table(path, Reading(**reading)) as opened:
         dataset = prepare(opened, roles or Roles(), lambda jobs: [job() for job in jobs])
-        blocks = [encode(dataset.design, each) for each in dataset.loads]
-    columns = pl.concat([X for X, _, _ in blocks]).to_dict(as_series=False)
-    return columns | {dataset.design.target.name: np.concatenate([y for _, y, _ in blocks]).tolist()}, dataset
+        values = np.vstack([np.column_stack([block.X, block.y]) for block in blocks(dataset)])
+    names = [*dataset.design.names, dataset.design.target.name]
+    return dict(zip(names, values.T.tolist(), strict=True)), dataset
 
 
 @pytest.fixture(params=["whole", "streamed"])
