@@ -156,11 +156,23 @@ def _merged(term: Term) -> Term:
     return Term(term.coefficient, merged.word) if merged == Monomial(word=merged.word) else term
 
 
+def _symmetrised(terms: list[Term]) -> list[Term]:
+    """XᵀWX + XᵀWᵀX as Xᵀ(W + Wᵀ)X, which is what a W not declared symmetric leaves."""
+    for first, (coefficient, word) in enumerate(terms):
+        for at, W in enumerate(word):
+            twin = Term(coefficient, (*word[:at], W.T, *word[at + 1 :]))
+            if isinstance(W, e.Symbol | e.Inverse) and twin in terms:
+                rest = [x for other, x in enumerate(terms) if other not in (first, terms.index(twin))]
+                return _symmetrised([Term(coefficient, (*word[:at], W + W.T, *word[at + 1 :])), *rest])
+    return terms
+
+
 def _squares(term: Term) -> _Squares | None:
     coefficient, word = _merged(term)
     half = len(word) // 2
     outer, middle = word[:half], word[half : len(word) - half]
-    if any(tidy(a.T) != tidy(b) for a, b in zip(outer + middle, reversed(word), strict=False)):
+    mirrored = all(tidy(a.T) == tidy(b) for a, b in zip(outer, reversed(word), strict=False))
+    if not mirrored or not all(map(is_symmetric, middle)):
         return None
     return _Squares(coefficient, outer, middle)
 
@@ -187,6 +199,7 @@ def _target(squares: _Squares, term: Term) -> Term | None:
 
 def _minimiser(matrix: list[Term], right: list[Term], shape: e.Shape) -> e.Expr | None:
     """The solution of matrix·θ = right, if those are the normal equations of a sum of squares."""
+    matrix, right = _symmetrised(matrix), _symmetrised(right)
     sums = [squares for term in matrix if (squares := _squares(term))]
     if len(sums) < len(matrix):
         return None

@@ -29,7 +29,9 @@ def docstring(paragraphs: Sequence[str]) -> list[str]:
         lines += [""] * bool(lines)
         for line in paragraph.split("\n"):
             safe = "".join(c if c.isprintable() else " " for c in line).replace("\\", "∖").replace('"', "”")
-            lines += textwrap.wrap(safe, _PROSE if columns(safe) <= len(safe) else _PROSE // 2)
+            lines += textwrap.wrap(
+                safe, _PROSE if columns(safe) <= len(safe) else _PROSE // 2, break_on_hyphens=False
+            )
     return [f'"""{lines[0]}"""'] if len(lines) == 1 else [f'"""{lines[0]}', *lines[1:], '"""']
 
 

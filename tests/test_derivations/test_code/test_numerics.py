@@ -114,6 +114,7 @@ def test_nothing_is_built_at_n_by_n(objective, wrt):
         ("(y - X*theta)'*diag(y.^2 + a^2)*(y - X*theta)", "theta"),
         ("(y - X*theta)'*K*(y - X*theta)", "theta"),
         ("(y - X*theta)'*inv(K)*(y - X*theta)", "theta"),
+        ("(y - X*theta)'*W*(y - X*theta)", "theta"),
         (f"norm2({CENTRE}*(X*theta - y))^2", "theta"),
         (f"(X*theta - y)'*{CENTRE}*(X*theta - y)", "theta"),
         ("norm2(X*theta - y)^2 + 1e-30*norm2(theta - u)^2", "theta"),
@@ -129,7 +130,7 @@ def test_a_sum_of_squares_is_solved_without_squaring_the_condition_number(object
     X = point["X"]
     X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]
     X *= [1e-6, 1, 1e9]
-    point["a"] = 0.5
+    point |= {"a": 0.5, "W": np.eye(len(X)) + np.eye(len(X), k=1) / 2}
     expected = exact(derivation.formulas.solution, point, SIZES)
     np.testing.assert_allclose(call(loaded(derivation.to_python()).solve, point), expected, rtol=1e-5)
 
