@@ -7,7 +7,9 @@ from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, 
 
 if TYPE_CHECKING:
     from regress.results import Certificate, Fit, Path
-    from regress.solvers.iterative import gradient_descent, lbfgs, newton
+    from regress.solvers.iterative.descent import gradient_descent
+    from regress.solvers.iterative.lbfgs import lbfgs
+    from regress.solvers.iterative.newton import newton
     from regress.solvers.lasso import lasso, lasso_cv, lasso_path
     from regress.solvers.local import LocalFit, local_fit, lwlr
     from regress.solvers.ols import ols

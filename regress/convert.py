@@ -35,7 +35,7 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
     if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
         value = _frame_values(value, argument)
     elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
-        value = value.astype(np.float64).filled(np.nan)
+        value = np.ma.filled(value.astype(np.float64), np.nan)
     try:
         array = np.asarray(value)
     except ValueError:

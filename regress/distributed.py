@@ -86,7 +86,7 @@ def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
     block = aligned(
         _as_array(X, "X"), _as_array(y, "y"), None if weights is None else _as_array(weights, "weights")
     )
-    arrays = [array for array in block[:3] if array is not None]
+    arrays: list[Any] = [array for array in block[:3] if array is not None]
     sizes = next(array.chunks[0] for array in arrays if is_dask(array))
     parts = []
     for array in arrays:

@@ -132,7 +132,9 @@ class Data:
 
     def reduce(self, work: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         """One pass over the rows, on threads or on a cluster. Both functions must pickle."""
-        total = self.rows.reduce(partial(_work_on_piece, work, self.design), partial(merge_present, merge))
+        total: T | None = self.rows.reduce(
+            partial(_work_on_piece, work, self.design), partial(merge_present, merge)
+        )
         if total is None:
             raise InputError("there are no rows with a weight above zero")
         return total

@@ -18,8 +18,8 @@ _COLUMNS = {
     "standard_errors": ("std. error", ".5g"),
     "t": ("t", ".4g"),
     "p": ("p", ".3g"),
-    "lower": ("lower", ".5g"),
-    "upper": ("upper", ".5g"),
+    "ci_lower": ("lower", ".5g"),
+    "ci_upper": ("upper", ".5g"),
 }
 _STATISTICS = {
     "r_squared": "R²",
@@ -44,8 +44,8 @@ class Report(str):
     standard_errors: Array | None = None
     t: Array | None = None
     p: Array | None = None
-    lower: Array | None = None
-    upper: Array | None = None
+    ci_lower: Array | None = None
+    ci_upper: Array | None = None
     r_squared: Any = None
     adjusted_r_squared: Any = None
     correlation: Any = None
@@ -103,8 +103,8 @@ def _numbers(fit: Fit, level: float) -> dict[str, Array]:
         "standard_errors": errors,
         "t": t,
         "p": 2 * stdtr(freedom, -np.abs(t)),
-        "lower": coef - margin,
-        "upper": coef + margin,
+        "ci_lower": coef - margin,
+        "ci_upper": coef + margin,
         "adjusted_r_squared": 1 - (1 - numbers["r_squared"]) * inflation,
         "correlation": inference.correlation,
         "residual_deviation": inference.deviation,

@@ -37,7 +37,8 @@ class Block(NamedTuple):
         """Views of a size that suits the cache. It depends on the shape alone, so results repeat."""
         n, d = self.X.shape
         numbers = min(max(n * d // 64, _SMALLEST_BLOCK), _LARGEST_BLOCK)
-        size = max(numbers // (d + 2), min(4 * d, 2048), 64) // 64 * 64
+        worth_a_gram = min(4 * d, 2048, n // 64 if n >= 64 * d else n)  # rows that repay merging d² numbers
+        size = max(numbers // (d + 2), worth_a_gram, 64) // 64 * 64
         size |= 64  # a large power of two as a stride would crowd a few lines of the cache
         if n <= size:
             return [self] if n else []

@@ -13,7 +13,7 @@ import numpy as np
 from regress.errors import InputError
 from regress.inputs import Data, Piece
 from regress.linalg.compensated import View, add, add_sums, sum_noise, two_product, two_sum
-from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky
+from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky, upper_factor
 from regress.linalg.kernels import NO_MATRIX
 from regress.linalg.loops import UNIT, coarse_exponent, relative_bound
 from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
@@ -116,8 +116,14 @@ class Dual:
             return U[:, first:], np.sqrt(values[first:]), self._rounding * size**2 / least
         N = np.linalg.qr(q[:, None], mode="complete")[0][:, first:] if first else np.eye(len(q))
         Z = (N.T * self.roots) @ self.X
-        R = np.linalg.qr(Z.T[np.argsort(-np.abs(Z).max(axis=0, initial=0))], mode="r")
-        _, singular, Vt = np.linalg.svd(R)
+        if self.largest.max() > 1e6 * self.largest[self.largest > 0].min(initial=math.inf):
+            from scipy.linalg.lapack import dgejsv
+
+            # Jacobi's method keeps the small singular values beside columns in far larger units.
+            singular, _, V, scales, _, _ = dgejsv(Z.T, joba=2, jobu=3, jobv=0, jobr=0, jobp=0)
+            singular, Vt = singular * (scales[0] / scales[1]), V.T
+        else:
+            _, singular, Vt = np.linalg.svd(upper_factor(Z.T))
         return N @ Vt.T, singular, (16 + 4 * math.sqrt(len(q))) * EPS * size
 
     @property

@@ -6,11 +6,13 @@ import math
 import operator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from regress.errors import SingularError
 from regress.inputs import Data, Piece
+from regress.linalg import kernels
 from regress.linalg.compensated import View
 from regress.linalg.loops import Indices
 from regress.linalg.summary import EPS, Summary, scaled_rows
@@ -30,14 +32,46 @@ class System:
     target_norms: Array
     projected: Array  # (targets, p): TᵀAᵀWy, so that T times it is the solution in working precision
     contraction: float  # bounds ‖I − TᵀHT‖
-    condition: float
+    condition: float  # of the scaled columns, estimated from below
     inflation: float  # the largest √VIF
     method: str
     dependent: Indices | None = None  # columns left out as collinear; they are the last targets
 
 
+class _Scaled(NamedTuple):
+    """The columns in use and then the targets, in units that suit the penalty."""
+
+    view: View
+    gram: Array
+    norms: Array
+    sizes: Array  # as in System
+    change: Indices | None  # of the exponents, from the summary's
+
+
 def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method: str = "auto") -> System:
     """The system for `columns` of [1 | X | Y], none of them null, and every target."""
+    model, p = summary.for_model(data.design.intercept), len(columns)
+    scaled = view, G, norms, sizes, _ = _scale(data, summary, columns, alpha)
+    if method in ("auto", "normal"):
+        T = inverse_cholesky(G[:p, :p] + np.diag(sizes[0]) if alpha else G[:p, :p])
+        if T is not None:
+            total, inflation, condition = _measure(T, G[:p], sizes)
+            contraction = model.rounding * total * total
+            if contraction < 0.25 and (inflation < _LARGEST_INFLATION or method == "normal"):
+                projected = G[p:, :p].dot(T)
+                return System(
+                    view, T, sizes, norms[p:], projected, contraction, condition, inflation, "Cholesky"
+                )
+    system = _by_qr(data, model, scaled, method == "svd")
+    if method == "normal" and system.dependent is None:
+        raise SingularError(
+            "the columns are too nearly collinear for the normal equations "
+            f"(scaled condition number about {system.condition:.0e}): use method='auto'"
+        )
+    return system
+
+
+def _scale(data: Data, summary: Summary, columns: Indices, alpha: float) -> _Scaled:
     model = summary.for_model(data.design.intercept)
     p, width = len(columns), len(model.gram)
     used = np.concatenate([columns, np.arange(1 + model.terms, width)])
@@ -48,73 +82,62 @@ def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method:
         penalty, lifted = _penalty(data, summary, columns, alpha)
         if (lifted != exponent[:p]).any():
             change = np.concatenate([exponent[:p] - lifted, np.zeros(len(used) - p, np.int64)])
-            G, norms, exponent = (
-                np.ldexp(G, change[:, None] + change),
-                np.ldexp(norms, change),
-                exponent - change,
-            )
-    weight_exponent = int(model.exponent[0])
+            G, norms = np.ldexp(G, change[:, None] + change), np.ldexp(norms, change)
+            exponent = exponent - change
+    weight_exponent = model.exponent.item(0)
     power = np.minimum(np.maximum(weight_exponent - exponent, -1000), 1000)
     view = View(used, model.centre[used], power, -weight_exponent)
     magnitudes = norms
     if data.design.degree > 1:  # powers are rounded before they are centred
-        magnitudes = data.design.degree * (
-            norms + np.abs(np.ldexp(view.shift, power)) * math.sqrt(model.gram[0, 0])
-        )
-    sizes = np.array([penalty, norms[:p], magnitudes[:p], penalty])
-    diagonal = np.sqrt(G.diagonal()[:p] + penalty) if alpha else norms[:p]
+        offsets = np.abs(np.ldexp(view.shift, power)) * math.sqrt(model.gram[0, 0])
+        magnitudes = data.design.degree * (norms + offsets)
+    return _Scaled(view, G, norms, np.array([penalty, norms[:p], magnitudes[:p], penalty]), change)
 
-    if method in ("auto", "normal"):
-        T = inverse_cholesky(G[:p, :p] + np.diag(penalty) if alpha else G[:p, :p])
-        if T is not None:
-            condition, inflation = _measure(T, sizes, diagonal)
-            contraction = model.rounding * condition * condition
-            if contraction < 0.25 and (inflation < _LARGEST_INFLATION or method == "normal"):
-                projected = G[p:, :p].dot(T)
-                return System(
-                    view, T, sizes, norms[p:], projected, contraction, condition, inflation, "Cholesky"
-                )
 
-    R = triangle(data, model)[:, used]
+def _by_qr(data: Data, model: Summary, scaled: _Scaled, always_svd: bool) -> System:
+    """Also decides the rank, from the singular values unless the columns are plainly independent."""
+    view, G, norms, sizes, change = scaled
+    p, roots = sizes.shape[1], np.sqrt(sizes[0])
+    R = triangle(data, model)[:, view.columns]
     if change is not None:
         R = np.ldexp(R, change)
-    if alpha:
-        # A heavy penalty must sit on the diagonal, or QR loses the small entries of its column.
-        R = np.vstack([np.eye(p, len(used)) * np.sqrt(penalty)[:, None], R])
-    order, rank, T = np.arange(len(used)), p, None
-    upper = np.linalg.qr(R, mode="r")
-    if upper.diagonal()[:p].all():
-        with np.errstate(all="ignore"):
-            T = np.linalg.inv(upper[:p, :p])
-            if method == "svd" or not _measure(T, sizes, diagonal)[0] < COLLINEAR_CONDITION / p:
-                T = None
-    if T is None:
-        size = np.log2(diagonal) + exponent[:p]
-        dependent = _dependent(upper[:p, :p] / diagonal, size, data.design.intercept)
-        if rank := p - len(dependent):
-            order = np.concatenate([np.delete(order, dependent), dependent])
-            upper = np.linalg.qr(R[:, order], mode="r")
-        T = np.linalg.inv(upper[:rank, :rank])
-    basis, targets = order[:rank], order[rank:]
-    sizes = np.ascontiguousarray(sizes[:, basis])
-    condition, inflation = _measure(T, sizes, diagonal[basis])
-    if method == "normal" and rank == p:
-        raise SingularError(
-            "the columns are too nearly collinear for the normal equations "
-            f"(scaled condition number about {condition:.0e}): use method='auto'"
+    if roots.any():  # a heavy penalty must sit on the diagonal, or QR loses the small entries of its column
+        R = np.vstack([np.eye(p, len(norms)) * roots[:, None], R])
+    order, rank, upper = np.arange(len(norms)), p, upper_factor(R)
+    T = _inverse(upper[:p, :p]) if upper.diagonal()[:p].all() and not always_svd else None
+    if T is None or not _measure(T, G[:p], sizes)[0] < COLLINEAR_CONDITION / p:
+        lengths = np.hypot(norms[:p], roots)
+        dependent = _dependent(
+            upper[:p, :p] / lengths, np.log2(lengths) - view.power[:p], data.design.intercept
         )
+        if len(dependent):
+            rank, order = p - len(dependent), np.concatenate([np.delete(order, dependent), dependent])
+            upper = upper_factor(R[:, order])
+        T = _inverse(upper[:rank, :rank])
+    basis = order[:rank]
+    sizes = np.ascontiguousarray(sizes[:, basis])
+    total, inflation, condition = _measure(T, G[np.ix_(basis, basis)], sizes)
     return System(
-        View(used[order], view.shift[order], power[order], view.weight_power),
+        View(view.columns[order], view.shift[order], view.power[order], view.weight_power),
         T,
         sizes,
-        norms[targets],
+        norms[order[rank:]],
         upper[:rank, rank:].T,
-        (16 + 4 * math.sqrt(width)) * EPS * condition + model.rounding * rank * rank,
+        (16 + 4 * math.sqrt(len(model.gram))) * EPS * total + model.rounding * rank * rank,
         condition,
         inflation,
-        "SVD" if method == "svd" else "QR",
-        used[order[len(used) - p + rank :]] if rank < p else None,
+        "SVD" if always_svd else "QR",
+        view.columns[order[rank - p :]] if rank < p else None,
     )
+
+
+def upper_factor(A: Array) -> Array:
+    """R of A = QR."""
+    return cast(Array, np.linalg.qr(A, mode="r"))
+
+
+def _inverse(R: Array) -> Array:
+    return cast(Array, np.linalg.inv(R))
 
 
 def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tuple[Array, Indices]:
@@ -130,17 +153,14 @@ def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tu
     return np.ldexp(fraction * unit, power + 2 * (unit_power - exponent)), exponent
 
 
-def _measure(T: Array, sizes: Array, diagonal: Array) -> tuple[float, float]:
-    """Fills in ‖T[j]‖. Returns the sum of √VIF, which stands for the condition number, and the largest."""
-    sizes[3] = np.sqrt(np.vecdot(T, T))
-    inflation = (sizes[3] * diagonal).tolist()
-    return sum(inflation), max(inflation, default=1.0)
+def _measure(T: Array, G: Array, sizes: Array) -> tuple[float, float, float]:
+    return cast("tuple[float, float, float]", kernels.run("measure", T.size, T, G, sizes))
 
 
 def inverse_cholesky(H: Array) -> Array | None:
     """The upper triangular T with TᵀHT = I, or None if H is not positive definite in working precision."""
     try:
-        return _invert(np.linalg.cholesky(H).T)
+        return _invert(cast(Array, np.linalg.cholesky(H)).T)
     except np.linalg.LinAlgError:
         return None
 
@@ -148,7 +168,7 @@ def inverse_cholesky(H: Array) -> Array | None:
 def _invert(R: Array) -> Array:
     """By halves: NumPy has no triangular inverse, and SciPy's would wake a second pool of BLAS threads."""
     if len(R) <= 48:
-        return np.linalg.inv(R)
+        return _inverse(R)
     h, T = len(R) // 2, np.zeros(R.shape)
     T[:h, :h], T[h:, h:] = _invert(R[:h, :h]), _invert(R[h:, h:])
     T[:h, h:] = -(T[:h, :h] @ R[:h, h:]) @ T[h:, h:]
@@ -184,7 +204,7 @@ def triangle(data: Data, model: Summary) -> Array:
         units = Summary(model.rows, model.terms, model.centre, model.exponent, np.empty((len(V), 0)))
         scale, values, U = _eigen(data.reduce(partial(_whitened_gram, units, whitener), operator.add))
         F = (np.sqrt(np.maximum(values, 0))[:, None] * U.T * (scale * roots)) @ V.T * norms
-        model.triangle = np.linalg.qr(F, mode="r")
+        model.triangle = upper_factor(F)
     return model.triangle
 
 

@@ -21,7 +21,7 @@ def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), emit
 
 
-_instruction = intrinsic(_fused)
+_instruction: Any = intrinsic(_fused)
 
 
 def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
@@ -61,6 +61,7 @@ _SIGNATURES = {
     "combine": (*_read(_vector, _indices, _matrix) * 2, _vector, _indices, _matrix),
     "add_sums": (*_read(_stack, _stack), _stack),
     "powers": (_table, _int, _matrix, _matrix),
+    "measure": (_matrix, _matrix, _matrix),
     "correct": (
         *_read(_matrix),
         *[_matrix] * 3,

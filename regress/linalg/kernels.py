@@ -30,7 +30,7 @@ def one_shot() -> None:
 
 def warm_up() -> None:
     """Loads what a fit needs, so that a thread can do this while data is being read."""
-    for name in ("gather", "combine", "residuals", "add_sums", "correct"):
+    for name in ("gather", "combine", "measure", "residuals", "add_sums", "correct"):
         _load(name)
 
 

@@ -302,6 +302,41 @@ def powers(X: Array, degree: int, high: Array, low: Array) -> None:
                 high[m, i], low[m, i] = two_sum(product, fma(low[m - 1, i], high[k, i], lost))
 
 
+def measure(T: Array, G: Array, sizes: Array) -> tuple[float, float, float]:
+    """Fills in the last row of `sizes` (see `correct`), given the Gram matrix G and the inverse factor T.
+
+    Returns the sum and the largest of the columns' √VIF, and the scaled condition number by power iteration.
+    """
+    p = len(T)
+    scratch = np.zeros((5, p))
+    length, weak, strong, u, v = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    total, largest, worst = 0.0, 0.0, 0
+    for j in range(p):
+        length[j], sizes[3, j] = math.sqrt(sizes[1, j] ** 2 + sizes[0, j]), math.sqrt(dot(T[j], T[j]))
+        inflation = length[j] * sizes[3, j]
+        total += inflation
+        if inflation > largest:
+            largest, worst = inflation, j
+    if not 0 < total < 1e30:
+        return total, largest, max(total, 1.0)
+    for j in range(p):
+        weak[j], strong[j] = T[worst, j], (1.0 if j == worst else 0.0) / length[j]
+    inverse = direct = 1.0
+    for _ in range(3):
+        size = dot(weak, weak)
+        for j in range(p):
+            u[j], v[j] = dot(T[j], weak) * length[j], dot(strong, G[j]) + sizes[0, j] * strong[j]
+        inverse, direct = dot(u, u) / size, 0.0
+        for j in range(p):
+            weak[j], direct = 0.0, direct + (v[j] / length[j]) ** 2
+        direct = math.sqrt(direct)
+        for j in range(p):
+            strong[j], factor = v[j] / length[j] ** 2 / direct, u[j] * length[j] / inverse
+            for i in range(p):
+                weak[i] += T[j, i] * factor
+    return total, largest, math.sqrt(inverse * direct)
+
+
 def correct(
     sums: Array,
     T: Array,
@@ -346,7 +381,9 @@ def correct(
         amplified += magnitudes[j] * reach[j]
         plain = plain and penalty[j] == 0 and not len(linear)
 
-    step = math.sqrt(dot(z, z))
+    step = 0.0
+    for i in range(len(z)):  # under a huge penalty the squares would underflow
+        step = math.hypot(step, z[i])
     row_noise = 8 * (p + 2) * UNIT**2 * terms
     gradient_noise = sum_noise * math.sqrt(rss)
     slow = min(contraction, 0.5)

@@ -26,7 +26,7 @@ def is_orthogonal(data: Data, summary: Summary) -> bool:
 
 def _products(degree: int, piece: Piece) -> Any:
     """[1 | X]ᵀW[1 | Y] in rationals."""
-    exact = np.frompyfunc(Fraction, 1, 1)
+    exact: Any = np.frompyfunc(Fraction, 1, 1)
     ones = np.ones(len(piece.X))
     X = np.column_stack([exact(ones), *(exact(piece.X[:, ::degree]) ** k for k in range(1, degree + 1))])
     weights = exact(ones if piece.weights is None else piece.weights)

@@ -148,6 +148,7 @@ def _finish(
     certificate = Certificate(
         bound if unique else math.inf,
         f"{system.method}, refined",
+        converged=refined.converged,
         iterations=refined.passes,
         condition=system.condition if unique else math.inf,
         rank=p - intercept,

@@ -27,6 +27,7 @@ class Refined:
     rss: list[float]  # in the system's units
     bounds: list[float]  # on the relative error
     passes: int = 0
+    converged: bool = True
 
 
 def refine(
@@ -76,9 +77,10 @@ def refine(
             )
             result.bounds[target] = bound if system.contraction <= 0.5 else math.inf
             result.passes = passes
-            if noisy and coarse:
+            if noisy and coarse and passes < MOST_PASSES:
                 precision = 3
-            elif done or not 0 < step < 0.75 * steps[fit]:
+            elif done or not 0 < step < 0.75 * steps[fit] or passes == MOST_PASSES:
+                result.converged &= done or bound < 1e-14 or bool(step < 1e-20 * system.target_norms[target])
                 del steps[fit]
             else:
                 steps[fit] = step

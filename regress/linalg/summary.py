@@ -57,7 +57,7 @@ class Summary:
         if not intercept:
             return self.uncentred.gram.diagonal()
         top = self.gram[0]
-        return np.maximum(self.gram.diagonal() - top * (top / top[0]), 0.0)
+        return np.asarray(np.maximum(self.gram.diagonal() - top * (top / top[0]), 0.0))
 
     @property
     def weight(self) -> float:

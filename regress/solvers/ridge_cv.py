@@ -18,7 +18,7 @@ from regress.linalg.dual import Dual
 from regress.linalg.factor import factor
 from regress.linalg.loops import Indices
 from regress.linalg.primal import live_columns
-from regress.linalg.summary import EPS, scaled_rows
+from regress.linalg.summary import scaled_rows
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Edited
 from regress.solvers.squares import Squares
@@ -66,7 +66,7 @@ def ridge_cv(
 def _wide_errors(dual: Dual, alphas: Array) -> tuple[Array, Array]:
     """With G = (ZZᵀ + alpha)⁻¹ the left-out residual is (Gy)ᵢ/Gᵢᵢ, in which nothing cancels."""
     U, singular, _ = dual.spectrum
-    floor = EPS * singular.max() or 1.0
+    floor = 1e-100 * singular.max() or 1.0
     damped = np.maximum(singular, floor)[:, None] ** 2 + [dual.penalty(alpha)[0] for alpha in alphas]
     inverse = damped.min(axis=0) / damped
     diagonal = U**2 @ inverse

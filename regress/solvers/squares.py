@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from regress.errors import CollinearityWarning, warn
+from regress.errors import CollinearityWarning, ConvergenceWarning, warn
 from regress.inputs import Data, listed, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
+from regress.linalg.summary import MAX_TERMS
 from regress.results import Fit
 from regress.rows import Array, Arrays, Block, Edited
 
 _TARGET_GROUP = 128
 _ALWAYS_PRIMAL = 64  # terms
-_LARGEST_FALLBACK = 2000  # terms for which the primal form takes over when the dual falls short
+_QUICK_PRIMAL = 2000
 
 
 class Squares:
@@ -77,9 +78,19 @@ class Squares:
     def solution(self, alpha: float, method: str = "auto") -> Solution:
         if self.prefers_dual:
             solution, exact = self.dual.solve(alpha)
-            if exact or self.data.design.size > _LARGEST_FALLBACK:
+            if exact or not self._worth_the_primal(alpha, solution):
                 return solution
         return _joined([solve(data, summary, alpha, method=method) for data, summary in self.groups])
+
+    def _worth_the_primal(self, alpha: float, dual: Solution) -> bool:
+        """The dual form suffers from columns in very different units. The primal does not, but costs terms³."""
+        size = self.data.design.size
+        if size <= _QUICK_PRIMAL:
+            return True
+        damped = (
+            self.dual.penalty(alpha)[0] > 1e-6 * np.median(self.dual.largest) ** 2 * self.dual.weights.sum()
+        )
+        return bool(damped) and size <= MAX_TERMS and dual.certificate.error_bound > 1e-13
 
     def solutions(self, alphas: Sequence[float]) -> Iterator[Solution]:
         if self.prefers_dual:
@@ -101,12 +112,14 @@ class Squares:
             norms = self.summary.moments(self.data.design.intercept)[1]
             norms = norms / self.summary.x_deviation if self.data.standardize else norms
         norms = norms[norms > 0] if norms.any() else np.ones(1)
-        ends = 2 * np.log10([np.hypot.reduce(norms), norms.min()]) + (3, -6)
-        return np.logspace(*np.clip(ends, -300, 300), count)
+        top, bottom = np.clip(2 * np.log10([np.hypot.reduce(norms), norms.min()]) + (3, -6), -300, 300)
+        return np.logspace(float(top), float(bottom), count)
 
     def fit(self, solution: Solution, solver: str, **extras: Any) -> Fit:
         several = self.data.rows.targets is not None
         parameters = solution.parameters
+        if not solution.certificate.converged:
+            warn(f"refinement stalled short of the last digits: {solution.certificate}", ConvergenceWarning)
         return Fit(
             parameters[:, 1:].copy() if several else parameters[0, 1:].copy(),
             parameters[:, 0].copy() if several else parameters.item(0),

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 
 import regress
+from tests.test_regress.rational import hard_problem
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,8 +34,8 @@ def test_summary_and_intervals_agree_with_statsmodels(data, intercept, weighted)
         "standard_errors": theirs.bse,
         "t": theirs.tvalues,
         "p": theirs.pvalues,
-        "lower": theirs.conf_int(0.1)[:, 0],
-        "upper": theirs.conf_int(0.1)[:, 1],
+        "ci_lower": theirs.conf_int(0.1)[:, 0],
+        "ci_upper": theirs.conf_int(0.1)[:, 1],
         "r_squared": theirs.rsquared,
         "adjusted_r_squared": theirs.rsquared_adj,
         "correlation": covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]),
@@ -157,3 +158,10 @@ def test_coefficients_beyond_float64_are_refused(data):
     X, y, _ = data
     with pytest.raises(regress.InputError, match="too large"):
         regress.ols(X * 1e-200, y * 1e200)
+
+
+@pytest.mark.parametrize("condition", [1, 1e3, 1e9])
+def test_the_condition_number_is_close(condition):
+    p = hard_problem(0, 300, 40, condition, units=20, intercept=False)
+    true = np.linalg.cond(p.X / np.linalg.norm(p.X, axis=0))
+    assert true / 2 < regress.ols(p.X, p.y, intercept=False).certificate.condition < true * 1.001

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge, RidgeCV
 
 import regress
-from tests.test_regress.rational import hard_problem
+from tests.test_regress.rational import exact, hard_problem, worst_error
 
 pytestmark = pytest.mark.filterwarnings("error")
 SHAPES = [(40, 4), (9, 8), (8, 20), (10, 80)]
@@ -108,3 +108,14 @@ def test_ridge_has_no_standard_errors():
     assert "alpha = 1" in fit.summary()
     with pytest.raises(ValueError, match="need an ols fit"):
         fit.predict([1], "confidence")
+
+
+@pytest.mark.parametrize("size", [1e9, 1e17])
+def test_wide_data_with_a_column_of_timestamps(size, monkeypatch):
+    monkeypatch.setattr("regress.solvers.squares._QUICK_PRIMAL", 0)
+    p = hard_problem(7, 9, 70)
+    p.X[:, 5] = (p.X[:, 5] + 3) * size
+    alphas = [1e-3, 0.1, 10]
+    fit = regress.ridge_cv(p.X, p.y, alphas)
+    assert_allclose(fit.cv.errors, left_out_errors(p, alphas), rtol=1e-9)
+    assert worst_error(fit, exact(p.X, p.y, fit.alpha)[0], p.X, p.y) < 1e-13
