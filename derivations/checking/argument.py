@@ -133,9 +133,9 @@ class Argument:
         if tree is None:
             thread.sound = None if subject and thread.links == 1 else thread.sound
             return
-        if not finding.holds and not tree.is_zero or thread.links == 1:
+        if (finding.message.startswith("it equals") or not finding.holds) and not tree.is_zero or thread.links == 1:
             for named in thread.subjects:
-                self.define(named, tree, as_fallback=finding.verdict is Verdict.WRONG or (finding.holds and not _is_unknown(named)))
+                self.define(named, tree, as_fallback=finding.verdict is Verdict.WRONG or (finding.holds and thread.links == 1 and not _is_unknown(named)))
         if tree.core.kind == "optimum":
             self.premises.add_objective(tree.core.children[0], tree.core.children[1:], tree.at)
         if tree.is_zero and sound and thread.links > 1:

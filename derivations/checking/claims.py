@@ -88,7 +88,7 @@ def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int])
     try:
         reading = read(trees, claim.context, Choices(answers), claim.merge_hats)
         trial = claim.test(reading.expressions)
-        return not trial.fails and trial.judgement().verdict not in (Verdict.WRONG, Verdict.UNREAD)
+        return trial.fails is False and trial.judgement().verdict not in (Verdict.WRONG, Verdict.UNREAD)
     except DerivationError:
         return False
 

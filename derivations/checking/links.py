@@ -62,10 +62,12 @@ class Links:
         trees = (premise.left, premise.right, left, right)
         return attempt(Claim(trees, trials.implication, context, merge_hats=True, readings=_PREMISE_READINGS))
 
-    def follows(self, left: Node, right: Node) -> tuple[Finding | None, list[tuple[Premise, Outcome]]]:
+    def follows(self, left: Node, right: Node, only_stated: bool = False) -> tuple[Finding | None, list[tuple[Premise, Outcome]]]:
         """The finding if the equation follows from a premise; else the premises that it nearly matches."""
         near = []
         for premise, is_alike in self.premises.for_conclusion(left, right):
+            if only_stated and not premise.is_stated:
+                continue
             outcome = self.deduce(premise, left, right)
             if outcome.holds:
                 source = "" if premise.is_stated else "a zero gradient, by "
@@ -104,7 +106,7 @@ class Links:
             return wrong(outcome, CHANGED, edit)
         if outcome.claim.test is trials.identity and (convention := self.with_intercept(left, right)):
             return convention
-        if not self.is_gradient and "optimum" not in left.kinds | right.kinds and (finding := self.follows(left, right)[0]):
+        if not self.is_gradient and "optimum" not in left.kinds | right.kinds and (finding := self.follows(left, right, only_stated=True)[0]):
             return finding
         if is_bridged or self.is_unexplained(left, right):
             edit = repair(outcome, positions[:1], lambda edit: not is_slip(edit))

@@ -45,7 +45,7 @@ class Premises:
         """The letters that are left once definitions are put in, but for those that only scale."""
         knowledge = self.knowledge
         return {
-            node.name.letter.lower()
+            node.name.letter if node.name.letter in ("W", "B", "Sigma") else node.name.letter.lower()
             for tree in knowledge.closure(trees, values)
             for node in tree.mentions
             if node.kind == "name" and all(old.is_value for old in knowledge.related(node))

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, product
-from math import isclose, log, prod
+from math import isclose, prod
 
 from derivations.algebra import expressions as e
 from derivations.algebra.traversal import contains, free_indices, substitute, symbols, walk
-from derivations.proof.evaluate import Point, Undefined, evaluate
-from derivations.proof.kernel import Equation, Judgement, Verdict, follows, judge, refute
-from derivations.proof.points import sample_points
+from derivations.checking.probes import differ, probes
+from derivations.proof.kernel import Equation, Judgement, Verdict, follows, judge
 from derivations.reading.context import PARAMETERS
 from derivations.reading.syntax import Unreadable
 
@@ -25,7 +24,7 @@ _MOST_SCALES = 3
 class Trial:
     """The outcome of one cheap evaluation, and how to get the kernel's full verdict."""
 
-    fails: bool
+    fails: bool | None  # None where the evaluation says nothing
     judgement: Callable[[], Judgement]
 
 
@@ -33,7 +32,7 @@ Test = Callable[[Sequence[e.Expr]], Trial]
 
 
 def _equality(left: e.Expr, right: e.Expr) -> Trial:
-    return Trial(refute(left, right), lambda: judge(left, right))
+    return Trial(differ(left, right), lambda: judge(left, right))
 
 
 def identity(sides: Sequence[e.Expr]) -> Trial:
@@ -44,46 +43,36 @@ def well_formed(_: Sequence[e.Expr]) -> Trial:
     return Trial(False, lambda: Judgement(Verdict.ASSUMED))
 
 
-def _numbers(expr: e.Expr, point: Point) -> list[float]:
-    return [float(entry) for entry in evaluate(expr, point).entries()]
-
-
-def _ratios(given: e.Expr, wanted: e.Expr) -> Iterator[tuple[float, Point]]:
-    """wanted/given at one point after another, for as long as the two are parallel."""
-    for point in islice(sample_points(given, wanted), 12):
-        try:
-            pairs = list(zip(_numbers(given, point), _numbers(wanted, point), strict=True))
-        except (Undefined, OverflowError):
-            continue
-        below, above = max(pairs, key=lambda pair: abs(pair[0]))
-        if not (1e-40 < abs(below) < 1e200 and 1e-40 < abs(above) < 1e200):
-            return
-        if any(abs(a * above / below - b) > 1e-9 * abs(above) for a, b in pairs):
-            return
-        yield above / below, point
+def _ratio(given: Sequence[float], wanted: Sequence[float]) -> float | None:
+    """wanted/given, if the two are parallel."""
+    pairs = list(zip(given, wanted, strict=True))
+    below, above = max(pairs, key=lambda pair: abs(pair[0]))
+    if min(abs(below), abs(above)) < 1e-40 or any(abs(a * above / below - b) > 1e-9 * abs(above) for a, b in pairs):
+        return None
+    return above / below
 
 
 def multiplier(given: e.Expr, wanted: e.Expr, without: Sequence[e.Expr] = ()) -> tuple[e.Expr, float] | None:
     """A guess at c, a number times powers of sizes and scalars, with wanted = c·given; and its number."""
-    if given.shape != wanted.shape:
-        return None
-    seen = list(islice(_ratios(given, wanted), 3))
-    if len(seen) < 3:
+    first = next(probes(given, wanted), None) if given.shape == wanted.shape else None
+    if first is None or _ratio(*first) is None:
         return None
     parts = [part for part in walk(given, wanted) if part.is_scalar and part not in without]
-    scales: list[e.Expr] = [part for part in parts if isinstance(part, e.Size)]
-    scales += sorted((p for p in parts if isinstance(p, e.Symbol)), key=lambda symbol: (not symbol.is_positive, symbol.name.startswith(PARAMETERS[:3])))
-    scales = scales[:_MOST_SCALES]
-    values = [[_numbers(scale, point)[0] for scale in scales] for _, point in seen]
-    gaps = [log(abs(ratio / seen[0][0])) for ratio, _ in seen[1:]]
-    slopes = [[log(abs(a / b)) for a, b in zip(row, values[0], strict=True)] for row in values[1:]]
+    scalars = [part for part in parts if isinstance(part, e.Symbol)]
+    scalars.sort(key=lambda symbol: (not symbol.is_positive, symbol.name.startswith(PARAMETERS[:3])))
+    scales = [*(part for part in parts if isinstance(part, e.Size)), *scalars][:_MOST_SCALES]
+    ratios, values = [], []
+    for old, new, *rest in islice(probes(given, wanted, *scales), 3):
+        if (ratio := _ratio(old, new)) is None:
+            return None
+        ratios.append(ratio)
+        values.append([value for (value,) in rest])
     for powers in product(_POWERS, repeat=len(scales)):
-        if all(abs(sum(map(float.__mul__, row, map(float, powers))) - gap) < 1e-8 for row, gap in zip(slopes, gaps, strict=True)):
-            size = seen[0][0] / prod(map(pow, values[0], powers))
-            number = Fraction(size).limit_denominator(1000)
-            if isclose(number, size):
-                factors = (scale**power for scale, power in zip(scales, powers, strict=True) if power)
-                return e.Mul((e.number(number), *factors)), size
+        sizes = (ratio / prod(map(pow, row, powers)) for ratio, row in zip(ratios, values, strict=True))
+        size = next(sizes)
+        if all(isclose(size, other) for other in sizes) and isclose(number := Fraction(size).limit_denominator(1000), size):
+            factors = (scale**power for scale, power in zip(scales, powers, strict=True) if power)
+            return e.Mul((e.number(number), *factors)), size
     return None
 
 
@@ -105,37 +94,41 @@ def _under(equation: Equation, solution: dict[e.Expr, e.Expr]) -> Trial:
 
 def _root(residual: e.Expr, unknown: e.Symbol) -> e.Expr | None:
     """Where the residual vanishes, if it is linear in the unknown."""
-    indices = list(free_indices(residual))
-    if residual.is_scalar and len(indices) == 1:
-        residual = e.Stack(indices[0], residual)
-    elif indices:
-        return None
-    residual = residual if residual.shape[1] == 1 else residual.T
-    if residual.shape != unknown.shape or unknown.shape[1] != 1:
+    curved = (part for part in walk(residual) if isinstance(part, e.Apply | e.Inverse | e.Det | e.Derivative))
+    if residual.shape != unknown.shape or unknown.shape[1] != 1 or any(contains(part, unknown) for part in curved):
         return None
     return e.At(-(e.Inverse(e.Derivative(residual, unknown)) * residual), unknown, e.Zero(unknown.shape))
 
 
+def _stacked(equation: Equation) -> Equation:
+    """An equation for each j as one between columns."""
+    indices = list(free_indices(equation[0]) | free_indices(equation[1]))
+    if len(indices) != 1 or not equation[0].is_scalar:
+        return equation
+    return e.Stack(indices[0], equation[0]), e.Stack(indices[0], equation[1])
+
+
 def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
+    if premise[0].is_scalar != conclusion[0].is_scalar:
+        premise, conclusion = _stacked(premise), _stacked(conclusion)
     given, wanted = premise[0] - premise[1], conclusion[0] - conclusion[1]
     shared = [symbol for symbol in symbols(given) if contains(wanted, symbol)]
     solution = _solved(conclusion)
     if solution and next(iter(solution)) in shared:
         yield _under(premise, solution)
-    for form in (premise, (premise[0].T, premise[1].T)):
+        return
+    for form in (premise, (premise[0].T, premise[1].T))[: 2 - given.is_scalar]:
         if found := multiplier(form[0] - form[1], wanted):
             yield Trial(False, lambda form=form, scale=found[0]: follows(form, conclusion, scale))  # type: ignore[misc]
     if (known := _solved(premise)) and next(iter(known)) in shared:
         yield _under(conclusion, known)
-    if solution or known:
         return
     for part in walk(wanted):
         if isinstance(part, e.Inverse) and not contains(given, part) and part.shape[1] == given.shape[0]:
             if found := multiplier(part * given, wanted):
                 yield Trial(False, lambda before=found[0] * part: follows(premise, conclusion, before))  # type: ignore[misc]
-    by = [part.symbol for part in walk(given) if isinstance(part, e.Derivative)]
-    for unknown in (by or [s for s in shared if s.name.split("_")[0] in PARAMETERS[:8]])[:2]:
-        if unknown in shared and (root := _root(given, unknown)):
+    for unknown in [symbol for symbol in shared if symbol.name.split("_")[0] in PARAMETERS[:8]][:2]:
+        if not free_indices(given) and (root := _root(given, unknown)):
             yield _under(conclusion, {unknown: root})
 
 
@@ -143,7 +136,7 @@ def implication(sides: Sequence[e.Expr]) -> Trial:
     """The second equation follows from the first, or states its solution."""
     failed = Trial(True, lambda: Judgement(Verdict.UNREAD, "it is no multiple of the equation before"))
     for position, trial in enumerate(_ways((sides[0], sides[1]), (sides[2], sides[3]))):
-        if not trial.fails:
+        if trial.fails is False:
             judgement = trial.judgement()
             if judgement.verdict in (Verdict.PROVED, Verdict.TESTED):
                 return Trial(False, lambda: judgement)  # noqa: B023

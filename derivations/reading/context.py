@@ -48,7 +48,7 @@ class Knowledge:
     def define(self, definition: Definition, as_fallback: bool = False) -> None:
         """A fallback, such as a row that was found wrong, is tried after the definition in force."""
         versions = self.definitions[self.key(definition.head)]
-        others = [old for old in versions if (old.head, old.body) != (definition.head, definition.body)]
+        others = [old for old in versions if old.body and (old.head, old.body) != (definition.head, definition.body)]
         others.insert(int(as_fallback), definition)
         versions[:] = others[:_VERSIONS]
 

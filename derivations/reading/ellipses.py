@@ -50,7 +50,7 @@ def _is_dots(node: Node) -> bool:
 
 def sum_of(terms: list[Node]) -> Node:
     """a₀ + a₁x₁ + … + aₙxₙ as a₀ + Σ aⱼxⱼ."""
-    while (gap := next((k for k, term in enumerate(terms) if _is_dots(term)), None)) is not None:
+    while len(terms) > 1 and (gap := next((k for k, term in enumerate(terms) if _is_dots(term)), None)) is not None:
         start, limits, general = _run(terms, gap, "#term")
         total = Node("sum", general.children, limits, Name("#term"), terms[start].at)
         terms[start : gap + 2] = [replace(general, children=(total,), at=total.at)]

@@ -77,7 +77,7 @@ class Symbols:
             usual = ["column", "matrix"] if letter == "Y" else ["matrix", "column"]
             if letter in _DESIGNS and (letter in self.declarations.transposed or stated == ["matrix"]):
                 usual = usual[: 1 + ("I" not in context.letters and not stated and not self.has_inverse())]
-            if not (is_wide or is_array) and (not was_wide or (letter in "XY" and not context.is_matrix_algebra)):
+            if not (is_wide or is_array) and (not was_wide or (letter in "XY" and not context.is_matrix_algebra)) and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra):
                 is_likely = not was_wide and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra)
                 usual.insert(0 if is_likely else 2, "scalar")
         elif letter in _USUALLY_SCALAR and not is_array:

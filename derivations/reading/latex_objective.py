@@ -1,0 +1,75 @@
+"""An objective that is typed in LaTeX, read by the same reader that checks documents."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+from derivations.algebra import expressions as e
+from derivations.algebra.traversal import free_indices, substitute, symbols
+from derivations.errors import DerivationError
+from derivations.reading.choices import search
+from derivations.reading.context import Context, Knowledge
+from derivations.reading.declarations import declarations_of
+from derivations.reading.document import Document
+from derivations.reading.meaning import Reading, read
+from derivations.reading.statements import EQUALS, chains_of
+from derivations.reading.syntax import Node, Unreadable
+
+_READINGS = 200
+
+
+def _pointing(text: str, error: DerivationError) -> DerivationError:
+    at = error.at if isinstance(error, Unreadable) else None
+    if at is None:
+        return type(error)(f"{error}, in {text}")
+    return DerivationError(f"{error}\n    {text}\n    {' ' * (at - len('$$'))}^")
+
+
+def _unusable(reading: Reading) -> str:
+    """A derivation starts from one scalar, with nothing in it left to guess."""
+    (objective,) = reading.expressions
+    if not objective.is_scalar:
+        return f"an objective must be a scalar, not {e.describe(objective.shape)}"
+    if loose := sorted(index.name for index in free_indices(objective)):
+        return f"no sum runs over the index {loose[0]}"
+    for symbol in symbols(objective):
+        if not re.fullmatch(r"[A-Za-z]\w*", symbol.name, re.ASCII):
+            return f"{symbol.name} has no meaning here: write it out, or give it a name of its own"
+    return next((doubt for doubt in reading.doubts if "operator norm" in doubt), "").replace(
+        "may be an operator norm", "may be an operator norm: write _F for the Frobenius norm"
+    )
+
+
+def _objective(document: Document, shapes: Mapping[str, e.Shape]) -> tuple[Node, Context]:
+    chains = chains_of(document)
+    if len(chains) != 1 or any(side.sign not in EQUALS for side in chains[0].sides[1:]):
+        raise Unreadable("the objective must be one formula, such as J(\\theta) = \\|X\\theta - y\\|^2")
+    tree = chains[0].sides[-1].parsed
+    if isinstance(tree, Unreadable):
+        raise tree
+    tree = tree.core.children[0] if tree.core.kind == "optimum" else tree
+    declarations = declarations_of(document, chains)
+    declarations.force(shapes)
+    return tree, Context(Knowledge(declarations), [[tree]], 0)
+
+
+def read_objective(
+    text: str, wrt: str, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
+) -> e.Expr:
+    """The likeliest reading of `text`, with the given shapes. Its symbols have the given traits and no others."""
+    text = re.sub(r"\s", " ", text)
+    try:
+        tree, context = _objective(Document(f"$${text}$$", ".tex"), shapes)
+        for name, given in traits.items():
+            context.declarations.traits[name] = dict.fromkeys(given, 0)
+        errors: list[DerivationError] = []
+        for reading in search(partial(read, [tree], context), _READINGS):
+            if isinstance(reading, DerivationError) or _unusable(reading):
+                errors.append(reading if isinstance(reading, DerivationError) else Unreadable(_unusable(reading)))
+            elif not reading.conditions and not any("symmetric" in fact for fact in reading.assumptions):
+                (objective,) = reading.expressions
+                plain = {s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)}
+                return substitute(objective, {**plain})
+        raise errors[0]
+    except Unreadable as error:
+        raise _pointing(text, error) from None
