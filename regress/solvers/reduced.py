@@ -91,7 +91,7 @@ def from_summary(data: Data, summary: Summary) -> Reduced:
 def _cholesky(G: Array, live: Array) -> Array | None:
     # The additions keep zero columns and a perfect fit from stopping it, and change nothing that is used.
     try:
-        factor = np.linalg.cholesky(G + np.diag(np.append(1 - live, 1.0)))
+        factor = np.asarray(np.linalg.cholesky(G + np.diag(np.append(1 - live, 1.0))), np.float64)
     except np.linalg.LinAlgError:
         return None
     return factor if factor.diagonal().min() > _LEAST_PIVOT else None

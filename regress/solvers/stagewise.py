@@ -64,7 +64,7 @@ def _walk(
     coefs: Array,
     losses: Array,
 ) -> int:
-    """Takes steps from number `done` on. A column's products with the others are formed when it first moves."""
+    """Takes steps from number `done` on. A column of AᵀA is formed when its coefficient first moves."""
     d, m = A.shape
     used = work = 0
     for j in range(d):

@@ -51,7 +51,7 @@ class Problem:
         return singular[:rank], V[:, :rank] * self.reduced.live[:, None]
 
     def conditioned(self, method: Method, spread: float) -> Iterator[Array]:
-        """Runs the method where the Hessian's eigenvalues lie between 1/spread and 1; yields (intercept, *coef).
+        """Runs the method where curvatures lie between 1/spread and 1, and yields (intercept, *coef).
 
         Columns are centred and scaled, and directions that are still flatter than that are stretched. When
         the method can gain no more, it starts again from a gradient in twice the precision.

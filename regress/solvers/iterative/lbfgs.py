@@ -15,7 +15,7 @@ from regress.solvers.squares import Squares
 
 
 def lbfgs(X: Any, y: Any = None, *, intercept: bool = True, weights: Any = None, degree: int = 1) -> Fit:
-    """Least squares by SciPy's L-BFGS-B on the generated objective and gradient, in conditioned coordinates."""
+    """Least squares by SciPy's L-BFGS-B on the generated objective and gradient."""
     problem = Problem.of(Squares(prepare(X, y, weights=weights, intercept=intercept, degree=degree)))
     return run_conditioned(problem, _minimise, 4.0, 1000, "lbfgs", "L-BFGS")
 

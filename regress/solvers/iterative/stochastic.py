@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from regress import _generated
 from regress.errors import InputError
+from regress.inputs import Piece
 from regress.rows import Array, Arrays
 from regress.solvers.iterative.coordinates import Problem
 from regress.solvers.iterative.run import measure
@@ -25,7 +26,7 @@ _PATIENCE = 20  # epochs without a better loss, after which a constant rate has 
 
 
 class Sampler:
-    """Passes over the rows in a seeded random order. It holds no copy of X, which may be mapped from a file."""
+    """Passes over the rows in a seeded random order. X is not copied, so it may be a mapped file."""
 
     def __init__(self, problem: Problem, batch_size: int, seed: int) -> None:
         rows = problem.reduced.data.rows
@@ -76,7 +77,7 @@ class Sampler:
     def textbook(
         self, rate: float, limit: float, diverges: Callable[[float], str], until_stalled: bool
     ) -> Iterator[Array]:
-        """Iterates (intercept, *coef) at a constant rate. `limit` is the rate at which batch descent diverges."""
+        """Iterates (intercept, *coef) at a constant rate. Batch descent diverges at the rate `limit`."""
         d = len(self.problem.reduced.norms)
         theta, zeros, ones = np.zeros(1 + d), np.zeros(d), np.ones(d)
         run = max(1, self.n // _RUNS) if self.n * d >= _LARGE else 1
@@ -96,7 +97,7 @@ class Sampler:
         """2 over a batch's expected smoothness (Gower et al., 2019), which is max ‖xᵢ‖² for single rows."""
         n, size, data = self.n, self.batch_size, self.problem.reduced.data
 
-        def largest(piece: Any) -> float:
+        def largest(piece: Piece) -> float:
             squares = np.einsum("ij,ij->i", piece.X, piece.X) + data.design.intercept
             shares = 1.0 if piece.weights is None else piece.weights / self.problem.reduced.weight * n
             return float(np.max(squares * shares))
@@ -165,7 +166,7 @@ def _emit_prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.int64), emit
 
 
-_prefetch = intrinsic(_emit_prefetch)
+_prefetch: Any = intrinsic(_emit_prefetch)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

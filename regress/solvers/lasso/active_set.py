@@ -237,7 +237,7 @@ def _worth_swapping(
             direction[i] = 0.0
         saving -= penalty[active[i]] * sign[active[i]] * direction[i]
         total += penalty[active[i]] * abs(direction[i])
-    return saving > 8 * _EPS * total
+    return bool(saving > 8 * _EPS * total)
 
 
 @_kernel

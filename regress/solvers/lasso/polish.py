@@ -62,7 +62,8 @@ class _Check(NamedTuple):
 def polish(walk: Walk, alpha: float, budget: float | None = None) -> Polished:
     """Finishes the solution at which `walk` stands. With a budget, alpha moves so as to spend it exactly."""
     problem, state = walk.problem, walk.state
-    window, seen = None, []
+    window = None
+    seen: list[bytes] = []
     while True:
         window = _window(walk, alpha, window)
         exact = _solve(walk, window, alpha, budget)
@@ -128,7 +129,7 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
         better = (blur + float(distance.fit[0])) ** 2
         if exact.alpha and not np.isfinite(distance.coef[0]):  # Among dependent columns the gain is linear.
             with np.errstate(all="ignore"):
-                better += 2 * max(float(np.nanmax(excess / penalty)), 0.0) * (rss + 2 * penalty @ np.abs(w))
+                better += 2 * float(max(np.nanmax(excess / penalty), 0.0) * (rss + 2 * penalty @ np.abs(w)))
         gap = min(gap, float(better))
 
     unique = bool(distance.unique[0])
@@ -143,7 +144,7 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
 def warn_unless_converged(certificate: Certificate, alpha: float) -> None:
     if not certificate.converged:
         warn(
-            f"the lasso at alpha = {alpha:g} stopped at a relative duality gap of {certificate.duality_gap:.1e}: "
+            f"the lasso at alpha = {alpha:g} stopped at a duality gap of {certificate.duality_gap:.1e}: "
             "the columns are too nearly collinear for so small a penalty",
             ConvergenceWarning,
         )
@@ -157,7 +158,7 @@ def _window(walk: Walk, alpha: float, last: _Window | None) -> _Window:
     margin = 1e3 * problem.rounding * (1 + np.abs(state.w).sum())
     excess = np.where(problem.live, np.abs(state.correlation) - walk.penalties(alpha), -np.inf)
     excess[walk.support] = np.inf
-    count = min(max(np.count_nonzero(excess > -margin), 1), 2 * problem.rows + 64, len(excess))
+    count = min(max(int(np.count_nonzero(excess > -margin)), 1), 2 * problem.rows + 64, len(excess))
     degree = data.design.degree
     columns = np.unique(np.argpartition(-excess, count - 1)[:count] // degree)
     terms = (degree * columns[:, None] + np.arange(degree)).ravel()

@@ -19,12 +19,13 @@ _FEW = 2**14  # rows·queries·columns up to which elimination alone is as quick
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A copy of the rows in units of 2^x_power and 2^y_power, so that squares stay in range."""
+    """A copy of the rows, less `origin`, in units of 2^x_power and 2^y_power: squares stay in range."""
 
     X: Array
     y: Array
     weights: Array  # the largest is 1
     intercept: bool
+    origin: Array
     x_power: int
     y_power: int
     kept: Indices  # columns of which the others are combinations
@@ -35,18 +36,22 @@ class Sample:
         X, y, weights = data.arrays()
         intercept = data.design.intercept
         weights = np.ones(len(X)) if weights is None else np.maximum(weights / weights.max(), 5e-324)
+        # Only an offset is removed: values within a factor of two subtract exactly.
+        origin = np.where(np.ptp(X, axis=0) <= np.abs(X).min(axis=0), X[0], 0.0) * intercept
+        X = X - origin
         varied = X - X[0] if intercept else X
         x_power, y_power = (math.frexp(np.abs(values).max())[1] for values in (varied, y))
         kept, span = _independent(np.ldexp(varied, -x_power))
         order = np.argsort(X[:, kept[0]], kind="stable") if len(kept) == 1 else slice(None)
         X, y = np.ldexp(X[order], -x_power, order="C"), np.ldexp(y[order], -y_power)
-        return cls(X, y, weights[order], intercept, x_power, y_power, kept, span)
+        return cls(X, y, weights[order], intercept, origin, x_power, y_power, kept, span)
 
     def predict(self, queries: Array, bandwidth: float) -> Array:
         """In the user's units."""
         with np.errstate(all="ignore"):
-            queries = np.ldexp(queries, -self.x_power, order="C")
-            if not (np.abs(queries - self.X[0]) < 1e140).all():
+            queries = np.ldexp(queries - self.origin, -self.x_power, order="C")
+            queries[:, ~self.X.any(axis=0)] = 0.0  # A constant column is equally far from every row.
+            if not (np.abs(queries) < 1e140).all():
                 raise InputError("a query is more than 1e140 times the range of the data away from it")
             scaled = self._predict(self._projected(queries), float(np.ldexp(bandwidth, -self.x_power)), None)
             return np.ldexp(scaled, self.y_power)

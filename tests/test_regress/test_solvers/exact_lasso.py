@@ -1,0 +1,49 @@
+"""Holds a lasso fit against the rational oracle."""
+
+import math
+
+import numpy as np
+
+from regress.verify import oracle
+
+
+class Exact:
+    def __init__(self, X, y, weights=None, intercept=True):
+        rational = None if weights is None else [oracle.rational(w) for w in weights]
+        self.f = oracle.squares(X, y, rational, intercept)
+        self.total = len(X) if weights is None else sum(rational)
+        self.d, self.intercept = X.shape[1], intercept
+        self.zero = self.completed(np.zeros(self.d))
+        self.top = oracle.nearest(max(map(abs, self.f.descent(self.zero).entries())) / self.total)
+
+    def completed(self, coef):
+        """With the best intercept appended."""
+        w, f, d = oracle.matrix(coef).entries(), self.f, self.d
+        if self.intercept:
+            w.append((f.c[d, 0] - sum(f.G[d, j] * w[j] for j in range(d))) / f.G[d, d])
+        return oracle.column(w)
+
+    def minimiser(self, alpha):
+        return oracle.lasso_minimiser(self.f, oracle.rational(alpha) * self.total)
+
+    def norm(self, w):
+        return sum(map(abs, w.entries()[: self.d]))
+
+    def errors(self, coef, alpha):
+        """The relative error, and how far the objective is above its least, relative to that at zero."""
+        best, penalty = self.minimiser(alpha), oracle.rational(alpha) * self.total
+        ours = self.completed(coef)
+        excess = self.f.value(ours) - self.f.value(best) + 2 * penalty * (self.norm(ours) - self.norm(best))
+        distance = math.hypot(*oracle.floats(ours - best)[: self.d])
+        length = math.hypot(*oracle.floats(best)[: self.d])
+        return distance / (length or 1), oracle.nearest(excess / (self.f.value(self.zero) or 1))
+
+    def check(self, fit):
+        error, excess = self.errors(fit.coef, fit.alpha)
+        certificate = fit.certificate
+        assert certificate.converged
+        assert excess < 1e-10 or error < 1e-14
+        assert certificate.duality_gap < 1e-10 or certificate.error_bound < 1e-13
+        assert excess <= certificate.duality_gap + 1e-15
+        assert error <= certificate.error_bound
+        return error

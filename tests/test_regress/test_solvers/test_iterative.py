@@ -1,0 +1,189 @@
+import re
+import tracemalloc
+import warnings
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose, assert_array_equal
+
+import regress
+from regress import _generated
+from tests.test_regress.rational import exact, relative_error
+from tests.test_regress.test_solvers.awkward import abalone, noisy, problems
+
+SOLVERS = {
+    "batch": regress.gradient_descent,
+    "stochastic": partial(regress.gradient_descent, batch_size=1),
+    "mini-batch": partial(regress.gradient_descent, batch_size=3),
+    "newton": regress.newton,
+    "lbfgs": regress.lbfgs,
+}
+each_solver = pytest.mark.parametrize("solver", SOLVERS.values(), ids=SOLVERS)
+quietly = pytest.mark.filterwarnings(
+    "ignore::regress.ConvergenceWarning", "ignore::regress.CollinearityWarning"
+)
+
+
+@quietly
+@each_solver
+@given(problems(wide=False))
+def test_defaults_converge_to_the_exact_answer(solver, problem):
+    X, y, options = problem
+    fit, (truth, unique) = solver(X, y, **options), exact(X, y, **options)
+    assert fit.converged and fit.certificate.unique == unique
+    if unique:
+        error = relative_error(fit.coef, truth[1:])
+        assert error <= fit.certificate.error_bound <= min(1e-8, 2 * error + 1e-14)
+    start, least = fit.loss_history[0], regress.ols(X, y, **options).predict(X) - y
+    assert fit.loss_history[-1] == pytest.approx(
+        np.average(least**2, weights=options["weights"]) / 2, abs=1e-8 * start
+    )
+
+
+@quietly
+@each_solver
+def test_published_answers(shared, solver):
+    table = np.loadtxt(shared / "data" / "mlia" / "ex0.txt")
+    assert_allclose(
+        solver(table[:, :2], table[:, 2], intercept=False).coef, [3.00774324, 1.69532264], atol=5e-9, rtol=0
+    )
+    fit = solver(table[:, :2], table[:, 2])
+    assert_allclose([fit.intercept, *fit.coef], [3.00774324, 0, 1.69532264], atol=5e-9, rtol=0)
+
+
+@each_solver
+def test_raw_abalone_longley_and_filip(shared, solver):
+    def nist(name):
+        text = (shared / "data" / "nist" / f"{name}.dat").read_text()
+        table = np.loadtxt(text.rsplit("Data:", 1)[1].splitlines()[1:])
+        return table[:, 1:], table[:, 0]
+
+    for (X, y), degree in [(abalone(shared), 1), (nist("Longley"), 1), (nist("Filip"), 10)]:
+        fit, best = solver(X, y, degree=degree), regress.ols(X, y, degree=degree)
+        assert fit.converged and fit.certificate.error_bound < 1e-8
+        assert_allclose([fit.intercept, *fit.coef], [best.intercept, *best.coef], rtol=1e-7)
+
+
+@each_solver
+def test_collinear_columns_give_the_shortest_solution_and_a_warning(solver):
+    with pytest.warns(regress.CollinearityWarning, match="'x0', 'x1'"):
+        fit = solver([[0, 0], [1, 1], [3, 3]], [0, 0, 1], intercept=False)
+    assert_allclose(fit.coef, [0.15, 0.15], rtol=1e-8)
+
+
+@quietly
+@each_solver
+def test_the_history_holds_the_loss_of_each_iterate(solver):
+    X, y = noisy(50, 4)
+    fit = solver(X, y)
+    residuals = fit.trajectory[:, :1] + fit.trajectory[:, 1:] @ X.T - y
+    assert_allclose(fit.loss_history, (residuals**2).mean(axis=1) / 2, rtol=1e-12)
+    assert len(fit.loss_history) == fit.certificate.iterations + 1
+    assert (np.diff(fit.loss_history) <= 1e-15).all()
+
+
+@quietly
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_given_rate_is_the_textbook_iteration(intercept):
+    X, y = noisy(30, 3)
+    weights = np.arange(30) % 4
+    A, theta = np.column_stack([np.full(30, intercept), X]), np.zeros(4)
+    fit = regress.gradient_descent(X, y, learning_rate=0.003, epochs=70, intercept=intercept, weights=weights)
+    assert len(fit.trajectory) == 71
+    for iterate in fit.trajectory:
+        assert_allclose(iterate, theta, atol=1e-13)
+        theta = theta - 0.003 * A.T @ (weights * (A @ theta - y)) / weights.sum()
+
+
+@quietly
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_a_given_rate_is_the_textbook_iteration_on_samples_too(batch_size):
+    """With equal rows the order cannot matter."""
+    fit = regress.gradient_descent([[2.0]] * 8, [3.0] * 8, batch_size, 0.05, 2)
+    assert fit.predict([2.0]) == pytest.approx(3 * (1 - (1 - 0.05 * 5) ** (16 // batch_size)), rel=1e-14)
+
+
+def test_newton_takes_one_step():
+    assert regress.newton(*noisy(50, 5)).certificate.iterations == 1
+
+
+@quietly
+@pytest.mark.parametrize("batch_size", [None, 1, 8])
+def test_divergence_names_a_rate_that_is_safe(batch_size):
+    X, y = noisy(200, 3)
+    with pytest.raises(regress.InputError, match="diverges") as caught:
+        regress.gradient_descent(X, y, batch_size, learning_rate=1.0)
+    safe = float(re.search(r"safe one is (\S+)\. ", str(caught.value))[1])
+    losses = regress.gradient_descent(X, y, batch_size, safe, epochs=50).loss_history
+    assert losses[-1] < losses[0]
+    with pytest.raises(regress.InputError, match="diverges"):
+        regress.gradient_descent(X, y, batch_size, safe * (1.001 if batch_size is None else 4))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"epochs": 2},
+        {"epochs": 1, "batch_size": 1},
+        {"learning_rate": 1e-12, "epochs": 500},
+        {"learning_rate": 1e-3, "batch_size": 2},
+    ],
+)
+def test_stopping_short_is_never_called_convergence(options):
+    X, y = noisy(60, 4)
+    with pytest.warns(regress.ConvergenceWarning, match="did not converge"):
+        fit = regress.gradient_descent(X, y, **options)
+    assert not fit.converged and fit.certificate.iterations == options.get(
+        "epochs", fit.certificate.iterations
+    )
+    assert 1e-8 < relative_error(fit.coef, exact(X, y)[0][1:]) <= fit.certificate.error_bound
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "factor"),
+    [
+        *((name, "gradient", -1) for name in SOLVERS),
+        ("batch", "gradient", 2),
+        ("newton", "hessian", 2),
+        ("lbfgs", "objective", -1),
+    ],
+)
+def test_a_wrong_generated_formula_shows(monkeypatch, name, formula, factor):
+    right = getattr(_generated, formula)
+    monkeypatch.setattr(_generated, formula, lambda *arguments: factor * right(*arguments))
+    with pytest.warns(regress.ConvergenceWarning):
+        assert not SOLVERS[name](*noisy(20, 3)).converged
+
+
+def test_sampling_depends_on_the_seed_alone():
+    X, y = noisy(300, 4)
+    X = X.astype(np.float32)
+    first = regress.gradient_descent(X.astype(float), y, 1).trajectory
+    assert_array_equal(regress.gradient_descent(X.astype(float), y, 1).trajectory, first)
+    assert_allclose(regress.gradient_descent(np.asfortranarray(X), y, 1).trajectory[:5], first[:5], rtol=1e-9)
+    assert not np.allclose(regress.gradient_descent(X, y, 1, seed=1).trajectory[1], first[1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_sorted_mapped_file_with_a_rare_column_is_never_copied(tmp_path, dtype):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 40)).astype(dtype)
+    X[:, 0], X[:, 1] = np.sort(X[:, 0]), np.arange(len(X)) == 77
+    y = X.sum(axis=1) + rng.normal(size=len(X))
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    regress.gradient_descent(mapped[:100], y[:100], 32)
+    tracemalloc.start()
+    with warnings.catch_warnings(action="error"):
+        fit = regress.gradient_descent(mapped, y, 32)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.converged and peak < X.size * 8 / 3
+
+
+@pytest.mark.parametrize("options", [{"batch_size": 0}, {"learning_rate": -1}, {"epochs": 1.5}, {"seed": -1}])
+def test_bad_arguments(options):
+    with pytest.raises(regress.InputError, match=next(iter(options))):
+        regress.gradient_descent(*noisy(5, 3), **options)
