@@ -1,8 +1,8 @@
 """Exact least squares on any source of rows: summarise in one pass, factor, then refine."""
 
-from regress.linalg.gradients import Gradient, gradient
 from regress.linalg.kernels import one_shot, warm_up
 from regress.linalg.primal import Solution, solve, solve_each
+from regress.linalg.slopes import Gradient, gradient, gradients
 from regress.linalg.summary import Summary, merge, summarise
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Solution",
     "Summary",
     "gradient",
+    "gradients",
     "merge",
     "one_shot",
     "solve",

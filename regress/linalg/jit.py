@@ -1,4 +1,4 @@
-"""Compiles `loops` with Numba. Import the error-free sums and products from here to use them in a kernel."""
+"""Compiles `loops` and `steps`. To use the error-free sums and products in a kernel, import them here."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numba
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
-from regress.linalg import loops
+from regress.linalg import loops, steps
 from regress.linalg.loops import fma, two_product, two_sum
 
 __all__ = ["compiled", "fma", "two_product", "two_sum"]
@@ -31,7 +31,7 @@ def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
 _compile_as(fma, lambda a, b, c: _instruction(a, b, c))
 _compile_as(two_product, lambda a, b: (a * b, _instruction(a, b, -(a * b))))
 _compile_as(loops.ldexp, lambda value, power: math.ldexp(value, power))
-for _helper in (two_sum, loops.add_triples, loops.coarse_exponent, loops.relative_bound):
+for _helper in (two_sum, loops.add_triples, loops.coarse_exponent, steps.relative_bound):
     register_jitable(error_model="numpy")(_helper)
 for _reduction in (loops.dot, loops.mean_and_size):
     register_jitable(fastmath={"reassoc"})(_reduction)
@@ -78,8 +78,9 @@ _SIGNATURES = {
 _OVER_ROWS = ("gather", "residuals", "powers")
 
 
-def compiled(name: str) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    name = function.__name__
     # Giving up the GIL for a microsecond's work would cost a wait to get it back.
     compiler = numba.njit([_SIGNATURES[name]], cache=True, nogil=name in _OVER_ROWS, error_model="numpy")
-    kernel: Callable[..., Any] = compiler(getattr(loops, name))
+    kernel: Callable[..., Any] = compiler(function)
     return kernel

@@ -1,4 +1,4 @@
-"""Runs the functions of `loops`, loading Numba when the first is needed."""
+"""Runs the functions of `loops` and `steps`, loading Numba when the first is needed."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regress.linalg import loops
+from regress.linalg import loops, steps
 from regress.rows import Array
 
 NO_VECTOR, NO_MATRIX, NO_STACK = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
@@ -42,9 +42,13 @@ def run(name: str, work: int, *arguments: Any) -> Any:
     if work < _allowance:
         _allowance -= work
         with np.errstate(all="ignore"):
-            return getattr(loops, name)(*arguments)
+            return _source(name)(*arguments)
     _allowance = 0
     return _load(name)(*arguments)
+
+
+def _source(name: str) -> Any:
+    return getattr(loops, name, None) or getattr(steps, name)
 
 
 def _load(name: str) -> Callable[..., Any]:
@@ -52,7 +56,7 @@ def _load(name: str) -> Callable[..., Any]:
         if name not in _compiled:
             from regress.linalg.jit import compiled
 
-            _compiled[name] = compiled(name)
+            _compiled[name] = compiled(_source(name))
         return _compiled[name]
 
 

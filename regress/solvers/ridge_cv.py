@@ -49,7 +49,7 @@ def ridge_cv(
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
     alphas = problem.default_alphas() if alphas is None else penalties(alphas)
     if problem.rows < 2:
-        raise InputError("leaving one row out needs at least 2 rows, and there is 1 sample")
+        raise InputError("leaving one row out needs at least 2 rows, and there is only 1 sample")
     # In units of 4^power for each target, so that the choice survives errors that overflow or underflow.
     if problem.spare_rows <= intercept:
         errors, power = _wide_errors(problem.dual, alphas)

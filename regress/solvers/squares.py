@@ -83,7 +83,7 @@ class Squares:
         return _joined([solve(data, summary, alpha, method=method) for data, summary in self.groups])
 
     def _worth_the_primal(self, alpha: float, dual: Solution) -> bool:
-        """The dual form suffers from columns in very different units. The primal does not, but costs terms³."""
+        """Columns in very different units trouble the dual form. The primal copes, at a cost of terms³."""
         size = self.data.design.size
         if size <= _QUICK_PRIMAL:
             return True
