@@ -15,7 +15,7 @@ from regress.tables.design import Dataset
 from regress.tables.predictions import Predicted
 from regress.tables.table import Table
 
-_BY_TERM = ("standard_errors", "t", "p", "lower", "upper")
+_BY_TERM = ("standard_errors", "t", "p", "ci_lower", "ci_upper")
 _STATISTICS = (
     "r_squared",
     "adjusted_r_squared",
