@@ -52,7 +52,8 @@ class Inference:
 
     def _unit_deviation(self, terms: Array) -> Array:
         whitened = ((terms - self.shift) * self.scale[1:]) @ self.F[1:] + self.scale[0] * self.F[0]
-        return np.asarray(np.hypot.reduce(whitened, axis=1, initial=0.0))
+        size = np.abs(whitened).max(axis=1, initial=1e-300)  # keeps the squares in range
+        return np.asarray(np.linalg.norm(whitened / size[:, None], axis=1) * size)
 
 
 def quantile(level: float, freedom: int) -> float:

@@ -109,13 +109,7 @@ class Fit:
     def _predict(
         self, terms: Array, low: Array | None, interval: str | None, level: float
     ) -> tuple[Array, ...]:
-        if self.remainder is None:
-            values = terms @ self.coef.T + self.intercept
-        else:
-            from regress.linalg.compensated import product
-
-            high = np.column_stack([np.atleast_1d(self.intercept), np.atleast_2d(self.coef)])
-            values = product(terms, low, high, self.remainder).reshape(len(terms), *self.coef.shape[:-1])
+        values = _evaluate(terms, low, self.coef, self.intercept, self.remainder)
         if interval is None:
             return (values,)
         inference = self._inference()
@@ -167,6 +161,7 @@ class Path:
     certificates: tuple[Certificate, ...] = field(default=(), repr=False)  # one for each row, or none
     knots: bool = False  # the alphas are the exact breakpoints, and the path is linear between them
     loss_history: Array | None = field(default=None, repr=False)
+    remainders: Array | None = field(default=None, repr=False)  # Fit.remainder for each row
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -186,9 +181,23 @@ class Path:
             self.solver,
             self.rows,
             None if self.alphas is None else float(self.alphas[index]),
+            remainder=None if self.remainders is None else self.remainders[index],
         )
 
     def predict(self, X: Any) -> Array:
         """A row for each row of X, and a column for each point of the path."""
-        terms, _ = self.design.expand(self.design.match(X))
-        return np.asarray(np.tensordot(terms, self.coefs, (1, -1)) + self.intercepts)
+        blocks = self.design.blocks(X)
+        return np.concatenate(
+            [_evaluate(*block, self.coefs, self.intercepts, self.remainders) for block in blocks]
+        )
+
+
+def _evaluate(terms: Array, low: Array | None, coef: Array, intercept: Any, remainder: Array | None) -> Array:
+    """Predictions with the rows as the first axis, and then those of `coef` but its last."""
+    shape, coef = (len(terms), *coef.shape[:-1]), coef.reshape(-1, coef.shape[-1])
+    if remainder is None:
+        return np.asarray((terms @ coef.T).reshape(shape) + intercept)
+    from regress.linalg.compensated import product
+
+    parameters = np.column_stack([np.ravel(intercept), coef])
+    return product(terms, low, parameters, remainder.reshape(parameters.shape)).reshape(shape)

@@ -25,13 +25,24 @@ def ridge_path(
     """
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
     alphas = problem.default_alphas() if alphas is None else penalties(alphas)
-    rows, certificates, warned = [], [], False
+    rows, lows, certificates, warned, cancels = [], [], [], False, False
     for alpha, solution in zip(alphas, problem.solutions(alphas.tolist()), strict=True):
         rows.append(solution.parameters[0] if problem.data.rows.targets is None else solution.parameters)
+        lows.append(solution.low)
         certificates.append(solution.certificate)
+        cancels |= solution.cancels
         if len(solution.collinear) and not warned:
             problem.warn_if_collinear(solution, alpha)
             warned = True
     parameters = np.array(rows)
     coefs, intercepts = parameters[..., 1:].copy(), parameters[..., 0].copy()
-    return Path(coefs, intercepts, problem.data.design, "ridge", problem.rows, alphas, tuple(certificates))
+    return Path(
+        coefs,
+        intercepts,
+        problem.data.design,
+        "ridge",
+        problem.rows,
+        alphas,
+        tuple(certificates),
+        remainders=np.array(lows) if cancels else None,
+    )

@@ -119,3 +119,14 @@ def test_wide_data_with_a_column_of_timestamps(size, monkeypatch):
     fit = regress.ridge_cv(p.X, p.y, alphas)
     assert_allclose(fit.cv.errors, left_out_errors(p, alphas), rtol=1e-9)
     assert worst_error(fit, exact(p.X, p.y, fit.alpha)[0], p.X, p.y) < 1e-13
+
+
+@pytest.mark.parametrize("targets", [(), (2,)])
+def test_a_path_predicts_as_exactly_as_a_fit(targets):
+    years = np.arange(2000.0, 2030.0)
+    y = np.multiply.outer(np.sin(years / 5), np.ones(targets))
+    path = regress.ridge_path(years, y, [1e-30, 1], degree=5)
+    expected = regress.ridge(years, y, 1e-30, degree=5).predict(years)
+    assert_allclose(expected, y, atol=0.02)
+    assert_allclose(path.predict(years)[:, 0], expected, atol=1e-12)
+    assert_allclose(path[0].predict(years), expected, atol=1e-12)
