@@ -32,7 +32,7 @@ def degree(expr: e.Expr) -> int:
     return max(inner, default=0)
 
 
-def _value(symbol: e.Symbol, rows: int, columns: int, draw: Callable[[], fmpq]) -> Numbers:
+def random_value(symbol: e.Symbol, rows: int, columns: int, draw: Callable[[], fmpq]) -> Numbers:
     def matrix(rows: int, columns: int) -> Numbers:
         return fmpq_mat(
             rows, columns, [abs(draw()) if symbol.is_positive else draw() for _ in range(rows * columns)]
@@ -58,7 +58,7 @@ def _point(
     exprs: tuple[e.Expr, ...], sizes: dict[str, int], random: Random, draws: Callable[[], Callable[[], fmpq]]
 ) -> Point:
     size = Point(sizes, {}).size
-    values = {symbol: _value(symbol, *map(size, symbol.shape), draws()) for symbol in symbols(*exprs)}  # type: ignore[call-arg]
+    values = {symbol: random_value(symbol, *map(size, symbol.shape), draws()) for symbol in symbols(*exprs)}  # type: ignore[call-arg]
     indices = sorted(frozenset().union(*map(free_indices, exprs)), key=repr)
     together = random.random() < 0.3  # δ[i,j] shows only where two indices meet
     return Point(
@@ -84,6 +84,9 @@ def sample_points(*exprs: e.Expr) -> Iterator[Point]:
         order = dims if attempt % 2 == 0 else dims[::-1] if attempt == 1 else random.sample(dims, len(dims))
         widest = 3 if len(dims) <= 2 else 1 + (attempt > 0)
         gaps = [least + attempt // 2 % 3] + [random.randint(1, widest) for _ in dims]
+        if attempt % 8 == 6 and len(dims) > 1:
+            # One size beyond all the others together, for a matrix that is singular until n ≥ d + k.
+            gaps[len(dims) - 1] = sum(accumulate(gaps[: len(dims) - 1])) + 1
 
         def draws(attempt: int = attempt) -> Callable[[], fmpq]:
             # Later points vary each symbol's sign and scale, to get inside narrow domains such as log(y −

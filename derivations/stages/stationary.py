@@ -164,7 +164,9 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
     if not _is_somewhere_defined(value):
         collect_variable(script, linear)
         script.say(
-            "There is no closed form: this linear system is singular, so it does not determine {0}.", variable
+            "No closed form was found: this linear system was singular at every size tried, so it "
+            "leaves {0} open.",
+            variable,
         )
         return Stationary()
     # Clearing a divisor or an inverse can bring in a solution at which the gradient is not even defined.

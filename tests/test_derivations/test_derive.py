@@ -89,6 +89,11 @@ def test_no_closed_form_comes_with_its_reason(objective, wrt, why):
     assert why in d.to_text(400)
 
 
+def test_a_system_that_needs_many_rows_is_not_called_singular():
+    projected = "(X*theta - y)'*(I - Z*inv(Z'*Z)*Z')*(X*theta - y)"
+    assert derive(projected, "theta", shapes={"X": ("n", "d"), "Z": ("n", "d")}).solution is not None
+
+
 def test_convexity_on_a_domain_in_pieces_gives_only_a_local_minimum():
     assert "local minimum" in derive("1/x^2 + x^2", "x").to_text(400)
 
