@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from regress.errors import InputError
 from regress.inputs import non_negative, prepare, whole_number
 from regress.results import Path
 from regress.rows import Array
@@ -13,6 +14,7 @@ from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
 _WORK = 2**26  # operations in one call of the kernel, between two looks at Ctrl-C
+_LONGEST = 10**9
 
 
 def stagewise(
@@ -34,6 +36,10 @@ def stagewise(
     """
     step, iterations = non_negative(step, "step", zero=False), whole_number(iterations, "iterations", 1)
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    if iterations * data.design.size > _LONGEST:
+        raise InputError(
+            f"{iterations:,} iterations give a path of over {_LONGEST:,} numbers: take larger steps"
+        )
     problem = reduce(Squares(data))
     A, steps = problem.columns, step / problem.deviation
     d = len(A)

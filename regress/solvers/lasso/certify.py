@@ -58,7 +58,10 @@ def distances(
     excess = np.where(problem.live[columns] > 0, excess, -np.inf)
     missed = np.maximum(excess, 0.0)
     h, traces = np.sqrt(np.vecdot(missed, missed)), traces.copy()
-    near = covered | (excess + reach * (np.sqrt(traces) * h)[:, None] > 0)
+    # A large trace may be left over from an earlier support.
+    stale = (traces > 1e8) & (h > 0) & (covered.sum(axis=1) <= most)
+    near = covered | (excess + reach * (np.sqrt(traces) * h * ~stale)[:, None] > 0)
+    covered = covered & ~stale[:, None]
     independent = np.ones(len(W), bool)
     known: dict[bytes, tuple[float, bool]] = {}
     for i in np.flatnonzero((near != covered).any(axis=1)):
@@ -66,7 +69,7 @@ def distances(
         while (near[i] != settled).any():
             settled = near[i].copy()
             if settled.sum() > most:
-                traces[i] = math.inf
+                traces[i], independent[i] = math.inf, settled.sum() <= len(problem.target)
                 break
             if (key := settled.tobytes()) not in known:
                 known[key] = _inverse_curvature(problem.columns[columns[settled]])
@@ -75,7 +78,7 @@ def distances(
     with np.errstate(invalid="ignore", over="ignore"):
         fit = np.where(h > 0, np.sqrt(traces) * h, 0.0)
         coef = np.where(h > 0, traces * h, 0.0) * (near * problem.units[columns]).max(axis=1, initial=0.0)
-    return Distance(np.where(independent, 2 * coef, np.inf), fit, independent | (fit > 1e-6))
+    return Distance(np.where(independent, 2 * coef, np.inf), fit, independent | (h > 1e-9))
 
 
 def _inverse_curvature(columns: Array) -> tuple[float, bool]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -138,14 +139,19 @@ def _wide(data: Data, split: _Split) -> tuple[Reduced, Iterator[tuple[int, Reduc
 def _tall(data: Data, split: _Split) -> tuple[Reduced, Iterator[tuple[int, Reduced]]]:
     """One pass summarises every fold, and each training set is a merge of the others."""
     summaries = data.reduce(partial(_summarise, split, data.design.names), _merge_folds)
-    whole = from_summary(data, reduce(merge, summaries.values()))
+    before = [None, *accumulate(summaries.values(), merge)]
+    after = [None, *accumulate(reversed(summaries.values()), merge)][::-1]
+
+    def reduced(rows: Rows, i: int, j: int) -> Reduced:
+        summary = merge_present(merge, before[i], after[j])
+        assert summary is not None
+        return from_summary(replace(data, rows=rows), summary)
+
+    whole = reduced(data.rows, 0, 0)
     _require_two(len(summaries), whole.rows)
-
-    def training(fold: int) -> Reduced:
-        others = reduce(merge, [summary for other, summary in summaries.items() if other != fold])
-        return from_summary(replace(data, rows=_Training(data.rows, split, fold)), others)
-
-    return whole, ((fold, training(fold)) for fold in summaries)
+    return whole, (
+        (fold, reduced(_Training(data.rows, split, fold), i, i + 1)) for i, fold in enumerate(summaries)
+    )
 
 
 def _summarise(split: _Split, names: Names, piece: Piece) -> dict[int, Summary]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from regress.errors import InputError
 from regress.inputs import penalties, prepare
+from regress.linalg import gradients
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
 from regress.rows import Array
@@ -20,6 +21,7 @@ from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
 _MOST_DECOMPOSED = 128  # columns at a tie, for the sake of one point's error bound
+_CHEAP = 3e7  # rows·terms·points that take a few milliseconds to refine
 
 
 def lasso_path(
@@ -55,21 +57,50 @@ def lasso_path(
         covered = points.W != 0
     coefs = points.W * problem.units
     intercepts = problem.intercepts(coefs)
+    _refine(walk, points, coefs, intercepts)
     certificates = _certify(walk, points, covered, coefs)
 
-    walk = Walk(problem) if None in certificates else walk
-    finished = []
-    for i, certificate in enumerate(certificates):
+    finished: list[Certificate] = []
+    # Backwards from where the walk stands: of several solutions at alpha = 0, only that one ends the path.
+    for i, certificate in reversed(list(enumerate(certificates))):
         if certificate is None:
             alpha = float(points.alphas[i])
-            walk.to(alpha)
+            if finished:
+                walk.to(alpha)
             coefs[i], intercepts[i], _, _, certificate, _ = polish(walk, alpha)
             warn_unless_converged(certificate, alpha)
         finished.append(certificate)
+    finished.reverse()
     if (np.diff(order) < 0).any():
         back = np.argsort(order)
         coefs, intercepts, finished = coefs[back], intercepts[back], [finished[i] for i in back]
     return Path(coefs, intercepts, data.design, "lasso", problem.rows, alphas, tuple(finished), bool(knots))
+
+
+def _refine(walk: Walk, points: Points, coefs: Array, intercepts: Array) -> None:
+    """Wins back, in one pass over the rows, the digits that AᵀA loses at points with correlated columns."""
+    problem, W = walk.problem, points.W
+    if problem.summary is None:
+        return
+    cheap = not problem.data.in_memory or problem.rows * W.size <= _CHEAP
+    sizes = np.count_nonzero(W, axis=1)
+    chosen = np.flatnonzero((sizes > 0) & (points.traces > sizes * (30 if cheap else 1e4)))
+    if not len(chosen):
+        return
+    inverses: dict[bytes, Array] = {}
+    for i, found in zip(chosen, gradients(problem.data, problem.summary, coefs[chosen]), strict=True):
+        support = np.flatnonzero(W[i])
+        A, signs = problem.columns[support], np.sign(W[i, support])
+        if (key := support.tobytes()) not in inverses:
+            inverses = {key: np.linalg.inv(np.linalg.qr(A.T, mode="r"))}
+        T, correlation = inverses[key], found.values / problem.norms / problem.y_norm
+        step = T @ ((correlation[support] - signs * walk.penalties(points.alphas[i], support)) @ T)
+        if (np.sign(W[i, support] + step) == signs).all():
+            W[i, support] += step
+            points.correlations[i] = correlation - problem.columns @ (step @ A)
+            step *= problem.units[support]
+            coefs[i, support] += step
+            intercepts[i] = found.intercept - step @ problem.x_mean[support]
 
 
 def _certify(walk: Walk, points: Points, covered: Mask, coefs: Array) -> list[Certificate | None]:

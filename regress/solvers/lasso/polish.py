@@ -112,8 +112,7 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
         error += problem.rounding * math.hypot(*(walk.slope() * problem.units[support]))
     excess[support] = 0.0
     excess += problem.rounding * problem.data.standardize * penalty  # So are the standard deviations.
-    # A large trace may be left over from an earlier support.
-    covered = (walk.state.sign != 0) & (walk.state.trace < 1e10)
+    covered = walk.state.sign != 0
     reach = 1 + walk.prices / walk.prices[support].max() if budgeted and len(support) else 1.0
     points = w[None], excess[None], walk.state.trace, covered[None]
     distance = distances(problem, np.arange(len(w)), *points, 2 * len(problem.target) + 64, reach)

@@ -54,6 +54,12 @@ def test_published_answers(shared, solver):
 
 
 @each_solver
+def test_four_points(solver):
+    fit = solver([1, 2, 3, 4], [3.2, 4.7, 7.3, 8.5])
+    assert_allclose([*fit.coef, fit.intercept], [1.85, 1.3], rtol=1e-9)
+
+
+@each_solver
 def test_raw_abalone_longley_and_filip(shared, solver):
     def nist(name):
         text = (shared / "data" / "nist" / f"{name}.dat").read_text()

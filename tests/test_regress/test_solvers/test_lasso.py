@@ -67,6 +67,14 @@ def test_the_path_is_linear_between_its_knots_despite_ties(seed, intercept):
         assert exact.errors(path.coefs[middle].mean(axis=0), path.alphas[middle].mean())[1] < 1e-13
 
 
+def test_the_last_knot_of_indicator_columns_continues_the_path():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(0, 8, (200, 3))
+    X, y = np.eye(8)[groups].reshape(200, -1), groups.sum(axis=1) + rng.normal(size=200)
+    path = regress.lasso_path(X, y, knots=True)
+    assert Exact(X, y).errors(path.coefs[-2:].mean(axis=0), path.alphas[-2] / 2)[1] < 1e-13
+
+
 def test_knots_of_columns_in_very_different_units():
     X, y = noisy(30, 5)
     X *= [1e-9, 1, 1e9, 1e3, 1e-3]
@@ -75,6 +83,14 @@ def test_knots_of_columns_in_very_different_units():
     for k in range(1, len(path)):
         middle = slice(k - 1, k + 1)
         assert exact.errors(path.coefs[middle].mean(axis=0), path.alphas[middle].mean())[1] < 1e-10
+
+
+def test_a_path_of_nearly_collinear_columns_keeps_its_digits():
+    X, y = noisy(200, 4)
+    X[:, 3] = X[:, 0] + X[:, 3] / 1000
+    exact, path = Exact(X, y), regress.lasso_path(X, y, [1e-5, 3e-6])
+    assert path.coefs.all()
+    assert max(exact.check(path[k]) for k in range(2)) < 1e-14
 
 
 def test_diabetes():

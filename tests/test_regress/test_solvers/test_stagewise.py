@@ -60,7 +60,9 @@ def test_losses_intercepts_and_standardize(shape):
     assert_allclose(path.loss_history[1:], ((path.predict(X) - y[:, None]) ** 2).mean(axis=0) / 2)
 
 
-@pytest.mark.parametrize("options", [{"step": 0}, {"iterations": 0}, {"iterations": 2.5}])
+@pytest.mark.parametrize(
+    "options", [{"step": 0}, {"iterations": 0}, {"iterations": 2.5}, {"iterations": 10**12}]
+)
 def test_bad_arguments(options):
     with pytest.raises(regress.InputError, match=next(iter(options))):
         regress.stagewise(*noisy(5, 3), **options)
