@@ -17,14 +17,15 @@ class Derivation:
     document: Document
     formulas: Formulas
     assumptions: list[str]
+    call: str  # Python that derives it again
 
     @classmethod
-    def of(cls, script: Script, formulas: Formulas) -> Derivation:
-        return cls(
-            script.document(),
-            formulas,
-            [script.plain(need) for need in dict.fromkeys([*script.needs, *script.unwritten_needs])],
-        )
+    def of(
+        cls, script: Script, formulas: Formulas, function: str, subject: str, **keywords: Any
+    ) -> Derivation:
+        needs = [script.plain(need) for need in dict.fromkeys([*script.needs, *script.unwritten_needs])]
+        given = "".join(f", {name}={value!r}" for name, value in keywords.items() if value)
+        return cls(script.document(), formulas, needs, f"{function}({subject!r}{given})")
 
     @property
     def title(self) -> str:

@@ -16,6 +16,7 @@ from derivations.reading.plain_objective import read_plain
 from derivations.reading.plain_shapes import as_dim
 from derivations.script import Script
 from derivations.stages.optimise import optimise
+from derivations.steps import Formulas
 
 MOST_OPERATIONS = 200_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
@@ -59,7 +60,11 @@ def derive(
     wanted = None if wrt is None else checked_name(wrt)
     with at_most(MOST_OPERATIONS):
         body = _read(objective, wanted, given, traits)
-        return _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
+        script, formulas = _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
+    stated = {trait: [name for name, own in traits.items() if trait in own] for trait in lists}
+    return Derivation.of(
+        script, formulas, "derive", objective, wrt=wanted, shapes=given, **stated, names=notation.names
+    )
 
 
 def _shape(name: object, shape: Sequence[Any]) -> e.Shape:
@@ -95,7 +100,9 @@ def _variable(body: e.Expr, wanted: str | None, assumed: list[str]) -> e.Symbol:
     return known[wanted or (usual or [*known])[0]]
 
 
-def _derivation(body: e.Expr, variable: e.Symbol, given: set[str], notation: Notation) -> Derivation:
+def _derivation(
+    body: e.Expr, variable: e.Symbol, given: set[str], notation: Notation
+) -> tuple[Script, Formulas]:
     before = [*(symbol.name for symbol in symbols(body)), *dimensions(body)]
     if unknown := [name for name in notation.names if name not in before]:
         raise DerivationError(f"names: {unknown[0]} is not in the objective, which has: {', '.join(before)}")
@@ -116,5 +123,4 @@ def _derivation(body: e.Expr, variable: e.Symbol, given: set[str], notation: Not
     if inferred:
         script.say("Shapes were inferred for {0}.", script.listed(inferred))
     objective = script.define(e.Named(script.name("J", "L", "f"), body, (variable,)))
-    formulas = optimise(script, objective, variable)
-    return Derivation.of(script, formulas)
+    return script, optimise(script, objective, variable)

@@ -110,6 +110,8 @@ class _Evaluator:
                 return v.scale(of(above), v.reciprocal(of(below)))
             case e.ElementDiv(above, below):
                 return v.hadamard(of(above), v.reciprocal(of(below)))
+            case e.Pow(e.Norm(2, arg), exponent) if e.constant(exponent) == 2:
+                return v.total(v.hadamard(of(arg), of(arg)))  # no root, so exact, and smooth at zero
             case e.Pow(base, exponent) if not base.is_scalar:
                 times = int(e.constant(exponent) or 0)
                 return v.whole_power(

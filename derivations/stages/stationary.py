@@ -69,12 +69,13 @@ def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Station
             else "No closed form was found: this equation is not a sum of products with {0} once in each.",
             variable,
         )
-    if found.solution:
-        _require_traits(script, variable, found.solution)
+    if found.solution or found.system:
+        unknown = e.Symbol(variable.name + "_hat", variable.shape)
+        _require_traits(script, variable, found.solution or unknown)
     return found
 
 
-def _require_traits(script: Script, variable: e.Symbol, solution: e.Named) -> None:
+def _require_traits(script: Script, variable: e.Symbol, solution: e.Expr) -> None:
     """The formula knows nothing of the variable's declared range, so that is one more assumption."""
     if variable.is_positive:
         needs = (
@@ -147,37 +148,36 @@ def isolate(script: Script, system: LinearSystem, why: str | None = None) -> e.N
 def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stationary:
     system = linear.system
     variable = system.variable
-    if len(system.pairs) > 1:
-        if not isinstance(linear.after, e.Identity):
-            script.say("No closed form was found: this equation is not linear in {0}.", variable)
-            return Stationary()
-        collect_variable(script, linear)
-        script.say(
-            "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by "
-            "one product of inverses.",
-            variable,
-        )
-        script.needs[script.prose("the Sylvester equation has exactly one solution")] = None
-        return Stationary(None, system)
-    ((A, C),) = system.pairs
-    value = e.Inverse(A) * system.right * e.Inverse(C)
+    (A, C), *others = system.pairs
+    if others and not isinstance(linear.after, e.Identity):
+        script.say("No closed form was found: this equation is not linear in {0}.", variable)
+        return Stationary()
+    value = system.right if others else e.Inverse(A) * system.right * e.Inverse(C)
     if not _is_somewhere_defined(value):
         collect_variable(script, linear)
         script.say(
-            "No closed form was found: this linear system was singular at every size tried, so it "
-            "leaves {0} open.",
+            "No closed form was found: this linear system was singular at every size tried, so it leaves"
+            " {0} open.",
             variable,
         )
         return Stationary()
     # Clearing a divisor or an inverse can bring in a solution at which the gradient is not even defined.
     cleared = any(contains(part, variable) for part in (linear.divisor, linear.before, linear.after))
-    if cleared and not _vanishes_at(gradient, variable, value):
+    if cleared and (isinstance(value, e.Zero) or not others) and not _vanishes_at(gradient, variable, value):
         script.say(
             "No closed form was found: the only candidate is a point where the gradient is not defined."
         )
         return Stationary()
     collect_variable(script, linear)
-    return Stationary(isolate(script, system), system)
+    if not others:
+        return Stationary(isolate(script, system), system)
+    script.say(
+        "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by one product"
+        " of inverses.",
+        variable,
+    )
+    script.needs[script.prose("the Sylvester equation has exactly one solution")] = None
+    return Stationary(None, system)
 
 
 def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Stationary:

@@ -53,4 +53,5 @@ def standard(
     if name not in STANDARD:
         raise DerivationError(f"there is no standard derivation {name!r}; they are: {', '.join(STANDARD)}")
     script = Script(Notation(names or {}, bold, transpose, scale, detail, language), STANDARD[name].title)
-    return Derivation.of(script, STANDARD[name].write(script))
+    formulas = STANDARD[name].write(script)
+    return Derivation.of(script, formulas, "standard", name, names=script.notation.names, scale=scale)

@@ -146,6 +146,19 @@ def test_a_latex_objective():
     assert solution_line(found) == "(XᵀX)⁻¹Xᵀy"
 
 
+def test_the_recorded_call_derives_the_same_again():
+    d = derive(RIDGE, shapes={"X": (100, "p")}, positive=["lambda"], names={"theta": "w"})
+    assert eval(d.call).formulas == d.formulas
+
+
+def test_an_objective_that_cancels_has_a_zero_gradient():
+    assert derive("normF(A - A)^2", "A").gradient.is_ZeroMatrix
+
+
+def test_a_candidate_outside_the_domain_is_no_solution():
+    assert derive("normF(B'*P)", "P", spd=["P"]).solution is None
+
+
 def test_a_derivation_survives_pickling():
     d = derive(RIDGE)
     assert pickle.loads(pickle.dumps(d)).to_latex() == d.to_latex()
