@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from regress.results import Fit
 
 _COLUMNS = {
-    "coef": ("coefficient", ".8g"),
+    "coef": ("coefficient", ".9g"),
     "standard_errors": ("std. error", ".5g"),
     "t": ("t", ".4g"),
     "p": ("p", ".3g"),
@@ -75,7 +75,7 @@ def describe(fit: Fit, level: float) -> Report:
                 table.append([title, *(_number(value, form) for value in numbers[key][target])])
         lines += _aligned(table)
         if shown := [key for key in _STATISTICS if key in numbers]:
-            values = [_number(numbers[key][target], ".8g") for key in shown]
+            values = [_number(numbers[key][target], ".9g") for key in shown]
             lines += ["", *_aligned([[_STATISTICS[key] for key in shown], values])]
     report = Report("\n".join([*lines, "", str(fit.certificate)]))
     report.names = names
