@@ -86,7 +86,7 @@ SOLVERS = {entry.name: entry for entry in _entries()}
 
 
 def agreement(solve: Callable[..., Array] | None = None, examples: int = 50, seed: int = 0) -> "list[Result]":
-    """Gradient descent, the normal equations, ridge at zero and a generated `solve(X=, y=)` give the exact answer."""
+    """Gradient descent, the normal equations, ridge at zero and a generated `solve` give the exact answer."""
     from regress.verify.agreement import Method, check_agreement
 
     methods = {

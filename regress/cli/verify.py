@@ -39,9 +39,8 @@ def _own_table(reports: "list[Report]") -> str:
     width = max(len(report.solver) for report in reports)
     lines = [f"{'':<7}{'solver':<{width}}  {'grade':<17} problems"]
     for report in reports:
-        lines.append(
-            f"{'ok' if report.ok else 'FAILED':<7}{report.solver:<{width}}  {report.grade:<17} {len(report.samples):>8}"
-        )
+        verdict = "ok" if report.ok else "FAILED"
+        lines.append(f"{verdict:<7}{report.solver:<{width}}  {report.grade:<17} {len(report.samples):>8}")
     return "\n\n".join(["\n".join(lines), *(str(report) for report in reports if not report.ok)])
 
 
@@ -54,7 +53,9 @@ def _own_table(reports: "list[Report]") -> str:
     help="A program in any language that answers one JSON line a problem.",
 )
 @click.option(
-    "--problem", type=click.Choice(["ols", "ridge", "lasso", "lwlr"]), help="What it solves.  [default: ols]"
+    "--problem",
+    metavar="KIND",
+    help="What it solves: ols (the default), ridge, lasso, lwlr, or module:name of a derivation.",
 )
 @click.option("--intercept", is_flag=True, help="It returns (coef, intercept).")
 @click.option("--weights", is_flag=True, help="It takes weights=.")
@@ -101,6 +102,7 @@ def command(
     from regress.output import check_outputs, write_whole
     from regress.verify import Command, Isolated, verify
     from regress.verify.page import page
+    from regress.verify.worker import load
 
     claims = {name: value for name, value in flags.items() if value is not None and value is not False}
     own = solver is None and line is None
@@ -122,13 +124,14 @@ def command(
             from regress.selfcheck import SOLVERS
 
             chosen = [entry for entry in SOLVERS.values() if problem in (None, entry.problem)]
+            if not chosen:
+                raise click.UsageError(f"this package has no solver for the problem {problem!r}")
             reports = [entry.verify(seed, examples, partial(show, entry.name)) for entry in chosen]
         else:
             subject = Isolated(solver, timeout) if solver is not None else Command(line or "", timeout)
+            kind = load(problem) if problem and ":" in problem else problem or "ols"
             progress = partial(show, solver or line or "")
-            reports = [
-                verify(subject, problem or "ols", seed=seed, examples=examples, progress=progress, **claims)
-            ]
+            reports = [verify(subject, kind, seed=seed, examples=examples, progress=progress, **claims)]
     ok = all(report.ok for report in reports)
     if as_json:
         each = [report.to_dict() for report in reports]

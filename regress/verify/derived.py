@@ -18,6 +18,7 @@ from regress.verify.measures import norm, ratio, spectrum
 from regress.verify.problem import Array, Problem
 from regress.verify.symbolic import NUDGE, Inputs, Site
 
+DEFINE_IT = "# Define `objective` here: it was the result of derive(...)."
 NEWTON_STEPS = 14
 FARTHEST = 100.0  # the data are of order one, so a stationary point beyond this is on its way to infinity
 
@@ -30,14 +31,19 @@ class Condition:
         kinks = [x for x in walk(formulas.gradient) if isinstance(x, e.Apply) and x.function == "sign"]
         self.signs = {e.Symbol(f"sign {i}", kink.shape): kink.arg for i, kink in enumerate(kinks)}
         self.gradient = substitute(formulas.gradient, dict(zip(kinks, self.signs, strict=True)))
-        # Rounding off the corners keeps the growth at infinity, and so tells whether a minimiser exists.
-        self.smoothed = substitute(formulas.gradient, {kink: e.Apply("tanh", kink.arg) for kink in kinks})
+        self.objective = formulas.objective
+        # What the reference solves. Rounding off corners keeps the growth at infinity, and so tells
+        # whether a minimiser exists.
+        self.equation = substitute(formulas.gradient, {kink: e.Apply("tanh", kink.arg) for kink in kinks})
+        if system := formulas.system:
+            self.equation = e.Add((*(e.Mul((A, self.variable, C)) for A, C in system.pairs), -system.right))
 
 
 class Stationarity:
     """An answer passes when rounding the inputs could move the gradient as far as it is from zero."""
 
     singular = False
+    scale_free = False  # the objective ignores the variable's length, as a Rayleigh quotient does
 
     def __init__(self, rule: Condition, halvings: int, problem: Problem, claims: Claims) -> None:
         self.rule, self.halvings, self.problem, self.claims = rule, halvings, problem, claims
@@ -57,7 +63,7 @@ class Stationarity:
         return self.site.moved({self.rule.variable: value})
 
     def _gradient(self, unknowns: oracle.Matrix) -> oracle.Matrix:
-        entries = self._at(unknowns)(self.rule.smoothed).entries()
+        entries = self._at(unknowns)(self.rule.equation).entries()
         return oracle.column([entries[k] for k in self.first])
 
     def _jacobian(self, unknowns: oracle.Matrix, gradient: oracle.Matrix) -> oracle.Matrix:
@@ -104,6 +110,9 @@ class Stationarity:
             exact = self._gradient(oracle.matrix(w))
             gradient = oracle.floats(exact)
             H = oracle.floats(self._jacobian(oracle.matrix(w), exact)).reshape(len(w), -1)
+            if abs(w @ gradient) < 1e-14 * norm(w) * norm(gradient) and self.halvings:
+                across = np.eye(len(w)) - np.outer(w, w) / (w @ w)
+                H, self.scale_free = across @ H @ across, True
             step = np.linalg.lstsq(H, -gradient, rcond=1e-9)[0]
             if norm(gradient) <= 1e-12 * norm(H) * (norm(w) or 1.0):
                 return w + step, H
@@ -117,9 +126,7 @@ class Stationarity:
         if self._reference is None:
             return math.inf
         values = spectrum(self._reference[1])
-        if self.halvings:  # an objective that is flat in some direction, such as a Rayleigh quotient
-            values = values[values > 1e-9]
-        return ratio(1.0, float(min(values, default=0.0)))
+        return ratio(1.0, float(min(values[:-1] if self.scale_free else values, default=0.0)))
 
     @property
     def fair(self) -> bool:
@@ -132,7 +139,7 @@ class Stationarity:
 
     @cached_property
     def expected(self) -> Array | None:
-        if self._reference is None or self.rule.signs or spectrum(self._reference[1])[-1] <= 1e-9:
+        if self._reference is None or self.rule.signs or self.scale_free:
             return None
         return np.asarray(self._reference[0][self.layout].reshape(self.shape))
 
@@ -145,7 +152,7 @@ class Stationarity:
     def measure(self, grade: str, answer: Array) -> tuple[str, float]:
         what = "residual of the stationarity condition"
         if grade in ("exact", "scale-safe"):  # there are no columns to scale, so these two are one
-            if self.expected is None:
+            if self.expected is None or not self.rule.inputs.linear:
                 return what, math.inf
             return "forward error", ratio(
                 norm(answer - self.expected), 4 * self.claims.eps * norm(self.expected)
@@ -158,20 +165,35 @@ class Stationarity:
         return what, residual / unit / (self.condition if grade == "normal-equations" else 1.0)
 
     def _residual(self, answer: Array, unit: float) -> float:
-        variable, linear = self.rule.variable, self.rule.inputs.linear
+        variable, rule = self.rule.variable, self.rule
         site = self.site.moved({variable: oracle.matrix(np.atleast_1d(answer))})
-        least = {variable: 0.0 if linear else 1.0}
-        if self.rule.signs:
+        if rule.inputs.linear and self.expected is not None:
+            # Measured at the exact answer: a huge one must not earn itself a huge allowance.
+            exact = site.moved({variable: oracle.matrix(np.atleast_1d(self.expected))})
+            least = {variable: self._natural_size}
+            residual = _relative(rule.equation, site, exact, least)
+            return (
+                residual if residual <= unit else min(residual, _relative(rule.gradient, site, exact, least))
+            )
+        least = {variable: 1.0}
+        if rule.signs:
             site = self._best_subgradient(site, unit, least)
-        scale = site
-        if linear and self.expected is not None:  # a huge answer must not earn itself a huge allowance
-            scale = site.moved({variable: oracle.matrix(np.atleast_1d(self.expected))})
-        return ratio(
-            norm(oracle.floats(site(self.rule.gradient))), scale.sensitivity(self.rule.gradient, least)
-        )
+        return _relative(rule.gradient, site, site, least)
+
+    @cached_property
+    def _natural_size(self) -> float:
+        """‖b‖/‖A‖ for an objective ‖Aw − b‖²: least squares rounds at this size, however small w is."""
+        ones = np.ones(len(self.first))
+        try:
+            low, middle, high = (
+                self._at(oracle.matrix(t * ones))(self.rule.objective)[0, 0] for t in (-1, 0, 1)
+            )
+            return math.sqrt(abs(oracle.nearest(2 * middle / (low - 2 * middle + high))))
+        except ArithmeticError:
+            return 0.0
 
     def _best_subgradient(self, site: Site, unit: float, least: dict[e.Symbol, float]) -> Site:
-        """Where the argument of a sign is zero to within rounding, choose in [−1, 1] for the least residual."""
+        """Where a sign's argument is zero to within rounding, choose in [−1, 1] for the least residual."""
         from scipy.optimize import lsq_linear
 
         signs, free = {}, []
@@ -200,6 +222,13 @@ class Stationarity:
         return choosing(best.x.clip(-1, 1))
 
 
+def _relative(condition: e.Expr, site: Site, scale: Site, least: dict[e.Symbol, float]) -> float:
+    try:
+        return ratio(norm(oracle.floats(site(condition))), scale.sensitivity(condition, least))
+    except ArithmeticError:
+        return math.inf
+
+
 def derived_kind(derivation: Any) -> Kind:
     if not hasattr(derivation, "formulas"):
         raise InputError(f"problem must be a name or a derivation, not {type(derivation).__name__}")
@@ -208,6 +237,9 @@ def derived_kind(derivation: Any) -> Kind:
     rule = Condition(derivation.formulas)
     inputs = rule.inputs
     inputs.require_solvable()
+    inverts = any(isinstance(x, e.Inverse | e.Det) for x in walk(rule.objective))  # costly in rationals
+    call = getattr(derivation, "call", "")
+    script = f"from derivations import derive, standard\nobjective = {call}" if call else DEFINE_IT
     # Problems on which even Newton's method without a line search converges are fair to any solver.
     for halvings in (0, 12):
         judge, source, fair = partial(Stationarity, rule, halvings), Seeded(), 0
@@ -219,16 +251,12 @@ def derived_kind(derivation: Any) -> Kind:
                     draw=inputs.draw,
                     judge=judge,
                     examples=300 if inputs.linear else 100,
-                    large=((35, 3), (67, 2)),
+                    large=() if inverts else ((35, 3), (67, 2)),
                     axes=inputs.axes,
                     attempts=12,
-                    source=_source(derivation),
+                    source=script,
                 )
     raise InputError(
         "no inputs were found on which this objective has a stationary point, so a solver cannot be judged; "
         "declare what it assumes with positive=, symmetric= or spd="
     )
-
-
-def _source(derivation: Any) -> str:
-    return "# Define `objective` here: it was the result of derive(...)."

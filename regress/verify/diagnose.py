@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from regress.verify.problem import Array, Problem
 Reading = Callable[[Bench, Problem], Array | None]
 
 
-def _exact(bench: Bench, problem: Problem, **claims: bool) -> Array:
+def _exact(bench: Bench, problem: Problem, **claims: Any) -> Array:
     return np.asarray(bench.kind.judge(problem, replace(bench.claims, **claims)).expected)
 
 
@@ -42,7 +43,9 @@ def _standardised(bench: Bench, p: Problem) -> Array | None:
     if p.alpha is None:
         return None
     units = p.X.std(axis=0)
-    return _exact(bench, p.changed(X=p.X / units)) / np.append(units, [1.0] * bench.claims.intercept)
+    answer = _exact(bench, p.changed(X=p.X / units))
+    answer[: len(units)] /= units
+    return answer
 
 
 READINGS: dict[str, Reading] = {
@@ -203,14 +206,14 @@ class Diagnosis:
                 _error(trial) < 100 * bench.claims.eps * trial.judge.condition
                 and bench.claims.require == "stable"
             ):
-                yield "the coefficients are as near as κ allows but the residual is not, as when an inverse is formed"
+                yield "the coefficients are as good as κ allows but the residual is not, as with an inverse"
         if len(problem.y) > 15 and cured_by(problem.taking("n", np.arange(len(problem.y) - 1))):
             yield f"it depends on size: it fails with {len(problem.y)} rows, and passes without the last"
         yield from _short_of_tolerance(trial)
 
     def _rank_decision(self, trial: Trial, answer: Array) -> Iterator[str]:
         if trial.explodes:
-            yield "it misses that columns are dependent, and divides by rounding noise: its rank cutoff is too low"
+            yield "it misses that columns are dependent, and divides by noise: its rank cutoff is too low"
         if norm(answer) < 0.999 * norm(np.asarray(trial.judge.expected)):
             yield from self._truncation
 
@@ -226,11 +229,12 @@ class Diagnosis:
     @cached_property
     def _truncation(self) -> list[str]:
         """A cutoff keeps all of a direction on one side, and none of it on the other."""
-        for level in np.arange(-0.75, math.log10(self.bench.claims.cutoff(4, 2)), -0.5):
+        claims = self.bench.claims
+        for level in np.arange(-0.75, math.log10(max(claims.cutoff(4, 2), 1 / claims.condition_limit)), -0.5):
             if self._kept(1.0, 10**level) < 1e-3:
                 if not abs(self._kept(1.0, 10 ** (level + 0.5)) - 1) < 0.1:
                     break
-                relative = " of the largest" * (self._kept(1e3, 1e3 * 10**level) < 1e-3)
+                relative = " of the largest" if self._kept(1e3, 1e3 * 10**level) < 1e-3 else ""
                 return [f"singular values below about 1e{round(level + 0.1)}{relative} are dropped"]
         return []
 
@@ -255,13 +259,16 @@ class Diagnosis:
         if valley > max(300 * round_bowl, 10 * 50**2 * claims.eps, 50 * (claims.tolerance or 0.0)):
             hint = "" if claims.tolerance else "; an iterative solver should claim a `tolerance`"
             return [
-                f"it stopped early: the relative error is {round_bowl:.0e} at κ = 1 and {valley:.0e} at κ = 50{hint}"
+                f"it stopped early: the error is {round_bowl:.0e} at κ = 1 and {valley:.0e} at κ = 50{hint}"
             ]
         return []
 
     @cached_property
     def _growth(self) -> list[str]:
         low, high = (self.bench.claims.eps**-power for power in (0.15, 0.42))
+        high = min(high, self.bench.claims.condition_limit)
+        if high < 100 * low:
+            return []
         first, last = self._errors(low), self._errors(high)
         if (
             first < 100 * self.bench.claims.eps * low**2

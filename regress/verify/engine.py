@@ -21,7 +21,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, steps done, st
 
 CLEAN_RUN = "runs cleanly"
 SHRINK_CALLS = 400
-RESTARTS = 15  # for shrinking a crash, where each try costs a new process
+RESTARTS = 8  # for shrinking a crash, where each try costs a new process
 CONVINCING = 100.0  # shrinking would otherwise slide to a failure that only just crosses the line
 ENOUGH = 100  # failing problems, after which a solver graded `wrong` has shown what it is
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from derivations.algebra import expressions as e
+from regress.errors import InputError
 from regress.verify import oracle
 from regress.verify.agreement import Result
 from regress.verify.calling import InProcess
@@ -85,8 +86,11 @@ def _check_function(name: str, module: Any, truth: e.Expr, inputs: Inputs, examp
 
 def _check_solve(derivation: Any, module: Any, examples: int) -> Result:
     title, count, source = "solve meets the stationarity condition", 0, Seeded()
-    kind = derived_kind(derivation)
-    bench = Bench(InProcess(module.solve, kind, Claims()), kind)
+    try:
+        kind = derived_kind(derivation)
+        bench = Bench(InProcess(module.solve, kind, Claims()), kind)
+    except InputError as error:
+        return Result(title, 0, str(error))
     for _ in range(examples):
         if found := fair_problem(kind, bench.claims, GENERIC, source):
             count += 1

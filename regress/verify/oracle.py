@@ -69,7 +69,7 @@ def null_space(G: Matrix) -> list[list[Rational]]:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """The function wᵀGw − 2cᵀw + s. `free` trailing coefficients (the intercept) are in no penalty or norm."""
+    """The function wᵀGw − 2cᵀw + s. The last `free` coefficients (the intercept) are in no penalty."""
 
     G: Matrix
     c: Matrix
@@ -161,5 +161,5 @@ def kernel_weights(X: Array, query: Array, bandwidth: float) -> list[Rational]:
     centre, width = matrix(query).entries(), 2 * rational(bandwidth) ** 2
     distances = [sum((x - q) ** 2 for x, q in zip(row, centre, strict=True)) for row in matrix(X).tolist()]
     closest = min(distances)
-    with ctx.workprec(KERNEL_BITS):  # type: ignore[no-untyped-call]
+    with ctx.workprec(KERNEL_BITS):
         return [midpoint(arb((closest - distance) / width).exp()) for distance in distances]

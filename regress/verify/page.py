@@ -11,10 +11,12 @@ import numpy as np
 from regress.verify.report import Failure, Report
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2127; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2127;
+       max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.35rem; margin: 2.5rem 0 0; overflow-wrap: anywhere } h2 { font-size: 1.05rem; margin: 0 }
 .holds { color: #17693a } .fails { color: #b3261e }
-table { border-collapse: collapse; margin: .8rem 0 } td, th { padding: .1rem 1.2rem .1rem 0; text-align: left; vertical-align: top }
+table { border-collapse: collapse; margin: .8rem 0 }
+td, th { padding: .1rem 1.2rem .1rem 0; text-align: left; vertical-align: top }
 code, pre { font: .88rem ui-monospace, monospace; overflow-wrap: anywhere }
 pre { background: #f3f4f6; padding: .8rem; overflow-x: auto } img { max-width: 100% }
 section { border-left: 3px solid #b3261e; padding-left: 1rem; margin: 1.8rem 0 }
@@ -51,7 +53,8 @@ def _plot(report: Report) -> str:
     data = base64.b64encode(image.getvalue()).decode()
     return (
         f'<img alt="Relative error against condition number" src="data:image/svg+xml;base64,{data}">'
-        "<p>Each mark is a problem with one solution. Errors beyond the axis, zero included, are drawn at its edge. "
+        "<p>Each mark is a problem with one solution. "
+        "Errors beyond the axis, zero included, are drawn at its edge. "
         "A stable method follows eps·κ, and reaches eps·κ² only when the residual is large.</p>"
     )
 
@@ -61,7 +64,8 @@ def _failure(failure: Failure) -> str:
     return (
         f"<section><h2>{escape(failure.property)}: {escape(failure.outcome)}</h2>{escape(failure.message)}"
         f"<table>{rows}</table>"
-        f"<details><summary>To reproduce</summary><pre>{escape(failure.reproduction)}</pre></details></section>"
+        f"<details><summary>To reproduce</summary>"
+        f"<pre>{escape(failure.reproduction)}</pre></details></section>"
     )
 
 
@@ -71,7 +75,8 @@ def _report(report: Report) -> str:
         for name, verdict, count in report.verdicts()
     )
     return (
-        f'<h1 class="{"holds" if report.ok else "fails"}">{escape(report.headline)}</h1><p>{escape(report.tally)}</p>'
+        f'<h1 class="{"holds" if report.ok else "fails"}">{escape(report.headline)}</h1>"
+        f"<p>{escape(report.tally)}</p>'
         f"<table><tr><th>Property<th>Verdict<th>Problems{rows}</table>"
         f"{_plot(report)}{''.join(map(_failure, report.failures))}"
     )

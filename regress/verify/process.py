@@ -33,7 +33,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Isolated:
-    """A Python solver, "module:name" or "file.py:name", in a process of its own, where it may hang or crash."""
+    """A Python solver, "module:name" or "file.py:name", in a process where it may hang or crash."""
 
     target: str
     timeout: float = TIMEOUT
@@ -93,7 +93,7 @@ class OutOfProcess:
             except BaseException:
                 self._stop()
                 raise
-            self.claims = replace(self.claims, intercept=greeting["intercept"])
+            self.claims = replace(self.claims, intercept=bool(greeting["intercept"]))
 
     def _stop(self) -> None:
         if (process := self.process) is None:

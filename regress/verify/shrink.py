@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def _numbers(problem: Problem) -> Array:
     return np.concatenate([np.ravel(value) for value in problem.values.values()]).astype(np.float64)
 
 
-def complexity(problem: Problem) -> tuple[float, ...]:
+def complexity(problem: Problem) -> tuple[Any, ...]:
     """Fewer numbers, then fewer digits, then nearer to one, then positive."""
     numbers = _numbers(problem)
     if len(numbers) > 10 * READABLE:

@@ -96,7 +96,7 @@ def problems(
                 max_condition is None or family.judge(problem, claims).fair
             ):
                 return replace(problem, values={k: _laid_out(v, chosen) for k, v in problem.values.items()})
-        reject()
+        return reject()
 
     return build()
 

@@ -9,8 +9,8 @@ from flint import arb_mat, fmpq, fmpq_mat
 
 from derivations.algebra import expressions as e
 from derivations.algebra.traversal import children, dimensions, walk
-from derivations.proof.evaluate import Point, evaluate
 from derivations.names import python_name
+from derivations.proof.evaluate import Point, evaluate
 from regress.errors import InputError
 from regress.verify import oracle
 from regress.verify.generate import Recipe, Seeded, Source, conditioned, one_in, pick, power_of_two

@@ -1,4 +1,4 @@
-"""Solvers with one planted fault each: name → (solver, problem, claims, words that the diagnosis must hold)."""
+"""Solvers with one planted fault each: name → (solver, problem, claims, words of the diagnosis)."""
 
 import itertools
 import warnings
@@ -202,7 +202,7 @@ plant(
 )
 plant(
     "lasso penalty over n",
-    lambda X, y, a: coordinate_descent(X, y, a / len(y)),
+    lambda X, y, a: coordinate_descent(X, y, a / len(y), sweeps=3000),
     "lasso",
     ITERATIVE,
     "scaled by 1/n",

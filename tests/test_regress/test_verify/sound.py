@@ -1,4 +1,4 @@
-"""Solvers that must never fail, each with its claims. They are written from the textbook, on NumPy and SciPy."""
+"""Solvers that must never fail, each with its claims."""
 
 import numpy as np
 import scipy.linalg

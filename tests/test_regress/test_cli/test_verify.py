@@ -1,0 +1,164 @@
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from regress.cli import main
+
+DOCS = Path(__file__).parents[3] / "docs/verifying.md"
+SOLVERS = """
+import os, time
+import numpy as np
+print("loading")
+
+def fit(X, y):
+    return np.linalg.lstsq(X, y)[0]
+
+def cut(X, y):
+    return np.linalg.lstsq(X, y, rcond=1e-6)[0]
+
+def hangs(X, y):
+    time.sleep(600)
+
+def crashes(X, y):
+    os._exit(3)
+
+def prints(X, y):
+    print("iteration 1")
+    return fit(X, y)
+
+def nan(X, y):
+    return fit(X, y) * np.nan
+
+def column(X, y):
+    return fit(X, y)[:, None]
+
+def overwrites(X, y):
+    coef = fit(X, y)
+    if np.isfortran(X):
+        X[:] = 0
+    return coef
+
+def raises(X, y):
+    raise ValueError("<script>alert(1)</script>")
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(SOLVERS)
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(main, ["verify", *words])
+
+
+def python(script):
+    return shlex.join([sys.executable, "-c", script])
+
+
+def test_a_sound_solver_passes(run):
+    result = run("mine:fit", "--min-norm", "--examples", "100")
+    assert result.exit_code == 0
+    assert result.stdout.startswith("ok: mine:fit on ols: grade stable")
+    assert "testing" in result.stderr
+
+
+def test_a_fault_comes_as_json_with_a_reproduction(run):
+    result = run("mine.py:cut", "--json", "--examples", "200", "--html", "report.html")
+    report = json.loads(result.stdout)
+    failure = report["failures"][0]
+    assert (result.exit_code, report["ok"], report["grade"]) == (1, False, "wrong")
+    assert len(failure["input"]["X"]) == 2
+    assert "1e-6" in failure["diagnosis"]
+    with pytest.raises(AssertionError, match="backward error"):
+        exec(failure["reproduction"], {})
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "data:image/svg+xml" in page
+    assert "http" not in re.sub(r'base64,[^"]*', "", page)
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [
+        ("hangs", "hung"),
+        ("crashes", "crashed"),
+        ("prints", "printed"),
+        ("nan", "silently wrong"),
+        ("column", "malformed"),
+        ("overwrites", "modified"),
+    ],
+)
+def test_misbehaviour_is_a_reported_failure(run, name, outcome):
+    result = run(
+        f"mine:{name}", "--json", "--examples", "30", "--timeout", "0.5" if name == "hangs" else "20"
+    )
+    assert result.exit_code == 1
+    assert json.loads(result.stdout)["failures"][0]["outcome"] == outcome
+
+
+def test_a_solvers_words_stay_text_in_the_page(run):
+    run("mine:raises", "--examples", "10", "--html", "report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+
+
+def test_the_documented_javascript_solver(run, program):
+    Path("solve.js").write_text(
+        re.search(r"```javascript\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.S)[1]
+    )
+    line = shlex.join([program("node"), "solve.js"])
+    result = run("--command", line, "--problem", "ols", "--examples", "70")
+    assert result.exit_code == 0, result.stdout
+    assert "grade scale-safe" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome", "words"),
+    [
+        ("import sys; sys.stdin.read()", "hung", "flush"),
+        ("import sys; sys.exit('out of memory')", "crashed", "out of memory"),
+        ("input(); print('hello')", "printed", "hello"),
+        ("input(); print('{}')", "malformed", "coef"),
+    ],
+)
+def test_a_program_that_breaks_the_protocol(run, script, outcome, words):
+    timeout = "0.5" if outcome == "hung" else "20"
+    result = run("--command", python(script), "--json", "--examples", "1", "--timeout", timeout)
+    failure = json.loads(result.stdout)["failures"][0]
+    assert (result.exit_code, failure["outcome"]) == (1, outcome)
+    assert words in failure["message"]
+
+
+def test_a_derived_objective(run):
+    Path("model.py").write_text('from derivations import derive\nloss = derive("norm2(X*theta - y)^2")')
+    assert run("mine:fit", "--problem", "model.py:loss", "--examples", "20").exit_code == 0
+
+
+def test_without_a_solver_our_own_are_verified(run):
+    result = run("--problem", "ridge", "--examples", "20", "--json")
+    assert result.exit_code == 0
+    assert "ridge" in [report["solver"] for report in json.loads(result.stdout)["reports"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["mine"], "module:function"),
+        (["absent:fit"], "No module named 'absent'"),
+        (["mine:absent"], "no attribute 'absent'"),
+        (["mine:fit", "--problem", "ridge"], "solver(X, y, alpha)"),
+        (["mine:fit", "--problem", "logit"], "one of ols"),
+        (["mine:fit", "--html", "mine.py"], "would be overwritten"),
+        (["mine:fit", "--command", "x"], "not both"),
+        (["--command", "./absent"], "cannot run"),
+        (["--tolerance", "1e-6"], "name one"),
+    ],
+)
+def test_bad_usage(run, words, message):
+    result = run(*words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
