@@ -75,8 +75,8 @@ def _report(report: Report) -> str:
         for name, verdict, count in report.verdicts()
     )
     return (
-        f'<h1 class="{"holds" if report.ok else "fails"}">{escape(report.headline)}</h1>"
-        f"<p>{escape(report.tally)}</p>'
+        f'<h1 class="{"holds" if report.ok else "fails"}">{escape(report.headline)}</h1>'
+        f"<p>{escape(report.tally)}</p>"
         f"<table><tr><th>Property<th>Verdict<th>Problems{rows}</table>"
         f"{_plot(report)}{''.join(map(_failure, report.failures))}"
     )
