@@ -30,11 +30,6 @@ def _subject(tree: Node) -> Node | None:
     return node if node.kind == "call" and node.name.letter == "E" and node.children[0].name.letter in PARAMETERS else None
 
 
-def _is_unknown(node: Node) -> bool:
-    """Whether an equation with this on its left solves for it, and does not name something new."""
-    return node.kind == "name" and node.name.letter in (*PARAMETERS, "x")
-
-
 def _is_derivative(tree: Node) -> bool:
     return "derivative" in tree.kinds
 
@@ -56,7 +51,7 @@ class Argument:
         self.document, self.knowledge, self.line = document, knowledge, line
         self.premises = Premises(knowledge)
         self.findings: dict[Side, Finding] = {}
-        self.thread: Thread | None = None
+        self.threads: dict[bool, Thread] = {}  # the last displayed chain, and the last of all
         self.announced: list[tuple[Side, Node, Node]] = []  # solutions that were stated without a derivation
 
     def follow(self, chains: Sequence[Chain]) -> dict[Side, Finding]:
@@ -70,7 +65,7 @@ class Argument:
     def define_ahead(self, chain: Chain) -> None:
         head, body = chain.sides[0].tree, chain.sides[1].tree
         subject = head and _subject(head)
-        if subject and body and not _is_unknown(subject) and not self.knowledge.lookup(self.knowledge.key(subject)):
+        if subject and body and not self.knowledge.is_unknown(subject) and not self.knowledge.lookup(self.knowledge.key(subject)):
             self.define(subject, body)
 
     def define(self, subject: Node, body: Node | None, as_fallback: bool = False) -> None:
@@ -80,18 +75,20 @@ class Argument:
         if body and subject.kind == "name":
             own = {other for other in body.names if (other.letter.lower(), other.accent) == (name.letter.lower(), name.accent)}
             if any(other == name or other.marks != name.marks for other in own) and (not is_function_name(name)):
-                if _is_unknown(subject) or body.kinds & {"stack", "matrix"} or name in own:
+                if name in own or "stack" in body.kinds or (self.knowledge.is_unknown(subject) and "matrix" not in body.kinds):
                     return  # an update, or a vector written out in its own entries
         is_data = subject.kind == "name" and name.letter in "xyXY" and not name.accent
-        is_value = _is_unknown(subject) or is_data or (subject.kind == "name" and (not body or not body.names - {name} or name.letter in "nNmdp"))
+        is_value = self.knowledge.is_unknown(subject) or is_data or (subject.kind == "name" and (not body or not body.names - {name} or name.letter in "nNmdp"))
         if body or not is_value:
             self.knowledge.define(Definition(subject, body, body.at if body else subject.at, is_value), as_fallback)
 
     def chain(self, chain: Chain) -> None:
         head = chain.sides[0].tree
-        thread = self.thread if chain.continues and self.thread else Thread(head, head, head)
-        if chain.formula.display and not chain.aside or (chain.continues or len(chain.sides) > 1) and not self.thread:
-            self.thread = thread
+        display = chain.formula.display
+        thread = self.threads.get(display) or self.threads.get(False) if chain.continues and not chain.aside else None
+        thread = thread or Thread(head, head, head)
+        if not chain.aside and (display or len(chain.sides) > 1):
+            self.threads[display] = self.threads[False] = thread
         at = chain.formula.start
         is_gradient = bool(thread.head and _is_derivative(thread.head))
         links = Links(self.knowledge, self.premises, Cues(self.document, chain), at, self.line, is_gradient)
@@ -101,7 +98,7 @@ class Argument:
             if head.kinds & {"sum", "norm", "transpose"} and chain.formula.display:
                 self.premises.add_objective(head, (), head.at)
         for position, side in enumerate(chain.sides[1:], 1):
-            if side.sign in EQUALS:
+            if side.sign in EQUALS and side.tokens:
                 self.link(links, thread, chain, position)
                 continue
             if side.tree and side.tree.is_zero and side.sign in (">", r"\ge") and thread.links and thread.sound:
@@ -115,7 +112,9 @@ class Argument:
         side, before = chain.sides[position], chain.sides[position - 1]
         tree, sound = side.tree, thread.sound
         subject = sound and _subject(sound)
-        if tree is None or sound is None:
+        if tree and not thread.links and [token.kind for token in before.tokens] in ([], ["text"]):
+            finding = assumed("a definition")
+        elif tree is None or sound is None:
             error = side.parsed if tree is None else before.parsed
             reason = str(error) if isinstance(error, Unreadable) and (tree is None or before.tokens) else "nothing stands before it"
             finding = Finding(Verdict.UNREAD, reason if tree is None else f"the side before it was not read: {reason}")
@@ -133,17 +132,20 @@ class Argument:
         if tree is None:
             thread.sound = None if subject and thread.links == 1 else thread.sound
             return
-        if (finding.message.startswith("it equals") or not finding.holds) and not tree.is_zero or thread.links == 1:
-            for named in thread.subjects:
-                self.define(named, tree, as_fallback=finding.verdict is Verdict.WRONG or (finding.holds and thread.links == 1 and not _is_unknown(named)))
+        is_wrong = finding.verdict is Verdict.WRONG
+        mended = finding.edit.tree() if finding.edit and finding.edit.root is tree else None
+        is_news = not finding.holds or thread.links == 1 or not sound or self.premises.letters([tree]) != self.premises.letters([sound])
+        for named in thread.subjects if is_news and (thread.links == 1 or not tree.is_zero) else ():
+            if mended:
+                self.define(named, mended)
+            self.define(named, tree, as_fallback=is_wrong)
         if tree.core.kind == "optimum":
             self.premises.add_objective(tree.core.children[0], tree.core.children[1:], tree.at)
         if tree.is_zero and sound and thread.links > 1:
             return
         thread.previous = tree
-        is_first_value = thread.links == 1 and not links.is_gradient and (bool(subject) or finding.message.startswith("this does"))
-        if finding.verdict is not Verdict.WRONG or (is_first_value and (not subject or _is_unknown(subject) or not finding.counterexample)):
-            thread.sound, thread.is_checked = tree, finding.holds
+        if mended or not is_wrong or (thread.links == 1 and not links.is_gradient):
+            thread.sound, thread.is_checked = mended or tree, finding.holds or bool(mended)
 
     def definition(self, links: Links, subject: Node, body: Node, chain: Chain, position: int) -> Finding:
         """`name = body`: a new name, a restatement, an update, or the solution of an equation."""
@@ -152,14 +154,14 @@ class Argument:
         described = f"a definition of {name}"
         if body.core.kind == "optimum":
             pass
-        elif _is_unknown(subject) and any(other.letter == name.letter and (other == name or not any(map(str.isdecimal, other.marks + name.marks))) for other in body.names):
+        elif self.knowledge.is_unknown(subject) and any(other.letter == name.letter and (other == name or not any(map(str.isdecimal, other.marks + name.marks))) for other in body.names):
             described = f"an update of {name}"
             old = next(node for node in body.mentions if node.name.letter == name.letter)
             if body.kind == "add" and not _is_derivative(body) and not body.kinds & {"stack", "matrix"}:
                 follows, near = links.follows(old, body)
                 if not follows and (finding := links.misdeduced(near, False)):
                     return finding
-        elif _is_unknown(subject) and side.sign == "=" and body.names:
+        elif self.knowledge.is_unknown(subject) and side.sign == "=" and body.names:
             follows, near = links.follows(subject, body)
             if finding := follows or links.misdeduced(near, chain.implied):
                 if follows:
@@ -187,10 +189,10 @@ class Argument:
         if following and links.compare(subject, following).holds and not links.compare(body, following).holds:
             edit = repair(outcome, (1,))
             return wrong(outcome, CHANGED, edit) if edit or is_closed(outcome, may_lose=True) else None
-        if links.cues.is_defined or letters([body]) != letters([subject]) or len(body.nodes) < 6:
+        if links.cues.is_defined or letters([body]) != letters([subject]) or len(body.nodes) < 6 or subject.name.letter in ("h", "f", "g"):
             return None
         has_penalty = any(name.letter in ("lambda", "alpha") for name in body.names)
-        edit = repair(outcome, (1,), lambda edit: is_slip(edit) and not (has_penalty and edit.kind == "factor"))
+        edit = repair(outcome, (1,), lambda edit: edit.kind not in ("term", "power") and not (has_penalty and edit.kind == "factor"))
         if edit and not links.compare(subject, body, trials.proportion).holds:
             return wrong(outcome, f"this differs from the definition on {self.line(old.at)}", edit)
         return None
@@ -211,13 +213,13 @@ class Argument:
         left, right = thread.sound, side.tree
         assert left and right
         for named, body in ((_subject(right), left), (_subject(left), right)):
-            is_new = named and not _is_unknown(named) and not any(self.knowledge.related(named))
+            is_new = named and not self.knowledge.is_unknown(named) and not any(self.knowledge.related(named))
             if named and (side.sign != "=" or (is_new and named.name.letter not in {n.letter for n in body.names})):
                 if not (body is left and named.kind == "name" and links.compare(left, right).holds):
                     self.define(named, body)
                     thread.subjects.append(named)
                     return assumed(f"a definition of {named.name}")
-        if side.sign != "=":
+        if side.sign != "=" or (left.core.kind == "matrix" and right.core.kind == "optimum"):
             return assumed("a definition")
         if left.is_zero or right.is_zero:
             return self.equation(links, thread, left, right, chain, position)
@@ -235,7 +237,15 @@ class Argument:
         following = _next(chain, position)
         is_bridged = bool(following and not outcome.is_settled and links.compare(left, following).holds)
         finding = links.failed(outcome, left, right, thread.is_checked, is_bridged)
-        if finding.verdict is Verdict.UNREAD and (named := _subject(right)) and not _is_unknown(named):
+        if finding.verdict is Verdict.UNREAD:
+            for call in left.mentions:
+                is_new = call.kind == "call" and _subject(call) and not any(self.knowledge.related(call))
+                if is_new and call.name.letter in PROBABILITIES and "exp" in {node.text for node in right.nodes} | {"exp" * ("script N" in {n.letter for n in right.names})}:
+                    return assumed(f"it says what {call.name}(…) is")
+            of = left.core.kind == "derivative" and _subject(left.core.children[0])
+            if of and not thread.links and not any(self.knowledge.related(of)):
+                return assumed(f"it says what the derivative of {of.name} is")
+        if finding.verdict is Verdict.UNREAD and (named := _subject(right)) and not self.knowledge.is_unknown(named):
             self.define(named, left)
             return assumed(f"a new definition of {named.name}")
         return finding
@@ -275,14 +285,16 @@ class Argument:
         if not head or not thread.links or not signs <= EQUALS:
             return
         ends = list(dict.fromkeys(tree for tree in (thread.previous, thread.sound) if tree and tree is not head))
+        if _is_derivative(head) and thread.sound is head:
+            ends.append(head)
         has_zero = any(side.tree and side.tree.is_zero for side in chain.sides)
         subject = _subject(head)
         for end in ends:
             if end.core.kind == "optimum" or head.core.kind == "optimum":
                 continue
-            if subject and not _is_unknown(subject) and not has_zero:
+            if subject and not self.knowledge.is_unknown(subject) and not has_zero:
                 if is_function_name(subject.name) or subject.kind == "call" or subject.name.letter in "SRC":
-                    if subject.name.letter not in ("h", "g", "phi") and end is ends[-1]:
+                    if subject.name.letter not in ("h", "phi") and end is ends[-1]:
                         self.premises.add_objective(end, subject.children if subject.name.letter not in PROBABILITIES else (), end.at)
             elif has_zero or _is_derivative(head):
                 self.premises.add(Premise(head if end.is_zero else end, ZERO, end.at, has_zero))

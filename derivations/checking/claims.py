@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from derivations.algebra.expressions import Expr
+from derivations.algebra.expressions import Expr, Symbol
+from derivations.algebra.traversal import symbols
 from derivations.checking.edits import Edit, edits
-from derivations.checking.trials import Test, Trial
+from derivations.checking.trials import Test, Trial, implication
 from derivations.errors import DerivationError, TooLarge
 from derivations.proof.kernel import Judgement, Verdict
 from derivations.reading.choices import Choices, search
@@ -57,9 +58,9 @@ def attempt(claim: Claim) -> Outcome:
             seen.add(reading.expressions)
             trial = claim.test(reading.expressions)
         except DerivationError as error:
-            if not (outcome.refuted or outcome.clash or outcome.obstacle):
+            if not (outcome.refuted or outcome.clash):
                 outcome.clash = error if isinstance(error, Clash) else None
-                outcome.obstacle = "" if outcome.clash else str(error)
+                outcome.obstacle = outcome.obstacle or ("" if outcome.clash else str(error))
             if isinstance(error, Clash) and error.progress > progress:
                 progress, outcome.near = error.progress, [error.answers] if error.answers else []
             if isinstance(error, TooLarge):
@@ -84,6 +85,17 @@ def attempt(claim: Claim) -> Outcome:
     return outcome
 
 
+def strangers(claim: Claim, reading: Reading) -> tuple[list[Symbol], list[Symbol]]:
+    """The symbols that only what is given has, and those that only what is claimed has."""
+    count = 2 if claim.test is implication else 1
+    first, second = symbols(*reading.expressions[:count]), symbols(*reading.expressions[count : 2 * count])
+    return [s for s in first if s not in second], [s for s in second if s not in first]
+
+
+def _only_scales(symbol: Symbol) -> bool:
+    return symbol.is_scalar and symbol.name in ("alpha", "eta", "gamma", "sigma")
+
+
 def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int]) -> bool:
     try:
         reading = read(trees, claim.context, Choices(answers), claim.merge_hats)
@@ -98,12 +110,18 @@ def repair(outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit],
     claim = outcome.claim
     if outcome.is_settled or not (outcome.refuted or outcome.clash):
         return None
-    plain = sorted((reading for reading, _ in outcome.refuted), key=lambda reading: bool(reading.doubts))
-    answers = [reading.choices.answers for reading in plain[:2]]
+    plain = [reading for k, (reading, _) in enumerate(outcome.refuted) if not (k and reading.doubts)]
+    hopeful = [reading for reading in plain if all(map(_only_scales, strangers(claim, reading)[1]))]
+    answers = [reading.choices.answers for reading in sorted(hopeful, key=lambda one: bool(one.doubts))[:2]]
+    may_change_shape = claim.context.is_matrix_algebra or bool(outcome.clash)
+    if not (answers or outcome.clash):
+        return None
     for position in positions:
+        if not answers and outcome.clash and outcome.clash.doubts and outcome.clash.position != position:
+            continue
         for edit in edits(claim.trees[position], claim.context.names)[:MOST_EDITS]:
             changes_shape = edit.kind in ("transpose", "order")
-            if (allowed and not allowed(edit)) or not (answers or changes_shape):
+            if (allowed and not allowed(edit)) or not (may_change_shape if changes_shape else answers):
                 continue
             trees = (*claim.trees[:position], edit.tree(), *claim.trees[position + 1 :])
             more = [{}, *outcome.near] if changes_shape and outcome.clash else []

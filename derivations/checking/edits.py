@@ -6,8 +6,8 @@ from typing import Literal
 
 from derivations.reading.syntax import Name, Node, added, product
 
-Kind = Literal["sign", "transpose", "factor", "order", "term"]
-_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "order", "term")
+Kind = Literal["sign", "transpose", "factor", "order", "power", "term"]
+_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "order", "power", "term")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
             yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
     if node.kind == "power":
         exponent = node.children[1]
-        yield "factor", "without this power", exponent.at, node, node.children[0]
+        yield "power", "without this power", exponent.at, node, node.children[0]
         if exponent.kind == "number":
             yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
     if node.kind == "product":

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import symbols
-from derivations.checking.claims import Outcome
+from derivations.algebra.traversal import free_indices
+from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
 from derivations.proof.kernel import Counterexample, Verdict
 from derivations.reading.meaning import Reading
@@ -34,17 +33,15 @@ def passed(outcome: Outcome, message: str) -> Finding:
 
 
 def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
-    if outcome.clash and not (edit and edit.kind in ("sign", "factor", "term")):
+    if outcome.clash and not (edit and edit.kind not in ("transpose", "order") and outcome.refuted):
         return Finding(Verdict.WRONG, f"the shapes clash: {outcome.clash}", edit)
     reading, trial = min(outcome.refuted, key=lambda pair: bool(pair[0].doubts))
     return Finding(Verdict.WRONG, message, edit, trial.judgement().counterexample, reading)
 
 
-def _strangers(reading: Reading) -> tuple[list[e.Symbol], list[e.Symbol]]:
-    """The symbols that only the first half of the expressions has, and those that only the second has."""
-    middle = len(reading.expressions) // 2
-    first, second = symbols(*reading.expressions[:middle]), symbols(*reading.expressions[middle:])
-    return [s for s in first if s not in second], [s for s in second if s not in first]
+def is_aligned(reading: Reading) -> bool:
+    """Whether both sides have the same free indices."""
+    return len(reading.expressions) > 2 or len(set(map(free_indices, reading.expressions))) == 1
 
 
 def is_closed(outcome: Outcome, may_lose: bool = False) -> bool:
@@ -55,8 +52,8 @@ def is_closed(outcome: Outcome, may_lose: bool = False) -> bool:
     if outcome.obstacle:
         return False
     for reading, _ in outcome.refuted:
-        lost, gained = _strangers(reading)
-        if not reading.doubts and not gained and (may_lose or not lost):
+        lost, gained = strangers(outcome.claim, reading)
+        if not (reading.doubts or reading.stale) and not gained and is_aligned(reading) and (may_lose or not lost):
             return True
     return False
 
@@ -66,8 +63,9 @@ def unread(outcome: Outcome, otherwise: str = "") -> Finding:
     reason = outcome.obstacle
     if not reason and outcome.refuted:
         reading = outcome.refuted[0][0]
-        alone = [symbol.name for side in _strangers(reading) for symbol in side]
+        alone = [symbol.name for side in strangers(outcome.claim, reading) for symbol in side]
         reason = next(iter(reading.doubts), f"nothing relates {', '.join(alone)} to the other side" if alone else "")
+        reason = reason or next(iter(reading.stale), "")
     elif not reason and outcome.clash:
         reason = next(iter(outcome.clash.doubts), f"no shapes were found that fit: {outcome.clash}")
     return Finding(Verdict.UNREAD, reason or otherwise or "it does not hold as it stands, and may rest on an assumption")

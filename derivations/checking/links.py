@@ -80,7 +80,9 @@ class Links:
             is_next = is_implied and not position and premise is self.premises.recent[0]
             edit = repair(outcome, (3, 2), None if is_next else is_slip)
             if edit or (is_next and is_closed(outcome) and not self.cues.rests_on_words):
-                return wrong(outcome, f"this does not follow from {self.line(premise.at)}", edit)
+                finding = wrong(outcome, f"this does not follow from {self.line(premise.at)}", edit)
+                if edit or finding.counterexample:
+                    return finding
         return None
 
     def misshapen(self, tree: Node) -> Finding | None:
@@ -102,6 +104,9 @@ class Links:
     def failed(self, outcome: Outcome, left: Node, right: Node, is_checked: bool, is_bridged: bool) -> Finding:
         """A link that had to be an identity. `is_bridged`: the next row is again equal to `left`."""
         positions = (len(outcome.claim.trees) - 1,) if outcome.claim.test is trials.implication else (1, 0)[: 2 - is_checked]
+        is_stale = any(reading.stale for reading, _ in outcome.refuted[:1]) and not is_bridged
+        if is_stale and outcome.claim.test is trials.identity and self.compare(left, right, trials.proportion).holds:
+            return unread(outcome)
         if edit := repair(outcome, positions, is_slip):
             return wrong(outcome, CHANGED, edit)
         if outcome.claim.test is trials.identity and (convention := self.with_intercept(left, right)):

@@ -13,7 +13,7 @@ from flint import fmpq
 from derivations.algebra import expressions as e
 from derivations.algebra.traversal import children, free_indices
 from derivations.proof.evaluate import Point, Undefined, evaluate
-from derivations.proof.points import _value as random_value
+from derivations.proof.points import random_value
 from derivations.proof.values import Numbers
 
 OPERATIONS = 20_000

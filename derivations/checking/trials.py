@@ -124,7 +124,8 @@ def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
         yield _under(conclusion, known)
         return
     for part in walk(wanted):
-        if isinstance(part, e.Inverse) and not contains(given, part) and part.shape[1] == given.shape[0]:
+        is_factor = isinstance(part, e.Inverse | e.Transpose) and not (part.is_scalar or contains(given, part))
+        if is_factor and part.shape == (wanted.shape[0], given.shape[0]):
             if found := multiplier(part * given, wanted):
                 yield Trial(False, lambda before=found[0] * part: follows(premise, conclusion, before))  # type: ignore[misc]
     for unknown in [symbol for symbol in shared if symbol.name.split("_")[0] in PARAMETERS[:8]][:2]:
@@ -135,6 +136,8 @@ def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
 def implication(sides: Sequence[e.Expr]) -> Trial:
     """The second equation follows from the first, or states its solution."""
     failed = Trial(True, lambda: Judgement(Verdict.UNREAD, "it is no multiple of the equation before"))
+    if differ(sides[0], sides[1]) is False:  # under this reading the premise says nothing
+        return failed
     for position, trial in enumerate(_ways((sides[0], sides[1]), (sides[2], sides[3]))):
         if trial.fails is False:
             judgement = trial.judgement()

@@ -100,7 +100,8 @@ def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draf
         names.doubts.append("a derivative of a matrix, or of a vector by a matrix, is not read")
         raise ShapeError(f"the derivative of {drafting.describe(body)} by {drafting.describe(variable)} is no matrix")
     jacobian = Draft(e.Derivative, (body, variable), body.rows, variable.rows)
-    is_turned = not is_second and names.choose("a Jacobian has a column for each entry", [False, True])
+    is_open = not (is_second or names.context.declarations.jacobian_rows)
+    is_turned = is_open and names.choose("a Jacobian has a column for each entry", [False, True])
     return drafting.transpose(jacobian) if is_turned else jacobian
 
 

@@ -28,6 +28,7 @@ class Definition:
 class Knowledge:
     declarations: Declarations
     definitions: dict[Key, list[Definition]] = field(default_factory=lambda: defaultdict(list))
+    letters: set[str] = field(default_factory=set)  # those of the defined names
 
     def key(self, node: Node) -> Key:
         """Indices count by number only, and h_θ is h. A probability is known by what it is of."""
@@ -38,8 +39,15 @@ class Knowledge:
         )
         if node.kind == "call" and (name.letter in PROBABILITIES or (name.letter == "f" and "|" in node.text)):
             of = node.children[0].core
-            return "p", "", (of.name.letter.lower(), *("." for _ in of.name.marks), "|" * ("|" in node.text))
+            outcome = (node.children[1].text,) if node.text.startswith("=") else ()
+            return "p", "", (of.name.letter.lower(), *("." for _ in of.name.marks), "|" * ("|" in node.text), *outcome)
         return name.letter, name.accent, marks
+
+    def is_unknown(self, node: Node) -> bool:
+        """Whether an equation with this alone on its left solves for it, and does not name something new."""
+        name = node.name
+        is_variable = name.letter in self.declarations.variables and (name.letter != "y" or not name.accent)
+        return node.kind == "name" and (name.letter in PARAMETERS or (is_variable and name.accent in ("", "hat", "*")))
 
     def lookup(self, key: Key) -> list[Definition]:
         """The latest first."""
@@ -47,6 +55,7 @@ class Knowledge:
 
     def define(self, definition: Definition, as_fallback: bool = False) -> None:
         """A fallback, such as a row that was found wrong, is tried after the definition in force."""
+        self.letters.add(definition.head.name.letter)
         versions = self.definitions[self.key(definition.head)]
         others = [old for old in versions if old.body and (old.head, old.body) != (definition.head, definition.body)]
         others.insert(int(as_fallback), definition)
@@ -98,6 +107,14 @@ class Context:
             for variable in node.children[1:]
             for name in variable.mentions
         }
+
+    def has_both(self, name: Name, plain: Name) -> bool:
+        """Whether one side uses both, as θ − θ̂ does. What a derivative is taken by does not count."""
+        for tree in self.trees:
+            by = {id(v) for node in tree.nodes if node.kind == "derivative" for v in node.children[1:]}
+            if {name[:3], plain[:3]} <= {node.name[:3] for node in tree.mentions if id(node) not in by}:
+                return True
+        return False
 
     def is_one_sided(self, name: Name) -> bool:
         return sum(any(other[:2] == name[:2] and _same_labels(other, name) for other in side) for side in self.sides) < 2

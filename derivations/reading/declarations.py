@@ -66,6 +66,9 @@ class Declarations:
     wide: set[tuple[str, bool]] = field(default_factory=set)
     indices: set[str] = field(default_factory=lambda: set("ijkl"))
     transposed: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)  # the letters that something is differentiated by
+    has_inverse: bool = False  # of XᵀX or the like, so X is no vector
+    jacobian_rows: bool = False  # it says that a Jacobian has a row for each entry of the function
 
     def key(self, name: Name) -> str:
         return str(Name(name.letter, "", tuple("i" if mark in self.indices else mark for mark in name.marks)))
@@ -182,6 +185,11 @@ def declarations_of(document: Document, chains: Sequence[Chain]) -> Declarations
             found.indices.add(node.name.letter)
         elif node.kind == "transpose" and node.children[0].kind == "name":
             found.transposed.add(node.children[0].name.letter)
+        elif node.kind == "power" and node.children[1].kind == "add":
+            found.has_inverse |= "transpose" in node.children[0].kinds
+        elif node.kind in ("derivative", "optimum"):
+            found.variables |= {name.letter for variable in node.children[1:] for name in variable.names}
+    found.jacobian_rows = bool(re.search(r"Jacobian[^.]{0,60}\brows?\b|雅可比[^。]{0,30}行(?!列)", document.visible))
     _from_relations(found, chains)
     _from_words(found, document, chains)
     for declared in found.shapes.values():

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -75,6 +76,12 @@ class Draft:
                     yield from item.symbols()
 
 
+@lru_cache(maxsize=2**15)
+def _shared(kind: type[e.Expr], *parts: Any) -> e.Expr:
+    """Equal expressions are one object, so that a search compares them at a glance."""
+    return kind(*parts)
+
+
 class Drafting:
     """The axes of one step, and the operations that merge them."""
 
@@ -118,10 +125,12 @@ class Drafting:
     def describe(self, draft: Draft) -> str:
         return e.describe((self.dim(draft.rows), self.dim(draft.columns)))
 
-    def make(self, kind: type[e.Expr], *parts: Any, like: Draft | None = None) -> Draft:
+    def count(self) -> None:
         self.nodes += 1
         if self.nodes > MOST_NODES:
             raise TooLarge(f"with its definitions put in, this step has more than {MOST_NODES} parts")
+
+    def make(self, kind: type[e.Expr], *parts: Any, like: Draft | None = None) -> Draft:
         return Draft(kind, parts, like.rows, like.columns) if like else Draft(kind, parts)
 
     def number(self, value: int) -> Draft:
@@ -194,7 +203,7 @@ class Drafting:
         """The finished expression. Call it once every axis has been merged."""
         if isinstance(part, Draft):
             if part not in self.built:
-                self.built[part] = part.kind(*map(self.build, part.parts))
+                self.built[part] = _shared(part.kind, *map(self.build, part.parts))
             return self.built[part]
         if isinstance(part, Axis):
             return self.dim(part)

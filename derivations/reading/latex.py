@@ -17,7 +17,7 @@ from derivations.reading.tokens import NESTING, Token
 SIDE_TOKENS = 1500
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}", r"\langle": r"\rangle"}
 _TIMES = frozenset({r"\cdot", r"\times", "*", "."})
-_ENDS = frozenset({"", "+", "-", ",", ";", r"\odot", r"\oslash", *CLOSING.values()})
+_ENDS = frozenset({"", "+", "-", ",", ";", "=", r"\odot", r"\oslash", *CLOSING.values()})
 _END = Token("sign", "", 0, 0)
 
 
@@ -61,6 +61,13 @@ def _marks(tokens: Sequence[Token]) -> tuple[str, ...]:
         else:
             marks.append(spelled(part))
     return tuple(marks)
+
+
+def _without_rules(cell: Sequence[Token]) -> Sequence[Token]:
+    """Dashes and bars that only draw a row or a column."""
+    if all(token.text in ("-", "|") for token in cell):
+        return ()
+    return cell[1:-1] if cell[0].text == cell[-1].text == "-" else cell
 
 
 def _is_d(token: Token) -> bool:
@@ -193,13 +200,13 @@ class _Parser:
         return tuple(self.inner(part) for part in split(tokens, ",") if part)
 
     def indexed(self, token: Token, below: Sequence[Token], above: Sequence[Token]) -> Prefix:
-        limits = re.fullmatch(r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?", spelled(below))
-        if not limits:
+        limits = re.fullmatch(r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?(?:(?:,?\1|\\\\\1)?\\ne([ijkl]))?", spelled(below))
+        if not limits or (limits[3] and token.text != r"\sum"):
             raise Unreadable(f"the range {spelled(below)} is not read", token.at)
-        letters = [item.text for item in below if item.kind == "letter"] or [""]
+        letters = ["ell"] if limits[1] == "ell" else list((limits[1] or "").replace(",", "")) or [""]
         span = f"{limits[2] or 1}:{spelled(above)}"
         kind = "sum" if token.text in (r"\sum", "Sigma") else "prod"
-        outer, *inner = (Node(kind, (), span, Name(letter), token.at) for letter in letters)
+        outer, *inner = (Node(kind, (), span, Name(letter, "", tuple(limits[3] or "")), token.at) for letter in letters)
         return Prefix(outer, *inner)
 
     def derivative(self, token: Token) -> tuple[Node, Sequence[Token]] | None:
@@ -256,7 +263,7 @@ class _Parser:
             return Node("function", (self.inner(token.arguments[0]),), "sqrt", at=at)
         if token.text == "matrix" and token.arguments:
             rows = [split(row, "&", ",") for row in split(token.arguments[0], "\\\\")]
-            cells = [[self.inner(cell) for cell in row if cell] for row in rows]
+            cells = [[self.inner(cell) for cell in map(_without_rules, row) if cell] for row in rows]
             return matrix_of([row for row in cells if row], at)
         if token.text == r"\dots":
             return Node("dots", at=at)
@@ -265,7 +272,7 @@ class _Parser:
     def listed(self, opening: Token) -> tuple[tuple[Node, ...], str]:
         self.open.append(opening.text)
         items, separators = [self.expression()], ""
-        while self.peek().text in (",", ";", "|"):
+        while self.peek().text in (",", ";", "|", "="):
             separators += self.take().text
             items.append(self.expression())
         self.open.pop()

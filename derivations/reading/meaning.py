@@ -22,6 +22,7 @@ class Reading:
     expressions: tuple[e.Expr, ...]
     choices: Choices
     doubts: tuple[str, ...]  # why a failure under this reading need not be the author's
+    stale: tuple[str, ...]  # it uses a definition that may no longer be meant
     assumptions: tuple[str, ...]
     conditions: tuple[str, ...]
 
@@ -31,7 +32,7 @@ class Clash(ShapeError):
 
     def __init__(self, message: str, position: int | None, meaning: "Meaning", choices: Choices) -> None:
         super().__init__(message)
-        self.position, self.doubts = position, tuple(meaning.doubts)
+        self.position, self.doubts = position, (*meaning.doubts, *meaning.names.stale)
         self.progress, self.answers = meaning.drafting.nodes, choices.answers
 
 
@@ -54,7 +55,7 @@ def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: 
         raise Clash(str(error), position, meaning, choices) from None
     except RecursionError:
         raise Unreadable("the step is nested too deeply") from None
-    return Reading(built, choices, tuple(meaning.doubts), tuple(symbols.assumptions), tuple(symbols.conditions))
+    return Reading(built, choices, tuple(meaning.doubts), tuple(meaning.names.stale), tuple(symbols.assumptions), tuple(symbols.conditions))
 
 
 def _is_plain_scalar(node: Node) -> bool:
@@ -70,7 +71,7 @@ class Meaning:
         self.names = Names(self.symbols, self.of, self.doubts)
 
     def of(self, node: Node, scope: Scope) -> Draft:
-        self.drafting.make(e.Pi)  # counts towards the limit on size
+        self.drafting.count()
         rule: Callable[[Node, Scope], Draft] | None = getattr(self, "_" + node.kind, None)
         if rule is None:
             what = {"dots": "the dots", "optimum": f"{node.text} inside a formula"}.get(node.kind, node.kind)
@@ -86,6 +87,12 @@ class Meaning:
     def _call(self, node: Node, scope: Scope) -> Draft:
         if node.name.letter in ("N", "script N") and len(node.children) == 3:
             return calculus.normal_density(self.drafting, *self.parts(node, scope))
+        loose = node.children[0].free_marks & (self.context.declarations.indices - scope.slots.keys())
+        if node.name.letter == "blackboard E" and len(loose) == len(node.children) == 1:
+            if self.choose("an expectation is over the index", [False, True]):
+                slot, inner = scope.binding(min(loose), Axis(wide=True))
+                body = self.of(node.children[0], inner)
+                return self.drafting.divide(self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
         return self.names.call(node, scope)
 
     def _apply(self, node: Node, scope: Scope) -> Draft:
@@ -285,8 +292,14 @@ class Meaning:
         return slot, self.of(node.children[0], inner)
 
     def _sum(self, node: Node, scope: Scope) -> Draft:
+        drafting = self.drafting
         slot, body = self.bound(node, scope)
-        return self.drafting.make(e.Sum, slot, body, like=body)
+        terms = [drafting.make(e.Sum, slot, body, like=body)]
+        for skipped in self.names.reference(node.name, scope).slots:  # Σ over j ≠ k
+            assert skipped
+            term = self.of(node.children[0], replace(scope, slots={**scope.slots, node.name.letter: skipped}))
+            terms.append(drafting.make(e.Neg, term, like=term))
+        return drafting.add(terms)
 
     def _prod(self, node: Node, scope: Scope) -> Draft:
         slot, body = self.bound(node, scope)

@@ -9,8 +9,9 @@ from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
 from derivations.reading.context import PARAMETERS, PROBABILITIES, Definition, Key
 from derivations.reading.drafts import Axis, Draft, Slot
-from derivations.reading.symbols import Reference, Symbols, undecorated
+from derivations.reading.symbols import Reference, Symbols
 from derivations.reading.syntax import Name, Node, Unreadable, product
+from derivations.reading.usage import undecorated
 
 FUNCTION_LETTERS = frozenset({*"fghlJLEFQ", "ell", "phi", "var", "cov", *PROBABILITIES})
 RECENT = 3000  # characters; an older definition may have been replaced in words or in a picture
@@ -41,17 +42,20 @@ class Names:
         self.symbols, self.meaning, self.doubts = symbols, meaning, doubts
         self.context, self.choose, self.drafting = symbols.context, symbols.choose, symbols.drafting
         self.knowledge = self.context.knowledge
+        self.stale: list[str] = []
         self.free: dict[str, Slot] = {}
         self.unknown: dict[object, Draft] = {}
 
     def reference(self, name: Name, scope: Scope) -> Reference:
+        if not name.marks:
+            return Reference(name)
         slots: list[Slot | None] = []
         labels = []
         for mark in name.marks:
             if mark in scope.slots or mark == ":":
                 slots.append(scope.slots.get(mark))
             elif mark in self.context.declarations.indices and name.letter != "I":
-                slots.append(self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), is_free=True)))
+                slots.append(self.free.get(mark) or self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), True)))
             else:
                 labels.append(mark)
         return Reference(name._replace(marks=tuple(labels)), tuple(slots))
@@ -67,6 +71,8 @@ class Names:
     def resolved(self, node: Node, scope: Scope) -> Reference | Draft:
         """A name, with a parameter replaced by its argument."""
         reference = self.reference(node.name, scope)
+        if not scope.arguments:
+            return reference
         name = reference.name
         for labels in dict.fromkeys((name.marks, ())):
             argument = scope.arguments.get((name.letter, name.accent, labels))
@@ -118,6 +124,8 @@ class Names:
 
     def defined(self, reference: Reference, scope: Scope) -> Draft | None:
         name, slots = reference.name, reference.slots
+        if name.letter not in self.knowledge.letters:
+            return None
         letter, accent, labels = self.knowledge.key(Node("name", name=name))
         accents = (accent, "hat", "") if self.symbols.merge_hats and letter in PARAMETERS else (accent,)
         for count, accent in ((c, a) for a in accents for c in dict.fromkeys((len(slots), 0, 1))):
@@ -147,7 +155,7 @@ class Names:
         if definition.body is None:
             raise Unreadable(f"the definition of {name} could not be read")
         if self.context.at - definition.at > RECENT:
-            self.doubts.append(f"{name} was defined long before")
+            self.stale.append(f"it does not hold with the definition of {name} from long before")
         try:
             return self.meaning(definition.body, replace(scope, expanding=(*scope.expanding, definition)))
         except ShapeError:
@@ -173,7 +181,7 @@ class Names:
         parameters, indices = definition.head.children, self.context.declarations.indices
         pairs = list(zip(parameters, call.children, strict=False))
         if len(parameters) != len(call.children) or call.name.letter in PROBABILITIES:
-            pairs = [(p, a) for p in parameters for a in call.children if p.name.letter == a.name.letter != ""][:3] or pairs[:1]
+            pairs = [(p, a) for p in parameters for a in call.children if _stem(p) == _stem(a)] or pairs[:1]
         for own, given in zip(definition.head.name.marks, call.name.marks, strict=False):
             if own in indices and (found := self.reference(Name("", marks=(given,)), scope).slots) and found[0]:
                 slots[own] = found[0]
@@ -235,6 +243,11 @@ class Names:
             traits = frozenset({"positive"} if node.name.letter in (*PROBABILITIES, "L", "f", "script L") else ())
             self.unknown[outline] = Draft(e.Symbol, (f"{node.name}(…){len(self.unknown) or ''}", shape, traits), *shape)
         return self.picked(self.unknown[outline], slots)
+
+
+def _stem(argument: Node) -> tuple[str, ...]:
+    name = (argument.children[0].core if argument.kind == "power" else argument).name
+    return (argument.kind, argument.text, name.letter, *filter(str.isdecimal, name.marks))
 
 
 def _usual_meanings(call: Node, letters: set[str]) -> list[Node]:

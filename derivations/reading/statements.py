@@ -136,6 +136,9 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
                 aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))
                 implied, current = implied or is_arrow, None
             elif text in RELATIONS:
+                if current is None and position and row[position - 1].kind == "text" and not aside:
+                    current = main = Chain([Side(None, habits, [row[position - 1]])], formula)
+                    chains.append(current)
                 if current is None:
                     current = main if main and not aside else Chain([Side(None, habits)], formula, aside=aside)
                     chains += [] if current is main else [current]

@@ -5,18 +5,14 @@ from dataclasses import dataclass, replace
 
 from derivations.algebra import expressions as e
 from derivations.reading.choices import Choices
-from derivations.reading.context import PARAMETERS, Context
-from derivations.reading.declarations import Sizes
+from derivations.reading.context import Context
 from derivations.reading.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.syntax import Name, Unreadable
+from derivations.reading.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, undecorated, usage_in
 
-_USUALLY_SCALAR = frozenset("lambda sigma alpha eta tau gamma rho kappa nu c k n m d p s t const".split())
-_SCALAR_CAPITALS = frozenset("CDEJKLMNRST")
 _USUALLY_POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
-_USUALLY_SYMMETRIC = frozenset("Sigma Omega Lambda W V K S P Q H C".split())
 _SAMPLE_COUNTS = frozenset("nNm")
 _COUNTS = _SAMPLE_COUNTS | frozenset("pdDM")
-_DESIGNS = frozenset({"X", "Phi"})
 _KERNEL_TRAITS = frozenset({"positive", "symmetric", "spd", "orthonormal"})
 
 
@@ -36,6 +32,7 @@ class Symbols:
     def __init__(self, context: Context, choices: Choices, drafting: Drafting, merge_hats: bool) -> None:
         self.context, self.choose, self.drafting = context, choices.choose, drafting
         self.declarations, self.merge_hats = context.declarations, merge_hats
+        self.usage = usage_in(context)
         self.known: dict[tuple[Name, str], Draft] = {}
         self.counts: list[str] = []
         self.assumptions: list[str] = []
@@ -43,72 +40,23 @@ class Symbols:
 
     def identified(self, name: Name) -> Name:
         """Bold and plain, or θ̂ and θ, are one thing for some authors and two for others."""
-        kin = [other for other in self.context.names if other.letter == name.letter]
-        plain = undecorated(name)
-        if plain != name and (name.letter in PARAMETERS or (name.letter.lower() != "y" and self.merge_hats)):
-            forms = {(other.accent, undecorated(other).marks == other.marks) for other in kin}
-            if len(forms) > 1 and self.choose("hats are dropped", [self.merge_hats, not self.merge_hats]):
-                name = plain
-        is_mixed = len({other.bold for other in kin if bool(other.marks) == bool(name.marks)}) > 1
-        return name._replace(bold=name.bold and is_mixed and self.choose(("bold differs", name.letter), [False, True]))
-
-    def declared(self, name: Name) -> Sizes | None:
-        for key in (str(name), self.declarations.key(name)):
-            if (sizes := self.declarations.shape(key, self.context.at)) is not None:
-                return sizes
-        is_label = name.marks and not any(mark.isdecimal() or mark in self.declarations.indices for mark in name.marks)
-        return self.declared(name._replace(marks=())) if is_label and name.letter in PARAMETERS else None
-
-    def is_forced(self, name: Name) -> bool:
-        return str(name) in self.declarations.forced or self.declarations.key(name) in self.declarations.forced
-
-    def kinds(self, name: Name) -> list[str]:
-        """The likeliest first."""
-        letter, context, sizes = name.letter, self.context, self.declared(name)
-        stated = [] if sizes is None else [_kind_of(sizes)]
-        if self.is_forced(name):
-            return stated
-        use = (letter, bool(name.marks))
-        is_wide, was_wide = use in context.wide, use in self.declarations.wide
-        is_array = name.bold or stated not in ([], ["scalar"])
-        if len(letter) > 1 and letter.isupper() or " " in letter or letter.lower() in ("cost", "loss"):
-            usual = ["scalar"]
-        elif name.is_capital:
-            usual = ["column", "matrix"] if letter == "Y" else ["matrix", "column"]
-            if letter in _DESIGNS and (letter in self.declarations.transposed or stated == ["matrix"]):
-                usual = usual[: 1 + ("I" not in context.letters and not stated and not self.has_inverse())]
-            if not (is_wide or is_array) and (not was_wide or (letter in "XY" and not context.is_matrix_algebra)) and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra):
-                is_likely = not was_wide and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra)
-                usual.insert(0 if is_likely else 2, "scalar")
-        elif letter in _USUALLY_SCALAR and not is_array:
-            usual = ["column", "scalar"] if is_wide else ["scalar", "column"][: 1 + was_wide]
-        elif is_wide or name.bold:
-            usual = ["column", *["matrix"] * (letter == "x"), "row"] + ["scalar"] * (not is_wide)
-        elif any(mark.isdecimal() for mark in name.marks):
-            usual = ["scalar", "column"][: 1 + context.is_matrix_algebra]
-        else:
-            has_matrix = any((other, False) in self.declarations.wide and other.isupper() for other in context.bare)
-            is_likely = context.is_matrix_algebra or has_matrix or (letter, True) in self.indexed_letters()
-            usual = ["column", "scalar"] if is_likely else ["scalar", "column"]
-        return list(dict.fromkeys(stated + usual))
-
-    def indexed_letters(self) -> set[tuple[str, bool]]:
-        return {(name.letter, bool(self.declarations.indices & set(name.marks))) for name in self.context.names}
-
-    def has_inverse(self) -> bool:
-        powers = (node for tree in self.context.trees for node in tree.nodes if node.kind == "power")
-        return any(node.children[1].kind == "add" for node in powers)
+        plain, is_mixed = self.usage.forms(name, self.merge_hats)
+        if plain != name and self.choose("hats are dropped", [self.merge_hats, not self.merge_hats]):
+            name = plain
+        if name.bold and not (is_mixed and self.choose(("bold differs", name.letter), [False, True])):
+            return name._replace(bold=False)
+        return name
 
     def bare(self, written: Name) -> Draft:
-        if written.letter == "pi" and not written.marks and self.declared(written) is None:
+        if written.letter == "pi" and not written.marks and self.usage.declared(written) is None:
             return Draft(e.Pi, ())
-        if written.letter == "I" and not written.accent and not self.is_forced(written):
+        if written.letter == "I" and not written.accent and not self.usage.is_forced(written):
             return self.drafting.identity(self.sized(written.marks))
         if self.is_count(written):
             self.counts.append(written.letter)
             return Draft(e.Size, (self.drafting.axis(written.letter),))
         name = self.identified(written)
-        return self.symbol(name, self.choose(("kind", name), self.kinds(written)))
+        return self.symbol(name, self.choose(("kind", name), self.usage.kinds(written)))
 
     def sized(self, marks: tuple[str, ...]) -> Axis:
         """The axis of Iₙ or 1ₙ. Its subscript may be a slip that harms nothing."""
@@ -118,11 +66,9 @@ class Symbols:
 
     def is_count(self, name: Name) -> bool:
         letter = name.letter
-        if name[1:] != ("", (), False) or (letter, False) in self.context.wide or self.declared(name) is not None:
+        if name[1:] != ("", (), False) or (letter, False) in self.context.wide or self.usage.declared(name) is not None:
             return False
-        if any(span.partition(":")[2] == letter for span in self.context.ranges):
-            return True
-        if any(letter in (self.declared(other) or ()) for other in self.context.names):
+        if letter in self.usage.sizes:
             return True
         if letter in _SAMPLE_COUNTS or letter not in _COUNTS:
             return letter in _SAMPLE_COUNTS
@@ -140,25 +86,25 @@ class Symbols:
         return self.known[name, kind]
 
     def axes(self, name: Name, kind: str) -> tuple[Axis, Axis]:
-        sizes, drafting = self.declared(name), self.drafting
-        is_stated = sizes is not None and _kind_of(sizes) == kind and kind != "scalar"
-        if sizes and is_stated and (self.is_forced(name) or self.choose("declared sizes hold", [True, False])):
+        sizes, drafting = self.usage.declared(name), self.drafting
+        is_stated = sizes is not None and kind_of(sizes) == kind and kind != "scalar"
+        if sizes and is_stated and (self.usage.is_forced(name) or self.choose("declared sizes hold", [True, False])):
             rows, columns = map(drafting.axis, (*sizes, "1")[:2])
             is_oblong = kind == "matrix" and rows is not columns
         else:
-            is_oblong = kind == "matrix" and name.letter in (*_DESIGNS, "x") and (sizes is None or len(set(sizes)) > 1)
+            is_oblong = kind == "matrix" and name.letter in (*DESIGNS, "x") and (sizes is None or len(set(sizes)) > 1)
             rows = ONE if kind in ("scalar", "row") else Axis(wide=True)
             columns = ONE if kind in ("scalar", "column") else Axis(wide=is_oblong or kind == "row")
         if is_oblong:
             drafting.apart.append((rows, columns))
-        if name.letter in (*_DESIGNS, "y", "Y") and not rows.is_one:
+        if name.letter in (*DESIGNS, "y", "Y") and not rows.is_one:
             rows.root.usual = "n"
         return rows, columns
 
     def fresh(self, name: Name, kind: str) -> Draft:
         context, letter = self.context, name.letter
         traits = self.declarations.traits_of(self.declarations.key(name), context.at)
-        if letter in _USUALLY_POSITIVE and kind == "scalar" and not self.is_forced(name):
+        if letter in _USUALLY_POSITIVE and kind == "scalar" and not self.usage.is_forced(name):
             traits.add("positive")
         if kind != "matrix":
             traits &= {"positive"}
@@ -166,14 +112,14 @@ class Symbols:
             self.assumptions.append(f"{name} is diagonal")
             return self.drafting.diagonal(self.symbol(name._replace(letter=letter.lower()), "column"))
         rows, columns = self.axes(name, kind)
-        if kind == "matrix" and not traits & {"symmetric", "spd"} and self.may_be_symmetric(name):
+        if kind == "matrix" and not traits & {"symmetric", "spd"} and self.usage.may_be_symmetric(name):
             if self.choose(("symmetric", name), [False, True]):
-                is_supported = letter in _USUALLY_SYMMETRIC or re.search("ymmetr|对称", context.nearby)
+                is_supported = letter in USUALLY_SYMMETRIC or re.search("ymmetr|对称", context.nearby)
                 (self.assumptions if is_supported else self.conditions).append(f"{name} is symmetric")
                 traits.add("spd" if letter in ("Sigma", "V", "Omega") else "symmetric")
-        if traits & {"symmetric", "spd"} and (letter in _DESIGNS or not self.drafting.merge(rows, columns)):
+        if traits & {"symmetric", "spd"} and (letter in DESIGNS or not self.drafting.merge(rows, columns)):
             traits -= {"symmetric", "spd"}
-        if "orthonormal" in traits and not self.choose(("orthonormal", name), [letter not in _DESIGNS, letter in _DESIGNS]):
+        if "orthonormal" in traits and not self.choose(("orthonormal", name), [letter not in DESIGNS, letter in DESIGNS]):
             traits.remove("orthonormal")
         shown = str(name) + "'" * sum(str(other) == str(name) for other, _ in self.known)
         return Draft(e.Symbol, (shown, (rows, columns), frozenset(traits & _KERNEL_TRAITS)), rows, columns)
@@ -183,40 +129,9 @@ class Symbols:
         has_weights = name.letter in ("W", "D", "Lambda", "V", "Omega", "R", "S") and any(
             len(set(other.marks)) == 1 and other.marks[0] in self.declarations.indices for other in weights
         )
-        if name.letter in _DESIGNS or not ("diagonal" in traits or has_weights):
+        if name.letter in DESIGNS or not ("diagonal" in traits or has_weights):
             return False
         return self.choose(("diagonal", name), [True, False])
-
-    def may_be_symmetric(self, name: Name) -> bool:
-        """An author who declares a matrix and also transposes it does not take it for symmetric."""
-        if name.letter in (*_DESIGNS, "Y", "x"):
-            return False
-        if re.search("ymmetr|对称", self.context.nearby) and self.declared(name) is None:
-            return True
-        transposed = [n.children[0] for t in self.context.trees for n in t.nodes if n.kind == "transpose"]
-        if self.declared(name) is not None:
-            return name.letter not in self.declarations.transposed
-        return not any(node.kind == "name" and node.name.letter == name.letter for node in transposed)
-
-    def roles(self, name: Name, slot: Slot) -> list[str]:
-        """What one index picks, the likeliest first."""
-        letter, context = name.letter, self.context
-        own, whole = self.declared(name._replace(marks=("i", *name.marks))), self.declared(name)
-        is_data = letter.lower() in ("x", "phi")
-        lines = ["column", "row", "flat row"] if slot.letter == "j" and is_data else ["row", "flat row", "column"]
-        if name.is_capital and letter != "Y" and slot.letter != "j":
-            lines = ["row", "flat row", "column"] if (letter, True) in context.wide else ["flat row", "row", "column"]
-        iterate = ["own"] * (slot.is_free and not is_data and letter.lower() != "y")
-        if name.bold or (letter, True) in context.wide:
-            lines = (iterate + lines) if slot.letter in "kt" else (lines + iterate)
-            return lines + ["entry"] * ((letter, True) not in context.wide or (whole is not None and len(whole) == 1))
-        is_written_whole = any(other.letter == letter and not other.marks for other in context.written)
-        is_line = own or (is_data and context.is_matrix_algebra and not (is_written_whole and letter == "x"))
-        if is_line or (name.is_capital and whole is not None and len(whole) == 2):
-            return [lines[0], "entry", *lines[1:]]
-        if slot.letter in "kt" and letter in PARAMETERS and context.is_matrix_algebra:
-            return [*iterate, "entry"]
-        return ["entry", *lines[: 3 * (is_data or name.is_capital) or int(context.is_matrix_algebra)], *iterate]
 
     def indexed(self, reference: Reference) -> Draft:
         written, slots, drafting = reference.name, reference.slots, self.drafting
@@ -224,6 +139,8 @@ class Symbols:
             return self.bare(written)
         name = self.identified(written)._replace(bold=False)
         parent = name._replace(letter=_capital(name.letter))
+        if not any(other[:2] == parent[:2] for other in self.context.names):
+            parent = parent._replace(accent="") if parent.letter in self.context.bare else parent
         if len(slots) > 2 or not any(slots):
             raise Unreadable(f"{name} has more indices than a matrix")
         if len(slots) == 2:
@@ -237,10 +154,13 @@ class Symbols:
             return picked
         (slot,) = slots
         assert slot
-        role = self.choose(("role", written, slot.letter), self.roles(written, slot))
+        roles = self.usage.roles(written, slot.letter, slot.is_free)
+        role = self.choose(("role", written, roles[0]), roles)
         if role == "own":
             own = name._replace(marks=(slot.letter, *name.marks))
             return self.symbol(own, "matrix" if name.is_capital else "column")
+        if role == "unit":
+            return drafting.entry(drafting.identity(slot.axis), None, slot)
         if role == "entry":
             return drafting.entry(self.symbol(name, "column"), slot)
         matrix = self.symbol(parent, "matrix")
@@ -266,12 +186,3 @@ class Symbols:
                     self.drafting.merge(axis, count)
 
 
-def _kind_of(sizes: Sizes) -> str:
-    is_wide = tuple(size != "1" for size in (*sizes, "1", "1")[:2])
-    return {(True, True): "matrix", (True, False): "column", (False, True): "row"}.get(is_wide, "scalar")  # type: ignore[arg-type]
-
-
-def undecorated(name: Name) -> Name:
-    """θ for θ̂, θ* and θ_ridge; β₁ for β̂₁."""
-    marks = tuple(mark for mark in name.marks if len(mark) == 1 or not mark.isalpha())
-    return name._replace(accent=re.sub(r"hat|\*", "", name.accent), marks=marks)
