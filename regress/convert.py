@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress.errors import InputError
-from regress.rows import Columns
+from regress.rows import Block, Columns
 
 Names = tuple[str, ...] | None
 
@@ -93,6 +93,29 @@ def _frame_values(frame: Any, argument: str) -> Any:
         mixed = not polars and len(set(kinds)) > 1 and np.dtype(object) not in kinds
         return frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()
     return frame.to_numpy(dtype=object if np.dtype(object) in kinds else np.float64, na_value=np.nan)
+
+
+def aligned(X: Any, y: Any, weights: Any) -> Block:
+    """NumPy or Dask arrays whose shapes agree, with X as a matrix."""
+    if X.ndim == 1:
+        X = X[:, None]
+    if X.ndim != 2:
+        raise InputError(f"X must have one or two dimensions, not shape {X.shape}")
+    if y.ndim not in (1, 2) or 0 in y.shape[1:]:
+        raise InputError(f"y must be a vector, or have a column for each target, not shape {y.shape}")
+    n, d = X.shape
+    if len(y) != n:
+        raise InputError(f"X has {n} rows, but y has {len(y)}")
+    if n == 0 or d == 0:
+        raise InputError(f"X has no {'columns' if n else 'rows'}")
+    if weights is not None:
+        if weights.shape == (n, 1):
+            weights = weights[:, 0]
+        elif weights.ndim == 0:
+            weights = np.broadcast_to(weights, n)
+        if weights.shape != (n,):
+            raise InputError(f"X has {n} rows, but weights has shape {weights.shape}")
+    return Block(X, y, weights)
 
 
 def place(index: Sequence[int], names: Names = None, start: int = 0, source: str = "") -> str:

@@ -11,9 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regress.convert import as_array, column_names, is_dask, require_numeric
+from regress.convert import aligned, as_array, column_names, is_dask, require_numeric
 from regress.errors import InputError, missing_extra
-from regress.inputs import aligned
 from regress.rows import Block, Rows, merge_present, one_blas_thread, reduce_block
 
 T = TypeVar("T")

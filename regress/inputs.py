@@ -8,29 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regress.convert import Names, as_array, as_matrix, column_names, is_dask, place, require_finite
+from regress.arithmetic.kernels import powers
+from regress.convert import Names, aligned, as_array, as_matrix, column_names, is_dask, place, require_finite
 from regress.errors import InputError
-from regress.rows import Array, Arrays, Block, Rows, dense, merge_present
-
-__all__ = [
-    "Data",
-    "Design",
-    "Names",
-    "Piece",
-    "aligned",
-    "as_array",
-    "check_block",
-    "listed",
-    "non_negative",
-    "penalties",
-    "prepare",
-    "whole_number",
-]
+from regress.rows import Array, Arrays, Block, Piece, Rows, dense, merge_present
 
 T = TypeVar("T")
 
@@ -98,23 +84,11 @@ class Design:
         """The terms rounded to float64, and what the rounding lost (None at degree 1)."""
         if self.degree == 1:
             return X, None
-        from regress.linalg.kernels import powers
-
         high, low = powers(X, self.degree)
         if not np.isfinite(high).all():
             term = self.terms[np.argwhere(~np.isfinite(high))[0, 1]]
             raise InputError(f"{term} overflows float64: rescale that column or lower the degree")
         return high, low
-
-
-class Piece(NamedTuple):
-    """A block as the arithmetic wants it: float64, with its powers, and without rows of weight zero."""
-
-    X: Array  # (rows, terms)
-    low: Array | None  # the terms are exactly X + low
-    Y: Array  # (rows, targets)
-    weights: Array | None
-    block: Block  # as it was read
 
 
 @dataclass(frozen=True)
@@ -200,29 +174,6 @@ def prepare(
     if degree > 1 and isinstance(rows, Arrays):
         _refuse_underflow(design, rows.block)
     return Data(rows, design, bool(standardize))
-
-
-def aligned(X: Any, y: Any, weights: Any) -> Block:
-    """NumPy or Dask arrays whose shapes agree, with X as a matrix."""
-    if X.ndim == 1:
-        X = X[:, None]
-    if X.ndim != 2:
-        raise InputError(f"X must have one or two dimensions, not shape {X.shape}")
-    if y.ndim not in (1, 2) or 0 in y.shape[1:]:
-        raise InputError(f"y must be a vector, or have a column for each target, not shape {y.shape}")
-    n, d = X.shape
-    if len(y) != n:
-        raise InputError(f"X has {n} rows, but y has {len(y)}")
-    if n == 0 or d == 0:
-        raise InputError(f"X has no {'columns' if n else 'rows'}")
-    if weights is not None:
-        if weights.shape == (n, 1):
-            weights = weights[:, 0]
-        elif weights.ndim == 0:
-            weights = np.broadcast_to(weights, n)
-        if weights.shape != (n,):
-            raise InputError(f"X has {n} rows, but weights has shape {weights.shape}")
-    return Block(X, y, weights)
 
 
 def _refuse_underflow(design: Design, block: Block) -> None:

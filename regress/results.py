@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regress.arithmetic.compensated import product
 from regress.convert import is_dask
 from regress.errors import InputError
 from regress.inference import Inference, quantile
@@ -197,7 +198,5 @@ def _evaluate(terms: Array, low: Array | None, coef: Array, intercept: Any, rema
     shape, coef = (len(terms), *coef.shape[:-1]), coef.reshape(-1, coef.shape[-1])
     if remainder is None:
         return np.asarray((terms @ coef.T).reshape(shape) + intercept)
-    from regress.linalg.compensated import product
-
     parameters = np.column_stack([np.ravel(intercept), coef])
     return product(terms, low, parameters, remainder.reshape(parameters.shape)).reshape(shape)

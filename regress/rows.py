@@ -49,6 +49,16 @@ class Block(NamedTuple):
         ]
 
 
+class Piece(NamedTuple):
+    """A block as the arithmetic wants it: float64, with its powers, and without rows of weight zero."""
+
+    X: Array  # (rows, terms)
+    low: Array | None  # the terms are exactly X + low
+    Y: Array  # (rows, targets)
+    weights: Array | None
+    block: Block  # as it was read
+
+
 @dataclass(frozen=True)
 class Columns:
     """Separate vectors standing for a matrix, so that a large frame is copied only a block at a time."""

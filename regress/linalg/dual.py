@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regress.arithmetic.compensated import View, add, add_sums, sum_noise, two_product, two_sum
+from regress.arithmetic.kernels import NO_MATRIX
+from regress.arithmetic.loops import UNIT, coarse_exponent
+from regress.arithmetic.steps import relative_bound
 from regress.errors import InputError
-from regress.inputs import Data, Piece
-from regress.linalg.compensated import View, add, add_sums, sum_noise, two_product, two_sum
+from regress.inputs import Data
 from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky, upper_factor
-from regress.linalg.kernels import NO_MATRIX
-from regress.linalg.loops import UNIT, coarse_exponent
 from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
 from regress.linalg.refine import MOST_PASSES
-from regress.linalg.steps import relative_bound
 from regress.linalg.summary import EPS
 from regress.results import Certificate
-from regress.rows import Array, Block, reduce_block
+from regress.rows import Array, Block, Piece, reduce_block
 
 Pair = tuple[Array, Array]  # high and low
 

@@ -10,13 +10,13 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from regress.arithmetic import kernels
+from regress.arithmetic.compensated import View
+from regress.arithmetic.loops import Indices
 from regress.errors import SingularError
-from regress.inputs import Data, Piece
-from regress.linalg import kernels
-from regress.linalg.compensated import View
-from regress.linalg.loops import Indices
+from regress.inputs import Data
 from regress.linalg.summary import EPS, Summary, scaled_rows
-from regress.rows import Array
+from regress.rows import Array, Piece
 
 COLLINEAR_CONDITION = 3e13
 _LARGEST_INFLATION = 2e3  # √VIF beyond which Cholesky would leave standard errors under nine digits

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from regress.inputs import Data, Piece
+from regress.inputs import Data
 from regress.linalg.summary import Summary
+from regress.rows import Piece
 
 _MOST_PRODUCTS = 20_000
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
+from regress.arithmetic.steps import relative_bound
 from regress.errors import InputError
 from regress.inputs import Data
 from regress.linalg.factor import System, factor
-from regress.linalg.loops import Indices
 from regress.linalg.orthogonal import is_orthogonal
 from regress.linalg.refine import Refined, refine
 from regress.linalg.shortest import shortest
-from regress.linalg.steps import relative_bound
 from regress.linalg.summary import Summary
 from regress.results import Certificate
 from regress.rows import Array

@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
+from regress.arithmetic import kernels
+from regress.arithmetic.compensated import add_sums, sum_noise
+from regress.arithmetic.loops import UNIT
 from regress.inputs import Data
-from regress.linalg import kernels
-from regress.linalg.compensated import add_sums, sum_noise
 from regress.linalg.factor import System
-from regress.linalg.loops import UNIT
 from regress.rows import Array
 
 MOST_PASSES = 40

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.linalg.factor import COLLINEAR_CONDITION, System
-from regress.linalg.loops import Indices
 from regress.linalg.refine import Refined
 from regress.rows import Array
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regress.arithmetic.compensated import View, add_sums
+from regress.arithmetic.loops import NO_MAGNITUDE, two_product
 from regress.inputs import Data
-from regress.linalg.compensated import View, add_sums
-from regress.linalg.loops import NO_MAGNITUDE, two_product
 from regress.linalg.summary import Summary
 from regress.rows import Array
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from regress.arithmetic import kernels
+from regress.arithmetic.compensated import operands
+from regress.arithmetic.loops import Indices
 from regress.convert import Names
 from regress.errors import InputError
-from regress.inputs import Data, Piece, check_block
-from regress.linalg import kernels
-from regress.linalg.compensated import operands
-from regress.linalg.loops import Indices
-from regress.rows import Array
+from regress.inputs import Data, check_block
+from regress.rows import Array, Piece
 
 EPS = 2.0**-52
 MAX_TERMS = 20_000

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import regress
+from regress.convert import as_array
 from regress.errors import InputError
-from regress.inputs import as_array
 from regress.plots.canvas import DATA, GUIDE, MODEL, grid, labelled, panel
 from regress.results import Fit
 from regress.rows import Array

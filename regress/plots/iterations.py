@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from regress.convert import as_array
 from regress.errors import InputError
-from regress.inputs import as_array
 from regress.plots.canvas import DATA, MODEL, labelled, panel
 from regress.plots.data import observations
 from regress.results import Fit

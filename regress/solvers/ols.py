@@ -9,14 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regress.arithmetic.compensated import View
 from regress.errors import InputError, SingularError
 from regress.inference import Inference
-from regress.inputs import Piece
 from regress.linalg import Solution, Summary
-from regress.linalg.compensated import View
 from regress.linalg.factor import System, inverse_cholesky
 from regress.results import Fit
-from regress.rows import Array
+from regress.rows import Array, Piece
 from regress.solvers.squares import Squares
 
 METHODS = ("auto", "normal", "qr", "svd")

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regress.arithmetic.compensated import product
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
-from regress.inputs import Data, Piece, penalties
+from regress.inputs import Data, penalties
 from regress.linalg import Summary, solve_each, summarise
-from regress.linalg.compensated import product
 from regress.linalg.dual import Dual
 from regress.linalg.factor import factor
-from regress.linalg.loops import Indices
 from regress.linalg.primal import live_columns
 from regress.linalg.summary import scaled_rows
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Block, Edited
+from regress.rows import Array, Block, Edited, Piece
 from regress.solvers.squares import Squares
 
 _CACHED = 2**15  # left-out residuals at a time

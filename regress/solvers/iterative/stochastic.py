@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from regress import _generated
 from regress.errors import InputError
-from regress.inputs import Piece
-from regress.rows import Array, Arrays
+from regress.rows import Array, Arrays, Piece
 from regress.solvers.iterative.coordinates import Problem
 from regress.solvers.iterative.run import measure
 

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from regress.convert import Names
 from regress.errors import InputError
-from regress.inputs import Data, Names, Piece, penalties, prepare, whole_number
+from regress.inputs import Data, penalties, prepare, whole_number
 from regress.linalg import Summary, merge
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Arrays, Block, Rows, merge_present
+from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present
 from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.fit import fit_at
 from regress.solvers.lasso.walk import Walk

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regress.arithmetic.compensated import two_product, two_sum
 from regress.errors import ConvergenceWarning, warn
 from regress.inputs import Data, Design
 from regress.linalg import Gradient, Summary, gradient, solve, summarise
-from regress.linalg.compensated import two_product, two_sum
 from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array, Arrays

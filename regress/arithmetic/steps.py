@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regress.linalg.loops import UNIT, Indices, add_triples, dot, fma, ldexp, two_product, two_sum
+from regress.arithmetic.loops import UNIT, Indices, add_triples, dot, fma, ldexp, two_product, two_sum
 from regress.rows import Array
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regress.linalg import loops, steps
+from regress.arithmetic import loops, steps
 from regress.rows import Array
 
 NO_VECTOR, NO_MATRIX, NO_STACK = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
@@ -54,7 +54,7 @@ def _source(name: str) -> Any:
 def _load(name: str) -> Callable[..., Any]:
     with _loading:
         if name not in _compiled:
-            from regress.linalg.jit import compiled
+            from regress.arithmetic.jit import compiled
 
             _compiled[name] = compiled(_source(name))
         return _compiled[name]

@@ -8,8 +8,8 @@ import numba
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
-from regress.linalg import loops, steps
-from regress.linalg.loops import fma, two_product, two_sum
+from regress.arithmetic import loops, steps
+from regress.arithmetic.loops import fma, two_product, two_sum
 
 __all__ = ["compiled", "fma", "two_product", "two_sum"]
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regress.inputs import Piece
-from regress.linalg import kernels
-from regress.linalg.kernels import NO_MATRIX, NO_STACK, NO_VECTOR
-from regress.linalg.loops import LANES, UNIT, Indices, two_product, two_sum
-from regress.rows import Array, Block
+from regress.arithmetic import kernels
+from regress.arithmetic.kernels import NO_MATRIX, NO_STACK, NO_VECTOR
+from regress.arithmetic.loops import LANES, UNIT, Indices, two_product, two_sum
+from regress.rows import Array, Block, Piece
 
 __all__ = ["View", "add", "add_sums", "operands", "product", "sum_noise", "two_product", "two_sum"]
 

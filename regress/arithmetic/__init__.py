@@ -1,0 +1,1 @@
+"""Compiled loops over rows, and sums and products in more than the working precision."""
