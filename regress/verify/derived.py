@@ -18,7 +18,6 @@ from regress.verify.measures import norm, ratio, spectrum
 from regress.verify.problem import Array, Problem
 from regress.verify.symbolic import NUDGE, Inputs, Site
 
-DEFINE_IT = "# Define `objective` here: it was the result of derive(...)."
 NEWTON_STEPS = 14
 FARTHEST = 100.0  # the data are of order one, so a stationary point beyond this is on its way to infinity
 
@@ -238,8 +237,7 @@ def derived_kind(derivation: Any) -> Kind:
     inputs = rule.inputs
     inputs.require_solvable()
     inverts = any(isinstance(x, e.Inverse | e.Det) for x in walk(rule.objective))  # costly in rationals
-    call = getattr(derivation, "call", "")
-    script = f"from derivations import derive, standard\nobjective = {call}" if call else DEFINE_IT
+    script = f"from derivations import derive, standard\nobjective = {derivation.call}"
     # Problems on which even Newton's method without a line search converges are fair to any solver.
     for halvings in (0, 12):
         judge, source, fair = partial(Stationarity, rule, halvings), Seeded(), 0

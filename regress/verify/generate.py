@@ -273,7 +273,8 @@ def _queries(source: Source, X: Array, recipe: Recipe) -> tuple[Array, float]:
     spreads = np.ptp(X, axis=0)
     spread = float(np.linalg.norm(spreads)) or float(abs(X).max()) or 1.0
     if recipe.moderate:
-        return X[:2] + spreads * source.real(*X[:2].shape) / 8, spread / 3
+        near = X if 60 < n < 140 else X[:2]  # queries have block boundaries too
+        return near + spreads * source.real(*near.shape) / 8, spread / 3
     bandwidth = 2.0 ** (math.frexp(spread)[1] + pick(source, (-1, -1, -2, -2, 0, 1, -3, -4, -5, 4, 20)))
     count = source.integer(1, 3)
     queries = X[[source.integer(0, n - 1) for _ in range(count)]]

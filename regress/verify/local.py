@@ -78,7 +78,7 @@ class _Query:
     def excuses(self, grade: str) -> bool:
         if grade in ("exact", "scale-safe"):
             return bool(self.objective.G.rank() < len(self.q))
-        squared = self.condition * self.condition * self.claims.rounding(*self.X.shape) >= 1
+        squared = hopeless(self.condition * self.condition, self.claims, *self.X.shape)
         hard = hopeless(self.condition, self.claims, *self.X.shape)
         return bool(hard or self.underflows or (grade == "normal-equations" and squared))
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-import scipy.linalg
 
 from regress.verify import oracle
 from regress.verify.claims import Claims
@@ -125,6 +124,8 @@ class LeastSquares:
 
     def _rank_is_plain(self) -> bool:
         """The dependence is exact, and clear of rounding whether a solver scales, centres or neither."""
+        from scipy.linalg import lstsq  # late, as a solver's own process never needs it
+
         views = [(self.spectrum, self.rank), (self.scaled_spectrum, self.rank)]
         if self.claims.intercept:
             X, weights = self.problem.X, self.problem.weights
@@ -134,7 +135,7 @@ class LeastSquares:
             views.append((spectrum(centred.astype(np.float64)), self.rank - 1))
         # Where LAPACK's SVD, at its default cutoff of eps, takes the noise for rank, good solvers differ.
         A, b = self.A.astype(self.claims.dtype), self.b.astype(self.claims.dtype)
-        if scipy.linalg.lstsq(A, b, cond=0.9 * self.claims.eps, check_finite=False)[2] > self.rank:
+        if lstsq(A, b, cond=0.9 * self.claims.eps, check_finite=False)[2] > self.rank:
             return False
         signal = max(10 * self.cutoff, math.sqrt(self.claims.eps))
         noise = 0.4 * max(self.problem.X.shape) * self.claims.eps
@@ -147,9 +148,9 @@ class LeastSquares:
         return ratio(self.rounding / 4 + 4 * (self.claims.tolerance or 0.0), kept**2)
 
     def excuses(self, grade: str) -> bool:
-        if grade == "normal-equations" and self._squared_rounding >= 0.5:
-            return True
         condition = self.scaled_condition if grade in ("exact", "scale-safe") else self.condition
+        if grade == "normal-equations":
+            condition *= condition  # that of XᵀX
         return self.dependent or hopeless(condition, self.claims, *self.A.shape)
 
     def measure(self, grade: str, answer: Array) -> tuple[str, float]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regress.verify.problem import Array, Problem
+from regress.verify.problem import REGRESSION_AXES, Array, Problem
 
 READABLE = 40  # entries; larger arrays are only changed as a whole
 
@@ -55,9 +55,13 @@ def _plainer(problem: Problem) -> Iterator[Problem]:
     yield replace(problem, order="C")
     values = problem.values
     tops = {name: float(np.abs(value).max()) or 1.0 for name, value in values.items()}
-    if "X" in values and "y" in values:  # in other units, with the penalty converted to match
+    if problem.axes is REGRESSION_AXES:
         for a, b in ((tops["X"], tops["y"]), (1.0, tops["y"]), (tops["X"], 1.0)):
             yield from (problem.in_units(a, b, kind) for kind in ("ridge", "lasso"))
+        Q, R = np.linalg.qr(problem.X)  # the same conditioning, as a triangle in which it can be seen
+        if R.any() and len(R) == len(Q):
+            R, y = _rounded(R / abs(R).max(), 1), Q.T @ problem.y
+            yield problem.changed(X=R, y=np.round(y / (abs(y).max() or 1.0)))
     for name, value in values.items():
         decade = 10.0 ** np.floor(np.log10(tops[name]))
         options = [np.ones_like(value), np.sign(value), value / tops[name], value / decade, abs(value)]

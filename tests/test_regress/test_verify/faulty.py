@@ -249,3 +249,8 @@ plant("local hidden ridge", lambda *given: local(*given, solve=lambda A, b: ridg
 plant(
     "local intercept unclaimed", lambda *given: local(*given, intercept=True), "lwlr", diagnosis="intercept"
 )
+plant(
+    "first 64 queries",
+    lambda X, y, queries, h: np.resize(local(X, y, queries[:64], h), len(queries)),
+    "lwlr",
+)

@@ -110,7 +110,7 @@ def test_a_linear_condition_gives_the_exact_answer_and_a_reproduction():
     failure = verify(solver, derivation, examples=20).failures[0]
     assert failure.expected == pytest.approx(tikhonov(**failure.problem.values))
     with pytest.raises(AssertionError, match="stationarity"):
-        exec(failure.reproduction, {"solver": solver, "objective": derivation})
+        exec(failure.reproduction, {"solver": solver})
 
 
 def test_an_objective_without_a_stationary_point_is_refused():
