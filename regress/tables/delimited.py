@@ -22,8 +22,9 @@ from regress.tables.numbers import MISSING, Notation, infer_notations, is_number
 from regress.tables.table import Cells, Columns, Reading, Table
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
-# A table has too few words to tell one code page from another, so any but the Western one needs --encoding.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# A table has too few words to tell cp1250 or cp1251 from cp1252, so those need --encoding.
+_CODE_PAGES = ("cp1252", "gb18030", "cp932")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *_CODE_PAGES)
 _HEAD_BYTES = 1 << 20
 
 
@@ -66,7 +67,9 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     )
     facts = {"format": "text", "separator": SEPARATORS.get(separator, separator), "encoding": encoding}
     return Table(
-        Columns(path, layout.names, notations),
+        Columns(
+            path, layout.names, notations, encoding_in_doubt=not reading.encoding and encoding in _CODE_PAGES
+        ),
         tuple(_cut(whole)) if streamed else (whole,),
         streamed,
         named,
@@ -195,9 +198,8 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
     try:
         with opener(source, "rb") as binary:
             head = binary.read(_HEAD_BYTES)
-        encoding = (
-            encoding or chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        )
+        if not encoding:
+            encoding = chardet.detect(_telling_words(head), include_encodings=_ENCODINGS)["encoding"]
         encoding = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
         if encoding.startswith("utf-8") and not packed and not re.search(rb"\r[^\n]", head):
             return source, encoding
@@ -214,6 +216,14 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
     except (EOFError, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}") from None
     return copy, encoding
+
+
+def _telling_words(head: bytes) -> bytes:
+    """The words that are not ASCII, since the numbers around them would drown their evidence."""
+    if b"\0" in head:  # UTF-16, which cannot be cut at single bytes
+        return head
+    words = () if head.isascii() else dict.fromkeys(re.findall(rb"[@-\xff]+[\0-?]?", head))
+    return b"".join(word for word in words if not word.isascii())
 
 
 def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, strict: bool) -> Iterator[Row]:

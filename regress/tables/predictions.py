@@ -36,7 +36,7 @@ def match_features(dataset: Dataset, fitted: Table, new: Table) -> tuple[Feature
         f.name for f, j in zip(design.features, places, strict=True) if j is None or places.count(j) > 1
     ]
     if absent:
-        raise InputError(f"{columns.path} lacks {listed(absent)}; its columns are {listed(columns.names)}")
+        raise InputError(f"{columns.path} lacks {listed(absent)}; {columns.listing}")
     return tuple(replace(f, column=j) for f, j in zip(design.features, places, strict=True) if j is not None)
 
 

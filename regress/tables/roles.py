@@ -11,7 +11,7 @@ from regress.inputs import listed
 from regress.tables.design import Dataset, Design, Feature, Load, complete_rows
 from regress.tables.numbers import is_number
 from regress.tables.survey import MOST_LEVELS, Parsed, Place, Tally, parse, tally
-from regress.tables.table import Columns, Table
+from regress.tables.table import Columns, Table, folded
 
 # Runs jobs, here or on a cluster, and gives their results in order.
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
@@ -198,6 +198,13 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
     distinct = len(seen.levels) if len(seen.levels) <= MOST_LEVELS else seen.distinct
     if distinct > 2 and distinct >= 0.9 * seen.words:
         return "nearly every row has its own text, like a name or a key"
+    spellings: dict[str, str] = {}
+    for level in sorted(seen.levels):
+        if (first := spellings.setdefault(folded(level).rstrip("."), level)) != level:
+            raise InputError(
+                f"{columns.path}, column {name!r}: {first!r} and {level!r} look like one category"
+                f" spelt in two ways. Correct one; or else --categorical {name!r} keeps them apart"
+            )
     return None
 
 

@@ -56,6 +56,13 @@ class Columns:
     names: tuple[str, ...]
     notations: tuple[Notation, ...]
     row_word: str = "line"
+    encoding_in_doubt: bool = False  # a code page was guessed
+
+    @property
+    def listing(self) -> str:
+        """The names, for a message about one that is absent."""
+        hint = " (if they look garbled, give the code page with --encoding)" if self.encoding_in_doubt else ""
+        return f"its columns are {listed(self.names, 40)}{hint}"
 
     def where(self, line: int, column: int) -> str:
         return f"{self.path}, {self.row_word} {line}, column {self.names[column]!r}"
@@ -64,7 +71,7 @@ class Columns:
         """The column of that name; failing that, the one that differs only in case and spacing."""
         if name in self.names:
             return self.names.index(name)
-        found = [j for j, other in enumerate(self.names) if _fold(other) == _fold(name)]
+        found = [j for j, other in enumerate(self.names) if folded(other) == folded(name)]
         if len(found) > 1:
             choices = " or ".join(repr(self.names[j]) for j in found)
             raise InputError(f"in {self.path}, {name!r} could be {choices}")
@@ -77,7 +84,7 @@ class Columns:
             return column
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
-        raise InputError(f"{self.path} has no column {name!r}; its columns are {listed(self.names, 40)}")
+        raise InputError(f"{self.path} has no column {name!r}; {self.listing}")
 
 
 @dataclass(frozen=True)
@@ -93,5 +100,6 @@ class Table:
     skipped: tuple[str, ...] = ()
 
 
-def _fold(name: str) -> str:
+def folded(name: str) -> str:
+    """Without case, width and spacing."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -321,3 +321,34 @@ def test_floats_come_back_bit_for_bit(tmp_path_factory, rows, marks, end):
     ]
     (path := tmp_path_factory.mktemp("floats") / "d.txt").write_bytes(end.join(lines).encode())
     assert list(zip(*load(path)[0].values(), strict=True)) == rows
+
+
+@pytest.mark.parametrize("rows", [4, 3000])
+@pytest.mark.parametrize(
+    ("encoding", "header"),
+    [("gbk", header) for header in ("面积,房间数,价格", "x,z,销量", "年龄,身高,体重")]
+    + [("cp932", header) for header in ("面積,部屋数,価格", "年齢,サイズ,データ")]
+    + [
+        ("cp1252", header)
+        for header in ("Größe,x,y", "Übergröße,Öl,y", "età,città,y", "m²,°C,£ price", "año,x,y")
+    ],
+)
+def test_code_pages_are_told_apart_by_a_few_words(tmp_path, encoding, header, rows):
+    body = "".join(f"{i % 7},{i * 1.37:.2f},{i % 5}\r\n" for i in range(rows))
+    (path := tmp_path / "d.csv").write_bytes(f"{header}\r\n{body}".encode(encoding))
+    assert list(load(path)[0]) == header.split(",")
+
+
+def test_a_name_that_another_code_page_garbled_points_to_the_flag(read):
+    content = "площадь,цена\n2,3\n4,5\n".encode("cp1251")
+    with pytest.raises(InputError, match=r"no column 'цена'.*--encoding"):
+        read(content, Roles("цена"))
+    assert read(content, encoding="cp1251")[0] == {"площадь": [2, 4], "цена": [3, 5]}
+
+
+@pytest.mark.parametrize("slip", ["Clay", "clay.", "ｃｌａｙ", "cl ay"])
+def test_a_category_spelt_in_two_ways_is_refused_unless_it_is_meant(read, slip):
+    content = f"soil,y\nclay,1\n{slip},2\nsand,3\nclay,4\nsand,5\n"
+    with pytest.raises(InputError, match="one category spelt in two ways"):
+        read(content)
+    assert len(read(content, Roles(categorical=["soil"]))[0]) == 3
