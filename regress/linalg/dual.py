@@ -244,6 +244,7 @@ class Dual:
         certificate = Certificate(
             bound if unique and certain else math.inf,
             "dual, refined",
+            converged=done or not unique or (certain and bound < 1e-13),
             iterations=passes,
             rank=d if unique else rank,
             unique=unique,

@@ -129,6 +129,9 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
         if exact.alpha and not np.isfinite(distance.coef[0]):  # Among dependent columns the gain is linear.
             with np.errstate(all="ignore"):
                 better += 2 * float(max(np.nanmax(excess / penalty), 0.0) * (rss + 2 * penalty @ np.abs(w)))
+        elif not budgeted and not np.isfinite(distance.coef[0]):
+            # With no penalty, a column that is dependent only to rounding could explain all the residual.
+            better += rss if (np.abs(check.correlation) > check.doubt).any() else 0.0
         gap = min(gap, float(better))
 
     unique = bool(distance.unique[0])

@@ -12,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit
 import regress
 from regress.rows import Block, Stream
 from regress.verify import oracle
+from tests.test_regress.rational import hard_problem
 from tests.test_regress.test_solvers.awkward import noisy, problems
 from tests.test_regress.test_solvers.exact_lasso import Exact
 
@@ -210,3 +211,12 @@ def test_cross_validation_ignores_rows_of_weight_zero_and_survives_collinearity(
 def test_bad_arguments(solver, options, message):
     with pytest.raises(regress.InputError, match=message):
         solver(*noisy(9, 3), **options)
+
+
+@pytest.mark.parametrize("condition", [1e14, 1e15])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gap_holds_with_no_penalty_on_columns_that_are_dependent_only_to_rounding(seed, condition):
+    p = hard_problem(seed, 12, 4, condition)
+    with pytest.warns(regress.ConvergenceWarning, match="too nearly collinear"):
+        fit = regress.lasso(p.X, p.y, 0.0)
+    assert Exact(p.X, p.y).errors(fit.coef, 0.0)[1] <= fit.certificate.duality_gap

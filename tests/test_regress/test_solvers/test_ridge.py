@@ -130,3 +130,11 @@ def test_a_path_predicts_as_exactly_as_a_fit(targets):
     assert_allclose(expected, y, atol=0.02)
     assert_allclose(path.predict(years)[:, 0], expected, atol=1e-12)
     assert_allclose(path[0].predict(years), expected, atol=1e-12)
+
+
+def test_wide_ridge_that_falls_short_of_the_last_digits_says_so():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8, 2100)) * 1e9
+    X[1] = X[0]
+    with pytest.warns(regress.ConvergenceWarning, match="stalled"):
+        assert not regress.ridge(X, rng.normal(size=8)).converged

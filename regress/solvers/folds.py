@@ -1,0 +1,66 @@
+"""Deals rows out to the folds of cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regress.errors import InputError
+from regress.inputs import Data, whole_number
+from regress.rows import Arrays, Block, Piece
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which fold each row is in. For streams that follows from its position, so nothing is stored."""
+
+    count: int
+    seed: int
+    labels: Indices | None = None
+
+    def at(self, positions: Indices) -> Indices:
+        if self.labels is not None:
+            return self.labels[positions]
+        mixed = (positions // self.count).astype(np.uint64) + np.uint64(hash((self.seed, 1)) % 2**64)
+        for _ in range(2):
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+        return (positions + (mixed % np.uint64(self.count)).astype(np.intp)) % self.count
+
+    def of(self, block: Block) -> Indices:
+        return self.at(block.start + np.arange(len(block.X)))
+
+    def parts(self, piece: Piece) -> Iterator[tuple[int, Piece]]:
+        X, low, Y, weights, block = piece
+        labels = self.of(block) if block.weights is None else self.of(block)[block.weights > 0]
+        for fold in np.flatnonzero(np.bincount(labels)).tolist():
+            rows = np.flatnonzero(labels == fold)
+            some = [None if part is None else part[rows] for part in (low, weights)]
+            yield fold, Piece(X[rows], some[0], Y[rows], some[1], block)
+
+
+def split_rows(data: Data, folds: Any, seed: int) -> Split:
+    block = data.rows.block if isinstance(data.rows, Arrays) else None
+    if np.ndim(folds) == 0:
+        split = Split(whole_number(folds, "folds", 2), seed)
+        if block is None:
+            return split
+        split = replace(split, count=min(split.count, max(len(block.X), 2)))
+        if block.weights is None:
+            return split
+        # Rows of weight zero must not change the others' folds.
+        return replace(split, labels=split.at(np.maximum(np.cumsum(block.weights > 0) - 1, 0)))
+    if block is None or np.shape(folds) != (len(block.X),):
+        raise InputError("folds must be a number or, for data in memory, one label for each row")
+    names, labels = np.unique(np.asarray(folds), return_inverse=True)
+    return Split(len(names), seed, labels)
+
+
+def require_two(count: int, rows: int) -> None:
+    if count < 2:
+        there = "there is 1 sample" if rows == 1 else "all the rows are in one"
+        raise InputError(f"cross-validation needs rows in at least 2 folds, and {there}")
