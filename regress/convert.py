@@ -1,6 +1,7 @@
 """Lists, arrays and frames as arrays of numbers, with errors that say where a bad value is."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,18 @@ def aligned(X: Any, y: Any, weights: Any) -> Block:
         if weights.shape != (n,):
             raise InputError(f"X has {n} rows, but weights has shape {weights.shape}")
     return Block(X, y, weights)
+
+
+def require_same_order(**arguments: Any) -> None:
+    """Rows pair by position, so the same pandas labels in another order are probably a slip."""
+    indexed = [(name, value.index) for name, value in arguments.items() if hasattr(type(value), "iloc")]
+    for (first, a), (second, b) in pairwise(indexed):
+        if len(a) == len(b) and not a.equals(b) and a.isin(b).all() and b.isin(a).all():
+            raise InputError(
+                f"{first} and {second} have the same index labels in different orders: pass"
+                f" {second}.loc[{first}.index] to pair rows by label,"
+                f" or {second}.to_numpy() to pair them by position"
+            )
 
 
 def place(index: Sequence[int], names: Names = None, start: int = 0, source: str = "") -> str:

@@ -243,14 +243,24 @@ class GradientDescent(_Linear):
 class LocallyWeighted(_Regressor):
     """Locally weighted linear regression. With no bandwidth, `bandwidth_` is chosen by leave-one-out."""
 
-    def __init__(self, bandwidth: float | None = None, *, fit_intercept: bool = True) -> None:
+    def __init__(
+        self, bandwidth: float | None = None, *, fit_intercept: bool = True, standardize: bool = False
+    ) -> None:
         self.bandwidth = bandwidth
         self.fit_intercept = fit_intercept
+        self.standardize = standardize
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._checked(X, y)
         if len(X) == 1 and self.bandwidth is None:
             raise InputError("choosing a bandwidth needs more than 1 sample")
-        self.fit_ = regress.local_fit(X, y, self.bandwidth, intercept=self.fit_intercept)
+        self.fit_ = regress.local_fit(
+            X,
+            y,
+            self.bandwidth,
+            intercept=self.fit_intercept,
+            weights=sample_weight,
+            standardize=self.standardize,
+        )
         self.bandwidth_ = self.fit_.bandwidth
         return self

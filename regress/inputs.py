@@ -14,7 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress.arithmetic.kernels import powers
-from regress.convert import Names, aligned, as_array, as_matrix, column_names, is_dask, place, require_finite
+from regress.convert import (
+    Names,
+    aligned,
+    as_array,
+    as_matrix,
+    column_names,
+    is_dask,
+    place,
+    require_finite,
+    require_same_order,
+)
 from regress.errors import InputError
 from regress.rows import Array, Arrays, Block, Piece, Rows, dense, merge_present
 
@@ -160,6 +170,8 @@ def prepare(
 
         rows = from_collections(X, y, weights)
     else:
+        if hasattr(type(y), "iloc") or weights is not None:
+            require_same_order(X=X, y=y, weights=weights)
         names = column_names(X)
         matrix = as_matrix(X) if by_blocks else as_array(X, "X")
         block = aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _COLUMNS = {
     "ci_lower": ("lower", ".5g"),
     "ci_upper": ("upper", ".5g"),
 }
-_STATISTICS = {
+STATISTICS = {
     "r_squared": "R²",
     "adjusted_r_squared": "adjusted R²",
     "correlation": "correlation of fitted and observed",
@@ -73,10 +74,10 @@ def describe(fit: Fit, level: float) -> Report:
         for key, (title, form) in _COLUMNS.items():
             if key in numbers:
                 table.append([title, *(_number(value, form) for value in numbers[key][target])])
-        lines += _aligned(table)
-        if shown := [key for key in _STATISTICS if key in numbers]:
+        lines += columns_aligned(table)
+        if shown := [key for key in STATISTICS if key in numbers]:
             values = [_number(numbers[key][target], ".9g") for key in shown]
-            lines += ["", *_aligned([[_STATISTICS[key] for key in shown], values])]
+            lines += ["", *columns_aligned([[STATISTICS[key] for key in shown], values])]
     report = Report("\n".join([*lines, "", str(fit.certificate)]))
     report.names = names
     vars(report).update({key: value if fit.coef.ndim == 2 else value[0] for key, value in numbers.items()})
@@ -118,7 +119,8 @@ def _number(value: float, form: str) -> str:
     return "-" if math.isnan(value) else format(value, form)
 
 
-def _aligned(columns: list[list[str]]) -> list[str]:
+def columns_aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a table: its first column to the left, the others to the right."""
     from rich.cells import cell_len
 
     padded = []

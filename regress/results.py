@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,8 @@ from regress.inference import Inference, quantile
 from regress.inputs import Design
 from regress.report import Report, describe
 from regress.rows import Array
+
+_MOST_SHOWN = 100  # coefficients
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,10 @@ class Fit:
         """The coefficient table and statistics: text to print, whose attributes hold the numbers."""
         return describe(self, level)
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook shows the summary, unless it is too long to read."""
+        printer.text(self.summary() if self.coef.size <= _MOST_SHOWN else repr(self))
+
     @property
     def standard_errors(self) -> Array:
         """Lined up with `coef`. NaN for a coefficient that collinearity leaves undetermined."""
@@ -149,20 +156,20 @@ class NoInference(InputError, AttributeError):
     """Also an AttributeError, so that `hasattr` and object inspectors work on any fit."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Path:
     """Coefficients along a range of penalties, or of iterations."""
 
     coefs: Array  # a row for each alpha or iteration
     intercepts: Array
-    design: Design = field(repr=False)
+    design: Design
     solver: str
     rows: int
     alphas: Array | None = None  # None for stagewise
-    certificates: tuple[Certificate, ...] = field(default=(), repr=False)  # one for each row, or none
+    certificates: tuple[Certificate, ...] = ()  # one for each row, or none
     knots: bool = False  # the alphas are the exact breakpoints, and the path is linear between them
-    loss_history: Array | None = field(default=None, repr=False)
-    remainders: Array | None = field(default=None, repr=False)  # Fit.remainder for each row
+    loss_history: Array | None = None
+    remainders: Array | None = None  # Fit.remainder for each row
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -171,19 +178,43 @@ class Path:
     def __len__(self) -> int:
         return len(self.coefs)
 
+    def __repr__(self) -> str:
+        points = "steps"
+        if self.alphas is not None:
+            kind = "knots" if self.knots else "alphas"
+            points = f"{kind} from {self.alphas[0]:.4g} to {self.alphas[-1]:.4g}"
+        return f"<{self.solver} path on {self.rows:,} rows: {len(self):,} {points}; coefs {self.coefs.shape}>"
+
     def __getitem__(self, index: int) -> Fit:
         """The fit at one row."""
+        if isinstance(index, slice):
+            raise TypeError("a path takes one index: slice its coefs and alphas instead")
         coef, intercept = self.coefs[index], self.intercepts[index]
+        r_squared = None
+        if (losses := self.loss_history) is None:
+            certificate = self.certificates[index]
+        else:  # Steps minimise nothing. They have converged once one of them fails to lower the loss.
+            steps = range(1, len(self) + 1)[index]
+            rested = bool(steps > self._falling)
+            certificate = Certificate(math.inf, f"{steps:,} steps", rested, steps)
+            r_squared = float(1 - losses[steps] / losses[0]) if 0 < losses[0] < math.inf else math.nan
         return Fit(
             coef,
             intercept if coef.ndim == 2 else float(intercept),
-            self.certificates[index] if self.certificates else Certificate(math.inf, self.solver),
+            certificate,
             self.design,
             self.solver,
             self.rows,
             None if self.alphas is None else float(self.alphas[index]),
+            r_squared,
             remainder=None if self.remainders is None else self.remainders[index],
         )
+
+    @cached_property
+    def _falling(self) -> int:
+        """How many steps in a row lowered the loss."""
+        assert self.loss_history is not None
+        return int(np.append(np.diff(self.loss_history) >= 0, True).argmax())
 
     def predict(self, X: Any) -> Array:
         """A row for each row of X, and a column for each point of the path."""

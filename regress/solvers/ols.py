@@ -25,11 +25,11 @@ _MOST_POLISHED = 2e7  # rows·terms² up to which the covariance is refined as w
 def ols(
     X: Any,
     y: Any = None,
-    *,
     intercept: bool = True,
     weights: Any = None,
     degree: int = 1,
     method: Literal["auto", "normal", "qr", "svd"] = "auto",
+    *,
     standardize: bool = False,
 ) -> Fit:
     """Minimises Σ weights·(y − Xw − b)², to the last digits of the exact solution.

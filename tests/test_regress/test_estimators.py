@@ -72,3 +72,8 @@ def test_predictions_follow_coefficients_that_were_changed_by_hand():
     model = estimators.LinearRegression().fit(X, y)
     model.coef_, model.intercept_ = np.eye(10)[0], 2.0
     np.testing.assert_allclose(model.predict(X), X[:, 0] + 2)
+
+
+def test_locally_weighted_takes_weights():
+    local = estimators.LocallyWeighted(0.2).fit(X, y, WEIGHTS)
+    np.testing.assert_array_equal(local.predict(X[:5]), regress.lwlr(X, y, X[:5], 0.2, weights=WEIGHTS))

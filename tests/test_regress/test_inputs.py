@@ -142,3 +142,13 @@ def test_a_bad_value_is_placed_in_large_and_in_wide_data():
             regress.ridge(large, np.ones(len(large)))
     with pytest.raises(regress.InputError, match="row 212345, column 1"):
         regress.ols(X, y).predict(spoilt(np.ones((300_000, 2)), (212_345, 1), np.inf))
+
+
+def test_series_in_another_order_than_the_frame_are_refused():
+    frame = pd.DataFrame({"x": [1.0, 2, 4], "y": [2.0, 4, 8]})
+    backwards = frame["y"][::-1]
+    for arguments in ({"y": backwards}, {"y": frame["y"], "weights": backwards}):
+        with pytest.raises(regress.InputError, match="same index labels in different orders"):
+            regress.ols(frame[["x"]], **arguments)
+    assert regress.ols(frame[["x"]][::-1], backwards).coef == [2]
+    assert regress.ols(frame[["x"]], frame["y"].set_axis([7, 8, 9])).coef == [2]

@@ -32,6 +32,7 @@ def gradient_descent(
     intercept: bool = True,
     weights: Any = None,
     degree: int = 1,
+    standardize: bool = False,
 ) -> Fit:
     """Least squares by θ ← θ − α∇J, for J = ‖Xθ − y‖²/(2n), with the gradient taken over `batch_size` rows.
 
@@ -42,7 +43,9 @@ def gradient_descent(
     batch_size = None if batch_size is None else whole_number(batch_size, "batch_size", 1)
     rate = None if learning_rate is None else non_negative(learning_rate, "learning_rate", zero=False)
     epochs, seed = None if epochs is None else whole_number(epochs, "epochs", 1), whole_number(seed, "seed")
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree)
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    if standardize and rate is not None:
+        raise InputError("a learning_rate is in your own units: leave it out, or standardise X yourself")
     if batch_size is not None and not isinstance(data.rows, Arrays):
         raise InputError("mini-batches need arrays, in memory or memory-mapped: leave out batch_size")
     problem = Problem.of(Squares(data))

@@ -14,9 +14,18 @@ from regress.solvers.iterative.run import run_conditioned
 from regress.solvers.squares import Squares
 
 
-def lbfgs(X: Any, y: Any = None, *, intercept: bool = True, weights: Any = None, degree: int = 1) -> Fit:
+def lbfgs(
+    X: Any,
+    y: Any = None,
+    *,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
+) -> Fit:
     """Least squares by SciPy's L-BFGS-B on the generated objective and gradient."""
-    problem = Problem.of(Squares(prepare(X, y, weights=weights, intercept=intercept, degree=degree)))
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    problem = Problem.of(Squares(data))
     return run_conditioned(problem, _minimise, 4.0, 1000, "lbfgs", "L-BFGS")
 
 

@@ -14,9 +14,18 @@ from regress.solvers.iterative.run import run_conditioned
 from regress.solvers.squares import Squares
 
 
-def newton(X: Any, y: Any = None, *, intercept: bool = True, weights: Any = None, degree: int = 1) -> Fit:
+def newton(
+    X: Any,
+    y: Any = None,
+    *,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
+) -> Fit:
     """Least squares by θ ← θ − H⁻¹∇J. One step lands on the solution; any more repair its rounding."""
-    problem = Problem.of(Squares(prepare(X, y, weights=weights, intercept=intercept, degree=degree)))
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    problem = Problem.of(Squares(data))
     return run_conditioned(problem, _step, 1e4, 100, "newton", "Newton's method")
 
 

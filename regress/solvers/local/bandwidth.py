@@ -34,7 +34,12 @@ def leave_one_out(sample: Sample, bandwidths: Array | None) -> tuple[float, Arra
         best = best_of(np.ldexp(bandwidths, -sample.x_power).tolist())
     else:
         grid = _grid(sample)
-        best, ratio = best_of(grid), grid[1] / grid[0]
+        ratio, poor = grid[1] / grid[0], 0
+        for bandwidth in reversed(grid):
+            best = best_of([bandwidth])
+            poor = poor + 1 if errors[bandwidth] > 2 * errors[best] else 0
+            if poor == 2 and len(sample.kept) > 1:  # Narrower kernels only overfit more, and cost the most.
+                break
         for _ in range(3):
             ratio = math.sqrt(ratio)
             best = best_of([h for h in (best / ratio, best * ratio) if grid[0] < h < grid[-1]])

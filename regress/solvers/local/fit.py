@@ -7,6 +7,7 @@ from typing import Any
 
 from regress.errors import InputError
 from regress.inputs import Design, non_negative, penalties, prepare
+from regress.report import Report
 from regress.rows import Array
 from regress.solvers.local.bandwidth import leave_one_out
 from regress.solvers.local.sample import Sample
@@ -34,11 +35,11 @@ class LocalFit:
         """A prediction for each row; a frame's columns are matched by name."""
         return self.sample.predict(self.design.match(queries, "queries"), self.bandwidth)
 
-    def summary(self) -> str:
+    def summary(self) -> Report:
         text = f"lwlr on {self.rows:,} rows, bandwidth = {self.bandwidth:.6g}"
-        if self.errors is None:
-            return text
-        return f"{text}, chosen by leave-one-out (mean squared error {self.errors.min():.6g})"
+        if self.errors is not None:
+            text += f", chosen by leave-one-out (mean squared error {self.errors.min():.6g})"
+        return Report(text)
 
 
 def local_fit(
@@ -49,6 +50,7 @@ def local_fit(
     bandwidths: Any = None,
     intercept: bool = True,
     weights: Any = None,
+    standardize: bool = False,
 ) -> LocalFit:
     """The model behind `lwlr`. With no bandwidth, leave-one-out chooses among `bandwidths`, or searches."""
     if bandwidth is not None and bandwidths is not None:
@@ -58,7 +60,7 @@ def local_fit(
         non_negative(bandwidths.min(), "each of the bandwidths", zero=False)
     if bandwidth is not None:
         bandwidth = non_negative(bandwidth, "bandwidth", zero=False)
-    data = prepare(X, y, weights=weights, intercept=intercept)
+    data = prepare(X, y, weights=weights, intercept=intercept, standardize=standardize)
     sample = Sample.of(data)
     if bandwidth is not None:
         return LocalFit(bandwidth, data.design, sample)
@@ -74,10 +76,14 @@ def lwlr(
     *,
     intercept: bool = True,
     weights: Any = None,
+    standardize: bool = False,
 ) -> Array:
     """Predicts at each query q from a least-squares fit with the weights exp(−‖x − q‖²/(2·bandwidth²)).
 
     `weights` multiply those. With no bandwidth, it is chosen by leave-one-out; `local_fit` shows the choice.
+    With `standardize`, distances and the bandwidth are in standard deviations of each column.
     Where columns are collinear, the shortest local coefficients are used.
     """
-    return local_fit(X, y, bandwidth, intercept=intercept, weights=weights).predict(queries)
+    return local_fit(X, y, bandwidth, intercept=intercept, weights=weights, standardize=standardize).predict(
+        queries
+    )

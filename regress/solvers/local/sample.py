@@ -9,6 +9,7 @@ import numpy as np
 
 from regress.errors import InputError
 from regress.inputs import Data
+from regress.linalg import summarise
 from regress.linalg.factor import COLLINEAR_CONDITION
 from regress.rows import Array
 from regress.solvers.local import elimination, moments, series
@@ -26,6 +27,7 @@ class Sample:
     weights: Array  # the largest is 1
     intercept: bool
     origin: Array
+    deviation: Array | float  # what the columns were then divided by
     x_power: int
     y_power: int
     kept: Indices  # columns of which the others are combinations
@@ -38,18 +40,19 @@ class Sample:
         weights = np.ones(len(X)) if weights is None else np.maximum(weights / weights.max(), 5e-324)
         # Only an offset is removed: values within a factor of two subtract exactly.
         origin = np.where(np.ptp(X, axis=0) <= np.abs(X).min(axis=0), X[0], 0.0) * intercept
-        X = X - origin
+        deviation = summarise(data).x_deviation if data.standardize else 1.0
+        X = (X - origin) / deviation
         varied = X - X[0] if intercept else X
         x_power, y_power = (math.frexp(np.abs(values).max())[1] for values in (varied, y))
         kept, span = _independent(np.ldexp(varied, -x_power))
         order = np.argsort(X[:, kept[0]], kind="stable") if len(kept) == 1 else slice(None)
         X, y = np.ldexp(X[order], -x_power, order="C"), np.ldexp(y[order], -y_power)
-        return cls(X, y, weights[order], intercept, origin, x_power, y_power, kept, span)
+        return cls(X, y, weights[order], intercept, origin, deviation, x_power, y_power, kept, span)
 
     def predict(self, queries: Array, bandwidth: float) -> Array:
         """In the user's units."""
         with np.errstate(all="ignore"):
-            queries = np.ldexp(queries - self.origin, -self.x_power, order="C")
+            queries = np.ldexp((queries - self.origin) / self.deviation, -self.x_power, order="C")
             queries[:, ~self.X.any(axis=0)] = 0.0  # A constant column is equally far from every row.
             if not (np.abs(queries) < 1e140).all():
                 raise InputError("a query is more than 1e140 times the range of the data away from it")

@@ -193,3 +193,14 @@ def test_a_sorted_mapped_file_with_a_rare_column_is_never_copied(tmp_path, dtype
 def test_bad_arguments(options):
     with pytest.raises(regress.InputError, match=next(iter(options))):
         regress.gradient_descent(*noisy(5, 3), **options)
+
+
+@pytest.mark.parametrize("solver", [regress.gradient_descent, regress.newton, regress.lbfgs])
+def test_standardize_leaves_a_unique_solution_as_it_is(solver):
+    X, y = [[1, 500], [2, 100], [4, 900], [5, 200]], [1, 3, 4, 8]
+    assert solver(X, y, standardize=True).coef == pytest.approx(regress.ols(X, y).coef, rel=1e-8)
+
+
+def test_a_learning_rate_is_never_for_standardised_columns():
+    with pytest.raises(regress.InputError, match="your own units"):
+        regress.gradient_descent([1, 2, 4], [1, 3, 4], learning_rate=0.1, standardize=True)

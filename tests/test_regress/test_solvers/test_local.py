@@ -130,3 +130,21 @@ def test_frames_are_matched_by_name_and_the_model_keeps_its_own_rows():
 def test_bad_arguments(rows, queries, bandwidth, message):
     with pytest.raises(regress.InputError, match=message):
         regress.lwlr(*wavy(rows, 2), queries, bandwidth)
+
+
+def test_standardize_measures_distance_in_standard_deviations():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 2)) * [1, 1e4] + [0, 1e6], rng.normal(size=40)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    assert_allclose(
+        regress.lwlr(X, y, X[:5], 0.7, standardize=True), regress.lwlr(Z, y, Z[:5], 0.7), rtol=1e-9
+    )
+
+
+def test_the_search_stops_once_narrower_kernels_only_overfit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 3))
+    y = np.sin(X[:, 0]) + rng.normal(size=150) / 3
+    found = regress.local_fit(X, y)
+    every = regress.local_fit(X, y, bandwidths=np.geomspace(0.02, 30, 30))
+    assert found.errors.min() <= 1.01 * every.errors.min()

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def test_summary_and_intervals_agree_with_statsmodels(data, intercept, weighted)
     }
     for name, value in expected.items():
         assert_allclose(getattr(ours, name), value, rtol=1e-10, err_msg=name)
-    assert f"{theirs.aic:.8g}" in ours
+    assert f"{theirs.aic:.9g}" in ours
     assert_array_equal(fit.standard_errors, ours.standard_errors[-3:])
     prediction = theirs.get_prediction(A[:5], weights=np.ones(5))
     for interval in ("confidence", "prediction"):
@@ -165,3 +166,15 @@ def test_the_condition_number_is_close(condition):
     p = hard_problem(0, 300, 40, condition, units=20, intercept=False)
     true = np.linalg.cond(p.X / np.linalg.norm(p.X, axis=0))
     assert true / 2 < regress.ols(p.X, p.y, intercept=False).certificate.condition < true * 1.001
+
+
+def test_the_options_can_be_given_by_position():
+    x, y, weights = np.arange(1.0, 7), np.arange(1.0, 7) ** 3, np.arange(2.0, 8)
+    by_name = regress.ols(x, y, intercept=False, weights=weights, degree=2, method="qr")
+    assert regress.ols(x, y, False, weights, 2, "qr").coef.tolist() == by_name.coef.tolist()
+
+
+def test_a_notebook_shows_the_summary():
+    fit, shown = regress.ols([1, 2, 4], [1, 3, 4]), []
+    fit._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert shown == [fit.summary()]

@@ -66,3 +66,12 @@ def test_losses_intercepts_and_standardize(shape):
 def test_bad_arguments(options):
     with pytest.raises(regress.InputError, match=next(iter(options))):
         regress.stagewise(*noisy(5, 3), **options)
+
+
+def test_a_row_says_how_well_it_fits_and_whether_steps_still_help():
+    x = np.arange(10.0)
+    path = regress.stagewise(x, 3 + x, step=0.25, iterations=6)
+    assert [fit.converged for fit in path] == [False] * 4 + [True] * 2
+    assert [path[1].r_squared, path[3].r_squared] == pytest.approx([0.75, 1])
+    assert path[-1].certificate.iterations == 6
+    assert repr(path) == "<stagewise path on 10 rows: 6 steps; coefs (6, 1)>"
