@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, SingularError
 
 if TYPE_CHECKING:
+    from regress.comparison import Comparison, compare
     from regress.results import Certificate, Fit, Path
     from regress.solvers.iterative.descent import gradient_descent
     from regress.solvers.iterative.lbfgs import lbfgs
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Certificate",
     "CollinearityWarning",
+    "Comparison",
     "ConvergenceWarning",
     "Fit",
     "InputError",
     "LocalFit",
     "Path",
     "SingularError",
+    "compare",
     "gradient_descent",
     "lasso",
     "lasso_cv",
@@ -47,6 +50,7 @@ _HOMES = {
     "Certificate": "results",
     "Fit": "results",
     "Path": "results",
+    **dict.fromkeys(["Comparison", "compare"], "comparison"),
     **dict.fromkeys(["gradient_descent", "lbfgs", "newton"], "solvers.iterative"),
     **dict.fromkeys(["lasso_cv", "lasso_path"], "solvers.lasso"),
     **dict.fromkeys(["LocalFit", "local_fit", "lwlr"], "solvers.local"),

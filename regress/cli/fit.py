@@ -17,9 +17,12 @@ _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(readable=False, path_type=Path)
 
 
-def _method(context: click.Context, parameter: click.Parameter, value: str) -> str:
-    name = value.lower().replace("_", "-")
-    return str(click.Choice(METHODS).convert(_OTHER_NAMES.get(name, name), parameter, context))
+def _methods(context: click.Context, parameter: click.Parameter, value: str) -> list[str]:
+    names = [name.strip() for name in value.lower().replace("_", "-").split(",")]
+    choice = click.Choice(METHODS)
+    return list(
+        dict.fromkeys(choice.convert(_OTHER_NAMES.get(name, name), parameter, context) for name in names)
+    )
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, value: str | None) -> list[float] | None:
@@ -50,10 +53,22 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option("--exclude", metavar="A,B", multiple=True, help="Columns to leave out.")
 @click.option("--categorical", metavar="A,B", multiple=True, help="Columns to take as categories.")
 @click.option("--weights", metavar="COLUMN", help="The column of row weights.")
-@click.option("--method", default="ols", metavar="NAME", callback=_method, help=f"{', '.join(METHODS)}.")
+@click.option(
+    "--method",
+    "methods",
+    default="ols",
+    metavar="NAME[,NAME...]",
+    callback=_methods,
+    help=f"{', '.join(METHODS)}. Of several, the best on held-out rows is fitted.",
+)
 @click.option("--intercept/--no-intercept", default=True, help="Fit an intercept.  [default: yes]")
 @click.option("--degree", type=int, help="Fit the powers 1..degree of each column.")
-@click.option("--standardize", is_flag=True, default=None, help="Penalise or step in standard deviations.")
+@click.option(
+    "--standardize",
+    is_flag=True,
+    default=None,
+    help="Penalise, step or measure distance in standard deviations.",
+)
 @click.option(
     "--alpha",
     "--alphas",
@@ -62,7 +77,7 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
     help="ridge, lasso: the penalty, or several to choose among.  [default: by cross-validation]",
 )
 @click.option("--budget", type=float, help="lasso: the most that the coefficients' magnitudes may sum to.")
-@click.option("--folds", type=int, help="lasso: the folds of cross-validation.  [default: 5]")
+@click.option("--folds", type=int, help="lasso, or several methods: the number of folds.  [default: 5]")
 @click.option(
     "--bandwidth",
     "--bandwidths",
@@ -85,7 +100,7 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--separator", metavar="CHAR", callback=_separator, help="One character, tab or space.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
-@click.option("--encoding", metavar="NAME", help="Needed for code pages other than cp1252, such as gbk.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1250, cp1251 or big5, which are not detected.")
 @click.option("--header/--no-header", default=None, help="Whether the first row holds the names.")
 @click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Pass over the first N lines.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first with a table]")

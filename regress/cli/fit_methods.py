@@ -1,21 +1,23 @@
 """From `--method` and its flags to a call of a solver."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import regress
-from regress.errors import InputError
+from regress.errors import ConvergenceWarning, InputError, warn
 from regress.results import Path
-from regress.rows import Rows
+from regress.rows import Array, Arrays, Block, Rows
 
 _DESCENT = ("degree", "batch_size", "learning_rate", "epochs", "seed")
+_FOLDING = ("folds", "seed")
 FLAGS = {
     "ols": ("degree", "factorization"),
     "ridge": ("degree", "standardize", "alpha"),
     "lasso": ("degree", "standardize", "alpha", "budget", "folds", "seed"),
     "stagewise": ("degree", "standardize", "step", "iterations"),
-    "lwlr": ("bandwidth",),
+    "lwlr": ("bandwidth", "standardize"),
     "gradient-descent": _DESCENT,
     "sgd": _DESCENT,
     "newton": ("degree",),
@@ -31,18 +33,31 @@ class Solved:
     path: Path | None = None
 
 
-def solver_keywords(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The solver flags that were given. One that the method would ignore is an error."""
+def solver_keywords(methods: Sequence[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The solver flags that were given, for each method. One that all would ignore is an error."""
     given = {name: options[name] for names in FLAGS.values() for name in names if options[name] is not None}
+    if len(methods) > 1:
+        given = {name: value for name, value in given.items() if name not in _FOLDING}
     for name in given:
-        if name not in FLAGS[method]:
+        if not any(name in FLAGS[method] for method in methods):
             takers = " or ".join(other for other, names in FLAGS.items() if name in names)
-            raise InputError(f"--{name.replace('_', '-')} is for --method {takers}, not {method}")
+            raise InputError(f"--{name.replace('_', '-')} is for --method {takers}, not {','.join(methods)}")
     if "budget" in given and "alpha" in given:
         raise InputError("give --alpha or --budget, not both")
-    if method == "lasso" and _is_fixed(given) and given.keys() & {"folds", "seed"}:
+    if "lasso" in methods and _is_fixed(given) and given.keys() & _FOLDING:
         raise InputError("--folds and --seed are for choosing the penalty, but it is given")
-    return given
+    return {method: {name: given[name] for name in given if name in FLAGS[method]} for method in methods}
+
+
+def compare(
+    rows: Rows, keywords: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]
+) -> "regress.Comparison":
+    def model(method: str, X: Array, y: Array, weights: Array | None = None) -> Any:
+        training = Arrays(Block(X, y, weights), rows.columns, rows.names)
+        return solve(method, training, options["intercept"], keywords[method], with_path=False).model
+
+    folding = {name: options[name] for name in _FOLDING if options[name] is not None}
+    return regress.compare(rows, methods={method: partial(model, method) for method in keywords}, **folding)
 
 
 def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], with_path: bool) -> Solved:
@@ -53,6 +68,11 @@ def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], wi
         return _penalised(method, rows, keywords, with_path)
     if method == "stagewise":
         path = regress.stagewise(rows, **keywords)
+        if not path[-1].converged:
+            warn(
+                "stagewise stopped while the fit was still improving: raise --iterations or --step",
+                ConvergenceWarning,
+            )
         return Solved(path[-1], path)
     if method == "lwlr":
         bandwidths = keywords.pop("bandwidth", None)
@@ -76,5 +96,5 @@ def _penalised(method: str, rows: Rows, keywords: dict[str, Any], with_path: boo
         fit = getattr(regress, f"{method}_cv")(rows, alphas=alphas, **keywords)
     if not with_path:
         return Solved(fit)
-    shared = {name: value for name, value in keywords.items() if name not in ("budget", "folds", "seed")}
+    shared = {name: value for name, value in keywords.items() if name not in ("budget", *_FOLDING)}
     return Solved(fit, getattr(regress, f"{method}_path")(rows, **shared))

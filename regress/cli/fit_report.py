@@ -1,7 +1,6 @@
 """What `regress fit` says: what it read, what it left out, and the fit."""
 
 import math
-from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,25 +9,17 @@ import numpy as np
 
 from regress.cli.fit_methods import Solved
 from regress.inputs import listed
+from regress.report import STATISTICS
 from regress.results import Fit
 from regress.tables.design import Dataset
 from regress.tables.predictions import Predicted
 from regress.tables.table import Table
 
 _BY_TERM = ("standard_errors", "t", "p", "ci_lower", "ci_upper")
-_STATISTICS = (
-    "r_squared",
-    "adjusted_r_squared",
-    "correlation",
-    "residual_deviation",
-    "log_likelihood",
-    "aic",
-    "bic",
-)
 
 
 def describe(
-    method: str, table: Table, dataset: Dataset, solved: Solved, scheduler: str | None
+    method: str, table: Table, dataset: Dataset, solved: Solved, scheduler: str | None, comparison: Any
 ) -> tuple[dict[str, Any], str]:
     """The result as data for JSON, and as text."""
     model, design = solved.model, dataset.design
@@ -52,7 +43,11 @@ def describe(
             **table.facts,
         },
     }
-    lines = [*_account(table, dataset, model.rows, scheduler), "", summary]
+    lines = [*_account(table, dataset, model.rows, scheduler), ""]
+    if comparison:
+        result["comparison"] = asdict(comparison)
+        lines += [str(comparison), ""]
+    lines.append(summary)
     if isinstance(model, Fit) and model.cv is not None:
         lines.append(_choice(model))
     return result, "\n".join(lines)
@@ -71,7 +66,7 @@ def _linear(fit: Fit, summary: Any) -> dict[str, Any]:
             result[key] = dict(zip(fit.names, values[first:], strict=True))
             if first:
                 result[f"intercept_{key.removesuffix('s')}"] = values[0]
-    result |= {key: getattr(summary, key) for key in _STATISTICS if getattr(summary, key) is not None}
+    result |= {key: getattr(summary, key) for key in STATISTICS if getattr(summary, key) is not None}
     if fit.cv is not None:
         result["cross_validation"] = {"alphas": fit.cv.alphas, "errors": fit.cv.errors, "folds": fit.cv.folds}
     return result
@@ -99,7 +94,7 @@ def _account(table: Table, dataset: Dataset, rows_fitted: int, scheduler: str | 
     if table.streamed:
         where = f" on the cluster at {scheduler}" if scheduler else ""
         lines.append(f"  streamed in {_count(len(table.pieces), 'piece')}{where}")
-    if table.facts.get("encoding") == "cp1252":
+    if table.columns.encoding_in_doubt:
         lines.append("  if the names look garbled, give the code page with --encoding")
     lines += [f"  skipped {what}" for what in table.skipped]
     if dropped := dataset.rows_read - dataset.rows:
@@ -115,9 +110,6 @@ def _account(table: Table, dataset: Dataset, rows_fitted: int, scheduler: str | 
         if feature.levels:
             against = f" against {feature.levels[0]!r}" if feature.has_baseline else ""
             lines.append(f"  {feature.name!r} is text: {_count(len(feature.names), 'indicator')}{against}")
-            spellings = Counter(level.casefold() for level in feature.levels)
-            if alike := [level for level in feature.levels if spellings[level.casefold()] > 1]:
-                lines.append(f"    {listed(alike)} differ only in case, and are kept apart")
     weighted = f", weighted by {design.weights.name!r}" if design.weights else ""
     features = listed([feature.name for feature in design.features])
     return [*lines, f"Fitted {design.target.name!r} on {features}{weighted}"]

@@ -17,7 +17,7 @@ import click
 
 from regress import linalg
 from regress.cli import fit_report
-from regress.cli.fit_methods import STREAMING, Solved, solve, solver_keywords
+from regress.cli.fit_methods import STREAMING, Solved, compare, solve, solver_keywords
 from regress.cli.fit_progress import Status, progress
 from regress.errors import InputError
 from regress.output import check_outputs, whole_file
@@ -35,7 +35,7 @@ _SMALL_FILE_BYTES = 1 << 20
 
 
 def run(as_json: bool, **options: Any) -> None:
-    keywords = solver_keywords(options["method"], options)
+    keywords = solver_keywords(options["methods"], options)
     _check_flags(options)
     with warnings.catch_warnings(record=True) as caught, progress() as status, ExitStack() as stack:
         result, text, predictions = _work(options, keywords, status, stack)
@@ -64,15 +64,15 @@ def _check_flags(options: dict[str, Any]) -> None:
         raise InputError(f"predictions are written as .csv or .tsv, not {out.suffix}")
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise InputError(f"--plot needs a name that ends in {', '.join(_PLOT_FORMATS)}, not {plot.name!r}")
-    if options["scheduler"] and options["method"] not in STREAMING:
-        raise InputError(f"--scheduler is for --method {' or '.join(STREAMING)}, not {options['method']}")
+    if options["scheduler"] and (method := ",".join(options["methods"])) not in STREAMING:
+        raise InputError(f"--scheduler is for --method {' or '.join(STREAMING)}, not {method}")
 
 
 def _work(
     options: dict[str, Any], keywords: dict[str, Any], status: Status, stack: ExitStack
 ) -> tuple[dict[str, Any], str, list[Predicted] | None]:
     """The result as data and as text, and the predictions if they are to be printed."""
-    method, scheduler = options["method"], options["scheduler"]
+    method, scheduler = ",".join(keywords), options["scheduler"]
     reading = Reading(
         **{field.name: options[field.name] for field in fields(Reading) if field.name in options}
     )
@@ -104,8 +104,10 @@ def _work(
         rows = (sources.as_stream if method in STREAMING else sources.as_mapped)(dataset, status.tick)
     else:
         rows = sources.as_arrays(dataset)
-    solved = solve(method, rows, roles.intercept, keywords, with_path=bool(options["plot"]))
-    result, text = fit_report.describe(method, table, dataset, solved, scheduler)
+    comparison = compare(rows, keywords, options) if len(keywords) > 1 else None
+    method = comparison.best if comparison else method
+    solved = solve(method, rows, roles.intercept, keywords[method], with_path=bool(options["plot"]))
+    result, text = fit_report.describe(method, table, dataset, solved, scheduler, comparison)
 
     # The files take their names only when the stack closes, and so only if all of this succeeds.
     predictions = None
@@ -122,7 +124,12 @@ def _work(
         text += "\n\n" + count.describe(new, out)
     if options["plot"]:
         status.begin("drawing")
-        _draw(solved, dataset, keywords.get("bandwidth"), stack.enter_context(whole_file(options["plot"])))
+        _draw(
+            solved,
+            dataset,
+            keywords[method].get("bandwidth"),
+            stack.enter_context(whole_file(options["plot"])),
+        )
         result["plot"] = options["plot"]
         text += f"\n\nDrew {options['plot']}"
     return result, text, predictions

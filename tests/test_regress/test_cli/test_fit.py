@@ -265,3 +265,19 @@ def test_a_cluster_gives_the_local_answer(folder, monkeypatch):
             assert parameters(answer(*flags.split(), *remote)) == pytest.approx(expected, rel=1e-14)
         assert cluster.scheduler.n_tasks > 20
         assert "line 5, column 'area': '4x'" in fit("typo.csv", *remote, status=2).stderr
+
+
+def test_several_methods_are_compared_and_the_best_is_fitted():
+    flags = ("data.csv", "--weights", "w", "--method", "stagewise,ols,ridge", "--alpha", 50, "--folds", 4)
+    result = answer(*flags)
+    expected = regress.compare(X, y, {"ols": regress.ols}, folds=4, weights=w)
+    assert result["comparison"]["errors"]["ols"] == pytest.approx(expected.errors["ols"])
+    assert result["method"] == result["comparison"]["best"] == "ols"
+    assert result["coef"] == answer("data.csv", "--weights", "w")["coef"]
+    assert "4-fold cross-validation on 60 rows" in fit(*flags, "--stream").stdout
+    assert "not ols,newton" in fit("data.csv", "--method", "ols,newton", "--alpha", 1, status=2).stderr
+
+
+def test_stagewise_says_when_it_stopped_early():
+    assert "raise --iterations" in fit("data.csv", "--method", "stagewise").stderr
+    assert not answer("data.csv", "--method", "stagewise", "--iterations", 2000)["warnings"]
