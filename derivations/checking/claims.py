@@ -37,7 +37,9 @@ class Outcome:
     refuted: list[tuple[Reading, Trial]] = field(default_factory=list)
     clash: Clash | None = None  # set where the likeliest readings' shapes do not fit
     obstacle: str = ""  # what stopped a likelier reading than any that was refuted
-    near: list[Mapping[Hashable, int]] = field(default_factory=list)  # the reading that got furthest before a clash
+    near: list[Mapping[Hashable, int]] = field(
+        default_factory=list
+    )  # the reading that got furthest before a clash
     is_settled: bool = False  # it would hold, but for an obstacle that no edit removes
 
     @property
@@ -49,7 +51,9 @@ def attempt(claim: Claim) -> Outcome:
     outcome = Outcome(claim)
     seen: set[tuple[Expr, ...]] = set()
     progress = 0
-    for reading in search(partial(read, claim.trees, claim.context, merge_hats=claim.merge_hats), claim.readings):
+    for reading in search(
+        partial(read, claim.trees, claim.context, merge_hats=claim.merge_hats), claim.readings
+    ):
         try:
             if isinstance(reading, DerivationError):
                 raise reading
@@ -76,7 +80,10 @@ def attempt(claim: Claim) -> Outcome:
             if judgement.too_large:
                 break
         elif reading.conditions:
-            outcome.obstacle, outcome.is_settled = "it holds only if " + " and ".join(reading.conditions), True
+            outcome.obstacle, outcome.is_settled = (
+                "it holds only if " + " and ".join(reading.conditions),
+                True,
+            )
         else:
             outcome.judgement, outcome.reading = judgement, reading
             break
@@ -105,15 +112,22 @@ def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int])
         return False
 
 
-def repair(outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit], bool] | None = None) -> Edit | None:
+def repair(
+    outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit], bool] | None = None
+) -> Edit | None:
     """A single edit, in one of the trees at `positions`, after which the claim holds."""
     claim = outcome.claim
     if outcome.is_settled or not (outcome.refuted or outcome.clash):
         return None
-    plain = [reading for k, (reading, _) in enumerate(outcome.refuted) if not (k and reading.doubts)]
+    plain = [
+        reading
+        for k, (reading, _) in enumerate(outcome.refuted)
+        if not (reading.doubts and (k or reading.is_far_fetched))
+    ]
     hopeful = [reading for reading in plain if all(map(_only_scales, strangers(claim, reading)[1]))]
     answers = [reading.choices.answers for reading in sorted(hopeful, key=lambda one: bool(one.doubts))[:2]]
-    may_change_shape = claim.context.is_matrix_algebra or bool(outcome.clash)
+    has_blocks = any("stack" in tree.kinds for tree in claim.trees)  # dots leave their orientation open
+    may_change_shape = (claim.context.is_matrix_algebra or bool(outcome.clash)) and not has_blocks
     if not (answers or outcome.clash):
         return None
     for position in positions:
@@ -122,6 +136,8 @@ def repair(outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit],
         for edit in edits(claim.trees[position], claim.context.names)[:MOST_EDITS]:
             changes_shape = edit.kind in ("transpose", "order")
             if (allowed and not allowed(edit)) or not (may_change_shape if changes_shape else answers):
+                continue
+            if edit.kind == "order" and not answers and "multiply" not in str(outcome.clash):
                 continue
             trees = (*claim.trees[:position], edit.tree(), *claim.trees[position + 1 :])
             more = [{}, *outcome.near] if changes_shape and outcome.clash else []

@@ -10,7 +10,10 @@ _SUPPOSED = re.compile(
     r"|provided|not|condition|constraint)\b|若|如果|假设|假定|当|满足|使得|不一定|约束)(?:(?!then|则|那么)[^.。;；])*$",
     re.IGNORECASE,
 )
-_DEFINED = re.compile(r"(?:\b(?:define\w*|let(?!.s| us)|consider|instead|now|example)\b|定义|考虑|改为|例如)[^.。]*$", re.IGNORECASE)
+_DEFINED = re.compile(
+    r"(?:\b(?:define\w*|let(?!.s| us)|consider|instead|now|example)\b|定义|考虑|改为|例如)[^.。]*$",
+    re.IGNORECASE,
+)
 _UNSHOWN = re.compile(
     r"orthogonal|orthonormal|idempotent|cent(?:er|re)|standardi|normali[sz]ed|constant|drop|ignor|omit|independent of"
     r"|not depend|approx|up to|zero mean|mean zero|sum to|single|one (?:training|sample|example)|eigen"
@@ -23,7 +26,11 @@ class Cues:
     def __init__(self, document: Document, chain: Chain) -> None:
         text, formula = document.visible, chain.formula
         self.before = text[max(formula.start - 120, 0) : formula.start].rpartition("$$")[2] + chain.remarks
-        self.nearby = text[max(formula.start - 300, 0) : formula.start] + chain.remarks + text[formula.end : formula.end + 300]
+        self.nearby = (
+            text[max(formula.start - 300, 0) : formula.start]
+            + chain.remarks
+            + text[formula.end : formula.end + 300]
+        )
 
     @property
     def is_supposed(self) -> bool:

@@ -54,7 +54,9 @@ def _text(path: Path, encoding: str) -> str:
     except UnicodeError:
         text = "\0"
     if "\0" in text:
-        raise DerivationError(f"{path} is not {encoding} text; if it is text, name its encoding, as in --encoding gbk")
+        raise DerivationError(
+            f"{path} is not {encoding} text; if it is text, name its encoding, as in --encoding gbk"
+        )
     return text
 
 
@@ -74,7 +76,9 @@ def _input_macros(path: Path, text: str, encoding: str) -> dict[str, Macro]:
     return macros
 
 
-def check_files(paths: Iterable[str | os.PathLike[str]], *, shapes: Shapes | None = None, encoding: str = "utf-8") -> Report:
+def check_files(
+    paths: Iterable[str | os.PathLike[str]], *, shapes: Shapes | None = None, encoding: str = "utf-8"
+) -> Report:
     """One report on several files. Each is an argument of its own."""
     reports = []
     for file in dict.fromkeys(map(os.fspath, paths)):

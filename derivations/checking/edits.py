@@ -6,8 +6,8 @@ from typing import Literal
 
 from derivations.reading.syntax import Name, Node, added, product
 
-Kind = Literal["sign", "transpose", "factor", "order", "power", "term"]
-_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "order", "power", "term")
+Kind = Literal["sign", "transpose", "factor", "scale", "order", "power", "term"]
+_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "scale", "order", "power", "term")
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def _negated(node: Node) -> Node:
 
 def _scalings(node: Node, counts: Iterable[Name]) -> Iterator[Change]:
     for shown, scale in (("2", _number(2)), *((str(name), Node("name", name=name)) for name in counts)):
-        yield "factor", f"with a factor {shown} here", node.at, node, product(scale, node)
-        yield "factor", f"with a factor 1/{shown} here", node.at, node, Node("fraction", (node, scale))
+        yield "scale", f"with a factor {shown} here", node.at, node, product(scale, node)
+        yield "scale", f"with a factor 1/{shown} here", node.at, node, Node("fraction", (node, scale))
 
 
 def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Change]:
@@ -59,7 +59,10 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
     if node.kind == "transpose":
         yield "transpose", "without this transpose", node.at, node, node.children[0]
     elif node.kind in ("name", "brackets") and above != "transpose":
-        if not (parent and above in ("derivative", "optimum") and node is not parent.children[0]) and above != "call":
+        if (
+            not (parent and above in ("derivative", "optimum") and node is not parent.children[0])
+            and above != "call"
+        ):
             yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
     if node.kind == "power":
         exponent = node.children[1]
@@ -92,7 +95,12 @@ def edits(root: Node, names: Iterable[Name]) -> list[Edit]:
         node, parent = pending.pop()
         if id(node) not in seen:
             seen.add(id(node))
-            found += [Edit(kind, words, at, root, old, new) for kind, words, at, old, new in _changes(node, parent, counts)]
-            pending += [(child, node) for child in (node.children[:1] if node.kind == "either" else node.children[::-1])]
-    # To change a number that is there says more than to add a factor.
-    return sorted(found, key=lambda edit: (_ORDER.index(edit.kind), edit.words.startswith("with a")))
+            found += [
+                Edit(kind, words, at, root, old, new)
+                for kind, words, at, old, new in _changes(node, parent, counts)
+            ]
+            pending += [
+                (child, node)
+                for child in (node.children[:1] if node.kind == "either" else node.children[::-1])
+            ]
+    return sorted(found, key=lambda edit: _ORDER.index(edit.kind))

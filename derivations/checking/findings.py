@@ -18,18 +18,27 @@ class Finding:
     reading: Reading | None = None
 
     @property
+    def is_identity(self) -> bool:
+        """Whether it was judged as two sides alone, and not from an earlier equation."""
+        return self.verdict is not Verdict.ASSUMED and bool(
+            self.reading and len(self.reading.expressions) == 2
+        )
+
+    @property
     def holds(self) -> bool:
         return self.verdict in (Verdict.PROVED, Verdict.TESTED)
 
 
-def assumed(message: str) -> Finding:
-    return Finding(Verdict.ASSUMED, message)
+def assumed(message: str, reading: Reading | None = None) -> Finding:
+    return Finding(Verdict.ASSUMED, message, reading=reading)
 
 
 def passed(outcome: Outcome, message: str) -> Finding:
     assert outcome.judgement and outcome.reading
     given = " and ".join(dict.fromkeys(outcome.reading.assumptions))
-    return Finding(outcome.judgement.verdict, message + (f", where {given}" if given else ""), reading=outcome.reading)
+    return Finding(
+        outcome.judgement.verdict, message + (f", where {given}" if given else ""), reading=outcome.reading
+    )
 
 
 def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
@@ -53,19 +62,26 @@ def is_closed(outcome: Outcome, may_lose: bool = False) -> bool:
         return False
     for reading, _ in outcome.refuted:
         lost, gained = strangers(outcome.claim, reading)
-        if not (reading.doubts or reading.stale) and not gained and is_aligned(reading) and (may_lose or not lost):
+        if (
+            not (reading.doubts or reading.stale)
+            and not gained
+            and is_aligned(reading)
+            and (may_lose or not lost)
+        ):
             return True
     return False
 
 
-def unread(outcome: Outcome, otherwise: str = "") -> Finding:
+def unread(outcome: Outcome) -> Finding:
     """Why a claim that did not hold is not called wrong."""
     reason = outcome.obstacle
     if not reason and outcome.refuted:
         reading = outcome.refuted[0][0]
         alone = [symbol.name for side in strangers(outcome.claim, reading) for symbol in side]
-        reason = next(iter(reading.doubts), f"nothing relates {', '.join(alone)} to the other side" if alone else "")
+        reason = next(
+            iter(reading.doubts), f"nothing relates {', '.join(alone)} to the other side" if alone else ""
+        )
         reason = reason or next(iter(reading.stale), "")
     elif not reason and outcome.clash:
         reason = next(iter(outcome.clash.doubts), f"no shapes were found that fit: {outcome.clash}")
-    return Finding(Verdict.UNREAD, reason or otherwise or "it does not hold as it stands, and may rest on an assumption")
+    return Finding(Verdict.UNREAD, reason or "it does not hold as it stands, and may rest on an assumption")

@@ -10,7 +10,7 @@ from derivations.checking.cues import Cues
 from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.premises import Premise, Premises, stationary
-from derivations.proof.kernel import Verdict, judge_sign
+from derivations.proof.kernel import judge_sign
 from derivations.reading.calculus import likely_variables
 from derivations.reading.context import Context, Knowledge
 from derivations.reading.names import RECENT
@@ -23,6 +23,11 @@ _PREMISE_READINGS = 16
 def is_slip(edit: Edit) -> bool:
     """A term may vanish for a reason that the page does not show. A sign, factor or transpose does not."""
     return edit.kind != "term"
+
+
+def is_written_slip(edit: Edit) -> bool:
+    """Far from a definition, people take constants into λ or leave them out without a word."""
+    return edit.kind not in ("term", "scale")
 
 
 @dataclass(frozen=True)
@@ -42,27 +47,36 @@ class Links:
         return context
 
     def compare(self, left: Node, right: Node, test: trials.Test = trials.identity) -> Outcome:
-        if "optimum" not in (left.core.kind, right.core.kind):
-            return attempt(Claim((left, right), test, self.context([left], [right])))
         context = self.context([left], [right])
-        if left.core.kind != right.core.kind:
-            optimum, value = (left.core, right) if left.core.kind == "optimum" else (right.core, left)
-            variables = optimum.children[1:] or likely_variables(self.knowledge.closure([optimum]))
-            if not optimum.text.startswith("arg") or len(variables) != 1:
-                return Outcome(Claim((), test, context), obstacle=f"the value of a {optimum.text} is not worked out")
-            return self.deduce(stationary(optimum.children[0], variables[0], self.at), variables[0], value)
         first, second = left.core, right.core
-        variables = second.children[1:] or first.children[1:] or likely_variables(self.knowledge.closure([first]))
-        trees = (first.children[0], second.children[0], *(variable for variable in variables for _ in range(2)))
+        if first.kind == second.kind == "optimum":
+            variables = [*(second.children[1:] or first.children[1:])]
+            test = trials.same_optimum(opposite=first.text[-3:] != second.text[-3:])
+            left, right = first.children[0], second.children[0]
+        elif "optimum" in (first.kind, second.kind):
+            optimum, value = (first, right) if first.kind == "optimum" else (second, left)
+            variables = [*optimum.children[1:]] or likely_variables(self.knowledge.closure([optimum]))
+            if not optimum.text.startswith("arg") or len(variables) != 1:
+                return Outcome(
+                    Claim((), test, context), obstacle=f"the value of this {optimum.text} is not worked out"
+                )
+            return self.deduce(stationary(optimum.children[0], variables[0], self.at), variables[0], value)
+        elif left.has_constant or right.has_constant:
+            variables, test = [], trials.same_but_constant
+        else:
+            return attempt(Claim((left, right), test, context))
+        variables = variables or likely_variables(self.knowledge.closure([right]))
         context.has_derivative = True
-        return attempt(Claim(trees, trials.same_optimum(first.text[-3:] != second.text[-3:]), context))
+        return attempt(Claim((left, right, *(one for one in variables for _ in range(2))), test, context))
 
     def deduce(self, premise: Premise, left: Node, right: Node) -> Outcome:
         context = self.context([premise.left, premise.right], [left, right])
         trees = (premise.left, premise.right, left, right)
         return attempt(Claim(trees, trials.implication, context, merge_hats=True, readings=_PREMISE_READINGS))
 
-    def follows(self, left: Node, right: Node, only_stated: bool = False) -> tuple[Finding | None, list[tuple[Premise, Outcome]]]:
+    def follows(
+        self, left: Node, right: Node, only_stated: bool = False
+    ) -> tuple[Finding | None, list[tuple[Premise, Outcome]]]:
         """The finding if the equation follows from a premise; else the premises that it nearly matches."""
         near = []
         for premise, is_alike in self.premises.for_conclusion(left, right):
@@ -78,7 +92,11 @@ class Links:
     def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
         for position, (premise, outcome) in enumerate(near[:2]):
             is_next = is_implied and not position and premise is self.premises.recent[0]
-            edit = repair(outcome, (3, 2), None if is_next else is_slip)
+            if self.at - premise.at > RECENT:
+                return None
+            edit = repair(
+                outcome, (3, 2), is_written_slip if premise.is_objective else None if is_next else is_slip
+            )
             if edit or (is_next and is_closed(outcome) and not self.cues.rests_on_words):
                 finding = wrong(outcome, f"this does not follow from {self.line(premise.at)}", edit)
                 if edit or finding.counterexample:
@@ -92,7 +110,7 @@ class Links:
         body = tree.core.children[0] if tree.core.kind == "optimum" else tree
         outcome = attempt(Claim((body,), trials.well_formed, self.context([body])))
         if outcome.holds:
-            return Finding(Verdict.ASSUMED, "", reading=outcome.reading)
+            return assumed("", outcome.reading)
         edit = repair(outcome, (0,)) if outcome.clash and not outcome.clash.doubts else None
         return wrong(outcome, "", edit) if edit else None
 
@@ -101,17 +119,31 @@ class Links:
         is_tied = not self.is_gradient and self.premises.bear_on([left, right], self.at - RECENT)
         return not (self.cues.rests_on_words or is_tied)
 
-    def failed(self, outcome: Outcome, left: Node, right: Node, is_checked: bool, is_bridged: bool) -> Finding:
+    def failed(
+        self, outcome: Outcome, left: Node, right: Node, is_checked: bool, is_bridged: bool
+    ) -> Finding:
         """A link that had to be an identity. `is_bridged`: the next row is again equal to `left`."""
-        positions = (len(outcome.claim.trees) - 1,) if outcome.claim.test is trials.implication else (1, 0)[: 2 - is_checked]
+        positions = (
+            (len(outcome.claim.trees) - 1,)
+            if outcome.claim.test is trials.implication
+            else (1, 0)[: 2 - is_checked]
+        )
         is_stale = any(reading.stale for reading, _ in outcome.refuted[:1]) and not is_bridged
-        if is_stale and outcome.claim.test is trials.identity and self.compare(left, right, trials.proportion).holds:
+        if (
+            is_stale
+            and outcome.claim.test is trials.identity
+            and self.compare(left, right, trials.proportion).holds
+        ):
             return unread(outcome)
-        if edit := repair(outcome, positions, is_slip):
+        if edit := repair(outcome, positions, is_written_slip if is_stale else is_slip):
             return wrong(outcome, CHANGED, edit)
         if outcome.claim.test is trials.identity and (convention := self.with_intercept(left, right)):
             return convention
-        if not self.is_gradient and "optimum" not in left.kinds | right.kinds and (finding := self.follows(left, right, only_stated=True)[0]):
+        if (
+            not self.is_gradient
+            and "optimum" not in left.kinds | right.kinds
+            and (finding := self.follows(left, right, only_stated=True)[0])
+        ):
             return finding
         if is_bridged or self.is_unexplained(left, right):
             edit = repair(outcome, positions[:1], lambda edit: not is_slip(edit))
@@ -119,17 +151,22 @@ class Links:
                 edit = replace(lost, words="with this term kept")
             if is_closed(outcome, may_lose=bool(edit) or is_bridged):
                 return wrong(outcome, CHANGED, edit)
-            clash = outcome.clash
-            if clash and not outcome.refuted and not clash.doubts and clash.position == 1:
-                if self.premises.letters([right]) <= self.premises.letters([left]):
-                    return wrong(outcome, CHANGED)
+            if (
+                is_bridged
+                and outcome.clash
+                and not (outcome.refuted or outcome.clash.doubts)
+                and right.names <= left.names
+            ):
+                return wrong(outcome, CHANGED)
         return unread(outcome)
 
     def with_intercept(self, left: Node, right: Node) -> Finding | None:
         """θ₀ + Σ θⱼxⱼ = θᵀx is no identity, but the convention that x has an entry 1."""
         for long, short in ((left, right), (right, left)):
             for node in long.nodes:
-                rest = [term for term in node.children if not any(name.marks == ("0",) for name in term.names)]
+                rest = [
+                    term for term in node.children if not any(name.marks == ("0",) for name in term.names)
+                ]
                 if node.kind == "add" and 0 < len(rest) < len(node.children):
                     if not any(name.marks == ("0",) for name in short.names):
                         if self.compare(long.exchanged(node, added(*rest)), short).holds:
@@ -141,4 +178,6 @@ class Links:
             return trials.Trial(False, lambda: judge_sign(sides[0], strict))
 
         outcome = attempt(Claim((tree, ZERO), test, self.context([tree]), readings=4))
-        return passed(outcome, "it is positive" if strict else "it is never negative") if outcome.holds else None
+        return (
+            passed(outcome, "it is positive" if strict else "it is never negative") if outcome.holds else None
+        )

@@ -19,10 +19,13 @@ class Premise:
     right: Node
     at: int
     is_stated: bool = True  # else it is a gradient or an objective, which the author may go on to set to zero
+    is_objective: bool = False
 
 
 def stationary(objective: Node, variable: Node, at: int) -> Premise:
-    return Premise(Node("derivative", (objective, variable), at=at), ZERO, at, is_stated=False)
+    return Premise(
+        Node("derivative", (objective, variable), at=at), ZERO, at, is_stated=False, is_objective=True
+    )
 
 
 class Premises:
@@ -64,6 +67,8 @@ class Premises:
         """Whether a stated equation ties some of these letters together."""
         letters = self.letters(trees, values=True)
         return any(
-            premise.is_stated and premise.at > since and self.letters([premise.left, premise.right]) <= letters
+            premise.is_stated
+            and premise.at > since
+            and self.letters([premise.left, premise.right]) <= letters
             for premise in self.recent
         )

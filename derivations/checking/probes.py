@@ -29,7 +29,9 @@ def leaves(expr: e.Expr) -> frozenset[e.Symbol | str]:
     if isinstance(expr, e.Symbol):
         return frozenset({expr, *(dim for dim in expr.shape if isinstance(dim, str))})
     own = [*expr.shape, *(part.dim for part in (expr, *expr.parts) if isinstance(part, e.Index | e.Size))]
-    return frozenset[e.Symbol | str](dim for dim in own if isinstance(dim, str)).union(*map(leaves, children(expr)))
+    return frozenset[e.Symbol | str](dim for dim in own if isinstance(dim, str)).union(
+        *map(leaves, children(expr))
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -63,7 +65,9 @@ def probes(*exprs: e.Expr) -> Iterator[Sequence[list[float]]]:
     dims = sorted(leaf for leaf in found if isinstance(leaf, str))
     for point, (long, short, *_) in enumerate(_POINTS):
         # Two counts that could be confused differ at the second point.
-        sizes = tuple((dim, short if dim in columns else long + k * (point == 1)) for k, dim in enumerate(dims))
+        sizes = tuple(
+            (dim, short if dim in columns else long + k * (point == 1)) for k, dim in enumerate(dims)
+        )
         values = []
         for expr in exprs:
             if (value := _value(expr, sizes, point)) is None:
@@ -77,5 +81,7 @@ def differ(left: e.Expr, right: e.Expr) -> bool | None:
     """None where no point was found at which both are defined."""
     for first, second in probes(left, right):
         scale = max(map(abs, (*first, *second)))
-        return left.shape != right.shape or any(abs(a - b) > 1e-9 * scale + 1e-50 for a, b in zip(first, second, strict=True))
+        return left.shape != right.shape or any(
+            abs(a - b) > 1e-9 * scale + 1e-50 for a, b in zip(first, second, strict=True)
+        )
     return None

@@ -70,13 +70,17 @@ class Report:
         lines = []
         for file, inferred in self.inferred.items():
             steps = [step for step in self.steps if step.file == file]
-            lines += [str(step) for step in steps if every_step or step.verdict in (Verdict.WRONG, Verdict.UNREAD)]
+            lines += [
+                str(step) for step in steps if every_step or step.verdict in (Verdict.WRONG, Verdict.UNREAD)
+            ]
             if inferred:
                 lines.append(f"{file}: read with {'; '.join(inferred)}")
             counts = Counter(step.verdict for step in steps)
             tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
             is_judged = counts.keys() & {Verdict.PROVED, Verdict.TESTED, Verdict.WRONG}
-            lines.append(f"{file}: {tally if steps else 'no equality was found'}{'' if is_judged else '; nothing was checked'}")
+            lines.append(
+                f"{file}: {tally if steps else 'no equality was found'}{'' if is_judged else '; nothing was checked'}"
+            )
         return "\n".join(lines)
 
     def __str__(self) -> str:

@@ -47,7 +47,9 @@ def _ratio(given: Sequence[float], wanted: Sequence[float]) -> float | None:
     """wanted/given, if the two are parallel."""
     pairs = list(zip(given, wanted, strict=True))
     below, above = max(pairs, key=lambda pair: abs(pair[0]))
-    if min(abs(below), abs(above)) < 1e-40 or any(abs(a * above / below - b) > 1e-9 * abs(above) for a, b in pairs):
+    if min(abs(below), abs(above)) < 1e-40 or any(
+        abs(a * above / below - b) > 1e-9 * abs(above) for a, b in pairs
+    ):
         return None
     return above / below
 
@@ -70,7 +72,9 @@ def multiplier(given: e.Expr, wanted: e.Expr, without: Sequence[e.Expr] = ()) ->
     for powers in product(_POWERS, repeat=len(scales)):
         sizes = (ratio / prod(map(pow, row, powers)) for ratio, row in zip(ratios, values, strict=True))
         size = next(sizes)
-        if all(isclose(size, other) for other in sizes) and isclose(number := Fraction(size).limit_denominator(1000), size):
+        if all(isclose(size, other) for other in sizes) and isclose(
+            number := Fraction(size).limit_denominator(1000), size
+        ):
             factors = (scale**power for scale, power in zip(scales, powers, strict=True) if power)
             return e.Mul((e.number(number), *factors)), size
     return None
@@ -95,7 +99,11 @@ def _under(equation: Equation, solution: dict[e.Expr, e.Expr]) -> Trial:
 def _root(residual: e.Expr, unknown: e.Symbol) -> e.Expr | None:
     """Where the residual vanishes, if it is linear in the unknown."""
     curved = (part for part in walk(residual) if isinstance(part, e.Apply | e.Inverse | e.Det | e.Derivative))
-    if residual.shape != unknown.shape or unknown.shape[1] != 1 or any(contains(part, unknown) for part in curved):
+    if (
+        residual.shape != unknown.shape
+        or unknown.shape[1] != 1
+        or any(contains(part, unknown) for part in curved)
+    ):
         return None
     return e.At(-(e.Inverse(e.Derivative(residual, unknown)) * residual), unknown, e.Zero(unknown.shape))
 
@@ -124,7 +132,9 @@ def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
         yield _under(conclusion, known)
         return
     for part in walk(wanted):
-        is_factor = isinstance(part, e.Inverse | e.Transpose) and not (part.is_scalar or contains(given, part))
+        is_factor = isinstance(part, e.Inverse | e.Transpose) and not (
+            part.is_scalar or contains(given, part)
+        )
         if is_factor and part.shape == (wanted.shape[0], given.shape[0]):
             if found := multiplier(part * given, wanted):
                 yield Trial(False, lambda before=found[0] * part: follows(premise, conclusion, before))  # type: ignore[misc]
@@ -154,23 +164,40 @@ def proportion(sides: Sequence[e.Expr]) -> Trial:
     return _equality(found[0] * sides[0] if found else sides[0], sides[1])
 
 
+def _moving(parts: Sequence[e.Expr]) -> list[e.Symbol]:
+    """`parts` are two objectives, then each variable twice. A function that is not defined may move too."""
+    named = symbols(*parts[2:])
+    moving = [symbol for symbol in symbols(*parts[:2]) if symbol in named or "(" in symbol.name]
+    if not moving or not parts[0].is_scalar:
+        raise Unreadable("it is not clear what the variable is")
+    return moving
+
+
+def _same_slopes(first: e.Expr, second: e.Expr, moving: Sequence[e.Symbol]) -> Trial:
+    trials = [_equality(e.Derivative(first, symbol), e.Derivative(second, symbol)) for symbol in moving]
+    weakness = [Verdict.PROVED, Verdict.TESTED, Verdict.UNREAD, Verdict.WRONG]
+    return next((trial for trial in trials if trial.fails is not False), None) or Trial(
+        False,
+        lambda: max((trial.judgement() for trial in trials), key=lambda one: weakness.index(one.verdict)),
+    )
+
+
+def same_but_constant(parts: Sequence[e.Expr]) -> Trial:
+    return _same_slopes(parts[0], parts[1], _moving(parts))
+
+
 def same_optimum(opposite: bool) -> Test:
-    """Two objectives, then each variable twice. They may differ by a constant, a factor and a logarithm."""
+    """The objectives may differ by a constant, a factor and a logarithm. `opposite`: a min and a max."""
 
     def test(parts: Sequence[e.Expr]) -> Trial:
-        first, second = parts[:2]
-        named = [symbol for variable in parts[2::2] for symbol in symbols(variable)]
-        moving = [s for s in symbols(first, second) if s in named or "(" in s.name]  # an unknown function may move too
-        if not moving or not first.is_scalar:
-            raise Unreadable("it is not clear what the optimum is taken over")
-        failed = _equality(e.Derivative(-first if opposite else first, moving[0]), e.Derivative(second, moving[0]))
-        for old, new in _rescalings(first, second):
+        moving = _moving(parts)
+        for old, new in _rescalings(parts[0], parts[1]):
             found = multiplier(e.Derivative(old, moving[0]), e.Derivative(new, moving[0]), without=moving)
             if found and (found[1] < 0) == opposite:
-                trials = [_equality(found[0] * e.Derivative(old, v), e.Derivative(new, v)) for v in moving]
-                if not any(trial.fails for trial in trials):
-                    return Trial(False, lambda: max((t.judgement() for t in trials), key=lambda j: j.verdict))  # noqa: B023
-        return failed
+                trial = _same_slopes(found[0] * old, new, moving)
+                if trial.fails is False:
+                    return trial
+        return _same_slopes(-parts[0] if opposite else parts[0], parts[1], moving)
 
     return test
 

@@ -20,7 +20,10 @@ _LEADING_SPACE = re.compile(r"(?:[\s&~]|\{\}|\\[,;:! \\]|\\q?quad\b)*")
 
 
 def _array(value: Numbers, shape: e.Shape | None = None) -> str:
-    cells = [str(x) if isinstance(value, fmpq_mat) and len(str(x)) < 8 else f"{float(x):.5g}" for x in value.entries()]
+    cells = [
+        str(x) if isinstance(value, fmpq_mat) and len(str(x)) < 8 else f"{float(x):.5g}"
+        for x in value.entries()
+    ]
     if shape == e.SCALAR or (shape is None and len(cells) == 1):
         return cells[0]
     width = value.ncols()
@@ -36,7 +39,11 @@ def _counterexample(case: Counterexample, is_identity: bool) -> str:
     given += [f"{dim} = {size}" for dim, size in point.sizes.items() if dim not in shown]
     given += [f"{index.name} = {position + 1}" for index, position in point.positions.items()]
     left, right = _array(case.left), _array(case.right)
-    values = f"the side before gives {left}, this one {right}" if is_identity else f"it would need {left} = {right}"
+    values = (
+        f"the side before gives {left}, this one {right}"
+        if is_identity
+        else f"it would need {left} = {right}"
+    )
     return f"{', '.join(given)}: {values}" if given else values
 
 
@@ -44,7 +51,9 @@ def step_of(document: Document, file: str, side: Side, finding: Finding) -> Step
     assert side.relation
     text = document.visible
     space = _LEADING_SPACE.match(text, side.relation.end)
-    start = min(space.end() if space else side.relation.end, side.tokens[0].at if side.tokens else side.relation.at)
+    start = min(
+        space.end() if space else side.relation.end, side.tokens[0].at if side.tokens else side.relation.at
+    )
     place = document.place(start)
     if finding.verdict is not Verdict.WRONG:
         return Step(file, *place, finding.verdict, finding.message)
@@ -55,8 +64,7 @@ def step_of(document: Document, file: str, side: Side, finding: Finding) -> Step
     if finding.edit:
         line = document.place(spot).line
         repair = f"{finding.edit.words}{'' if line == place.line else f', on line {line},'} the step holds"
-    is_identity = bool(finding.reading and len(finding.reading.expressions) == 2)
-    case = _counterexample(finding.counterexample, is_identity) if finding.counterexample else ""
+    case = _counterexample(finding.counterexample, finding.is_identity) if finding.counterexample else ""
     shown = "".join(character if character.isprintable() else " " for character in source)
     return Step(file, *place, finding.verdict, finding.message, repair, case, (shown, len(before)))
 

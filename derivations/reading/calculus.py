@@ -10,7 +10,7 @@ from derivations.reading.drafts import ONE, Draft, Drafting
 from derivations.reading.names import Names, Scope
 from derivations.reading.syntax import Node, Unreadable
 
-_DATA = frozenset("y Y X x A a b c C sigma n N m lambda".split())
+_DATA = frozenset(["Phi", "t", "y", "Y", "X", "x", "A", "a", "b", "c", "C", "sigma", "n", "N", "m", "lambda"])
 
 
 def likely_variables(trees: list[Node]) -> list[Node]:
@@ -75,7 +75,9 @@ def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
     kin = [(name, draft) for name, draft in known if name.letter == written.name.letter]
     for name, draft in kin:
         if [mark for mark in name.marks if mark.isdecimal()] == numbered and name.accent != "bar":
-            if variable is symbol and (name.accent != written.name.accent or name.marks != written.name.marks):
+            if variable is symbol and (
+                name.accent != written.name.accent or name.marks != written.name.marks
+            ):
                 return draft
             if variable.kind is e.Entry and not draft.is_scalar:
                 return names.drafting.entry(draft, *variable.parts[1:])
@@ -98,7 +100,9 @@ def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draf
     body = drafting.transpose(body) if body.rows.is_one else body
     if not (drafting.merge(body.columns, ONE) and drafting.merge(variable.columns, ONE)):
         names.doubts.append("a derivative of a matrix, or of a vector by a matrix, is not read")
-        raise ShapeError(f"the derivative of {drafting.describe(body)} by {drafting.describe(variable)} is no matrix")
+        raise ShapeError(
+            f"the derivative of {drafting.describe(body)} by {drafting.describe(variable)} is no matrix"
+        )
     jacobian = Draft(e.Derivative, (body, variable), body.rows, variable.rows)
     is_open = not (is_second or names.context.declarations.jacobian_rows)
     is_turned = is_open and names.choose("a Jacobian has a column for each entry", [False, True])
@@ -112,10 +116,12 @@ def derivative(names: Names, node: Node, scope: Scope) -> Draft:
     if call.kind == "call" and call.children[0].kind != "name" and len(call.children) == 1:
         # ∇J(θ + δ) and g′(θᵀx) differentiate first.
         heads = [old.head for old in names.versions(call, scope) if len(old.head.children) == 1]
-        if heads and all(v == heads[0].children[0] and v.name not in call.children[0].names for v in variables):
+        if heads and all(
+            v == heads[0].children[0] and v.name not in call.children[0].names for v in variables
+        ):
             body, point = heads[0], names.meaning(call.children[0], scope)
     variables = (variables or [_implied_variable(names, body)]) * int(node.text or 1)
-    if len(variables) > 1 and node.text == "1" or len(variables) > 2:
+    if (len(variables) > 1 and node.text == "1") or len(variables) > 2:
         raise Unreadable("a gradient by several variables at once is not read", node.at)
     value = names.meaning(body, inner)
     for variable in variables:

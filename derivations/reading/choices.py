@@ -42,4 +42,6 @@ def search(read: Callable[[Choices], T], tries: int) -> Iterator[T | DerivationE
         for position, (question, options) in enumerate(choices.asked.items()):
             if position >= settled:
                 for answer in range(1, options):
-                    heappush(pending, (cost + 1 + answer, next(order), {**answers, question: answer}, position + 1))
+                    heappush(
+                        pending, (cost + 1 + answer, next(order), {**answers, question: answer}, position + 1)
+                    )

@@ -35,19 +35,29 @@ class Knowledge:
         name, indices = node.name, self.declarations.indices
         is_function = node.kind == "call" or name.letter in ("E", "J", "L", "h", "script L")
         marks = tuple(
-            "." if mark in indices else mark for mark in name.marks if not (is_function and mark in PARAMETERS)
+            "." if mark in indices else mark
+            for mark in name.marks
+            if not (is_function and mark in PARAMETERS)
         )
-        if node.kind == "call" and (name.letter in PROBABILITIES or (name.letter == "f" and "|" in node.text)):
+        if node.kind == "call" and (
+            name.letter in PROBABILITIES or (name.letter == "f" and "|" in node.text)
+        ):
             of = node.children[0].core
             outcome = (node.children[1].text,) if node.text.startswith("=") else ()
-            return "p", "", (of.name.letter.lower(), *("." for _ in of.name.marks), "|" * ("|" in node.text), *outcome)
+            return (
+                "p",
+                "",
+                (of.name.letter.lower(), *("." for _ in of.name.marks), "|" * ("|" in node.text), *outcome),
+            )
         return name.letter, name.accent, marks
 
     def is_unknown(self, node: Node) -> bool:
         """Whether an equation with this alone on its left solves for it, and does not name something new."""
         name = node.name
         is_variable = name.letter in self.declarations.variables and (name.letter != "y" or not name.accent)
-        return node.kind == "name" and (name.letter in PARAMETERS or (is_variable and name.accent in ("", "hat", "*")))
+        return node.kind == "name" and (
+            name.letter in PARAMETERS or (is_variable and name.accent in ("", "hat", "*"))
+        )
 
     def lookup(self, key: Key) -> list[Definition]:
         """The latest first."""
@@ -57,7 +67,9 @@ class Knowledge:
         """A fallback, such as a row that was found wrong, is tried after the definition in force."""
         self.letters.add(definition.head.name.letter)
         versions = self.definitions[self.key(definition.head)]
-        others = [old for old in versions if old.body and (old.head, old.body) != (definition.head, definition.body)]
+        others = [
+            old for old in versions if old.body and (old.head, old.body) != (definition.head, definition.body)
+        ]
         others.insert(int(as_fallback), definition)
         versions[:] = others[:_VERSIONS]
 
@@ -83,7 +95,9 @@ class Knowledge:
 class Context:
     """One step's trees, in groups that are compared with each other."""
 
-    def __init__(self, knowledge: Knowledge, groups: Sequence[Sequence[Node]], at: int, nearby: str = "") -> None:
+    def __init__(
+        self, knowledge: Knowledge, groups: Sequence[Sequence[Node]], at: int, nearby: str = ""
+    ) -> None:
         self.knowledge, self.declarations = knowledge, knowledge.declarations
         self.at, self.nearby = at, nearby
         self.written = frozenset[Name]().union(*(tree.names for group in groups for tree in group))
@@ -97,7 +111,9 @@ class Context:
         self.wide = wide_names(self.trees)
         kinds = frozenset[str]().union(*(tree.kinds for tree in self.trees))
         self.has_derivative = "derivative" in kinds
-        self.is_matrix_algebra = bool(self.wide or kinds & {"transpose", "norm", "inner", "stack", "entrywise"})
+        self.is_matrix_algebra = bool(
+            self.wide or kinds & {"transpose", "norm", "inner", "stack", "entrywise"}
+        )
         nodes = [node for tree in self.trees for node in tree.nodes]
         self.ranges = {node.text for node in nodes if node.kind in ("sum", "prod", "stack")}
         self.variables = {
@@ -117,8 +133,11 @@ class Context:
         return False
 
     def is_one_sided(self, name: Name) -> bool:
-        return sum(any(other[:2] == name[:2] and _same_labels(other, name) for other in side) for side in self.sides) < 2
+        return sum(any(_is_same(other, name) for other in side) for side in self.sides) < 2
 
 
-def _same_labels(first: Name, second: Name) -> bool:
-    return [mark for mark in first.marks if mark.isdecimal()] == [mark for mark in second.marks if mark.isdecimal()]
+def _is_same(first: Name, second: Name) -> bool:
+    """Indices and case aside: xᵢ is part of X."""
+    return (first.letter.lower(), first.accent) == (second.letter.lower(), second.accent) and [
+        mark for mark in first.marks if mark.isdecimal()
+    ] == [mark for mark in second.marks if mark.isdecimal()]

@@ -133,6 +133,13 @@ def _from_relations(found: Declarations, chains: Sequence[Chain]) -> None:
                 for name in _subjects(chains, position):
                     found.declare(name, at, sizes, traits)
         head = chain.sides[0].tokens
+        if (
+            spelled(head) == "pi"
+            and len(chain.sides) > 1
+            and chain.sides[1].tree
+            and chain.sides[1].tree.names
+        ):
+            found.variables.add("pi")
         if len(head) == 2 and head[1].text == "_" and r"\times" in spelled(head[1].arguments[0]):
             found.declare(Name(head[0].text), at, _sizes(head[1].arguments[0]))
         if len(chain.sides) > 1 and chain.sides[1].sign == "=":
@@ -146,7 +153,9 @@ def _from_relations(found: Declarations, chains: Sequence[Chain]) -> None:
 
 def _from_words(found: Declarations, document: Document, chains: Sequence[Chain]) -> None:
     text, formulas = document.visible, document.formulas
-    sized = {f.start: _sizes(f.tokens) for f in formulas if len(f.tokens) < 12 and r"\times" in spelled(f.tokens)}
+    sized = {
+        f.start: _sizes(f.tokens) for f in formulas if len(f.tokens) < 12 and r"\times" in spelled(f.tokens)
+    }
     starts = [formula.start for formula in formulas]
     for chain in chains:
         name, formula = _bare(chain.sides[0].tree), chain.formula
@@ -158,14 +167,20 @@ def _from_words(found: Declarations, document: Document, chains: Sequence[Chain]
             continue
         position = bisect_right(starts, formula.start)
         after = text[formula.end : formula.end + 160]
-        after = re.sub(r"^\s*(?:,|and|和|与|、)\s*\$[^$]{1,20}\$(?=\s*(?:are|均|都))", lambda m: " " * len(m[0]), after)
+        after = re.sub(
+            r"^\s*(?:,|and|和|与|、)\s*\$[^$]{1,20}\$(?=\s*(?:are|均|都))", lambda m: " " * len(m[0]), after
+        )
         clause = re.split(_CLAUSE_END, after.replace("\n", " "))[0] if _IS.match(after) else ""
-        following = [at for at in starts[position : position + 2] if at < formula.end + len(clause)]
+        verb = formula.end + len(after) - len(after.lstrip())
+        following = [at for at in starts[position : position + 3] if verb <= at < formula.end + len(clause)]
         sizes = sized.get(following[0]) if following else None
         if rest := [at for at in following if at not in sized]:
             clause = clause[: rest[0] - formula.end]
         start = max(formulas[position - 2].end if position > 1 else 0, formula.start - 60)
-        lead = re.search(r"(?:[\w-]+,? ){0,4}(?:matrix|vector|scalar)\s*$|\w{0,6}(?:矩阵|阵|向量)\s*$", text[start : formula.start])
+        lead = re.search(
+            r"(?:[\w-]+,? ){0,4}(?:matrix|vector|scalar)\s*$|\w{0,6}(?:矩阵|阵|向量)\s*$",
+            text[start : formula.start],
+        )
         if lead and position > 1 and formula.start - formulas[position - 2].end < len(lead[0]) + 3:
             sizes = sizes or sized.get(starts[position - 2])
         words = clause + " " + (lead[0] if lead else "")
@@ -189,7 +204,9 @@ def declarations_of(document: Document, chains: Sequence[Chain]) -> Declarations
             found.has_inverse |= "transpose" in node.children[0].kinds
         elif node.kind in ("derivative", "optimum"):
             found.variables |= {name.letter for variable in node.children[1:] for name in variable.names}
-    found.jacobian_rows = bool(re.search(r"Jacobian[^.]{0,60}\brows?\b|雅可比[^。]{0,30}行(?!列)", document.visible))
+    found.jacobian_rows = bool(
+        re.search(r"Jacobian[^.]{0,60}\brows?\b|雅可比[^。]{0,30}行(?!列)", document.visible)
+    )
     _from_relations(found, chains)
     _from_words(found, document, chains)
     for declared in found.shapes.values():

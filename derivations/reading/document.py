@@ -87,8 +87,12 @@ class Document:
     def __init__(self, text: str, name: str = "", macros: Mapping[str, Macro] | None = None) -> None:
         text = text.removeprefix("\ufeff")
         suffix = "." + name.lower().rpartition(".")[2]
-        self.is_notebook = suffix == ".ipynb" or bool(re.match(r'\s*\{\s*"(?:cells|metadata|nbformat)"', text))
-        parts = [re.sub(r"\r\n?", "\n", part) for part in (_cells(text, name) if self.is_notebook else [text])]
+        self.is_notebook = suffix == ".ipynb" or bool(
+            re.match(r'\s*\{\s*"(?:cells|metadata|nbformat)"', text)
+        )
+        parts = [
+            re.sub(r"\r\n?", "\n", part) for part in (_cells(text, name) if self.is_notebook else [text])
+        ]
         is_markdown = self.is_notebook or suffix in (".md", ".markdown", ".rmd", ".qmd")
         is_tex = suffix in _TEX_SUFFIXES or (not is_markdown and bool(_LOOKS_LIKE_TEX.search(text)))
         self.text = "\n\n".join(parts)
@@ -112,7 +116,11 @@ class Document:
         """Each formula's start and end, without and with its delimiters, and whether it is displayed."""
         text, position = self.visible, 0
         shorthands = {  # such as \be for \begin{equation}
-            side: [re.escape(name) + r"\b" for name, macro in self.macros.items() if re.fullmatch(body, macro.body)]
+            side: [
+                re.escape(name) + r"\b"
+                for name, macro in self.macros.items()
+                if re.fullmatch(body, macro.body)
+            ]
             for side in ("begin", "end")
             for body in [rf"\s*\\{side}\{{(?:equation|eqnarray|align|gather|displaymath)\*?\}}\s*"]
         }
@@ -124,13 +132,17 @@ class Document:
                 continue
             if opening == "$":
                 inline = _INLINE.match(text, start)
-                if inline and not (text[start].isdigit() and re.match(r"\s\$\d", text[inline.end() - 2 :][:3])):
+                if inline and not (
+                    text[start].isdigit() and re.match(r"\s\$\d", text[inline.end() - 2 :][:3])
+                ):
                     position = inline.end()
                     yield start, position - 1, match.start(), position, False
                 continue
             closing = _CLOSING.get(opening, opening.replace("\\begin", "\\end"))
             is_shorthand = opening in self.macros
-            pattern = "|".join([*shorthands["end"], r"\\end\{eq\w+\*?\}"]) if is_shorthand else re.escape(closing)
+            pattern = (
+                "|".join([*shorthands["end"], r"\\end\{eq\w+\*?\}"]) if is_shorthand else re.escape(closing)
+            )
             limit = min(start + FORMULA_CHARACTERS, self._cell_starts[bisect_right(self._cell_starts, start)])
             end = re.compile(pattern).search(text, start, limit)
             if end and not re.search(r"\n[ \t]*\n(?:#+ |\\(?:sub)*section)", text[start : end.start()]):
@@ -158,4 +170,6 @@ class Document:
         line = bisect_right(self._line_starts, offset)
         cell = bisect_right(self._cell_starts, offset)
         first = bisect_right(self._line_starts, self._cell_starts[cell - 1])
-        return Place(line - first + 1, offset - self._line_starts[line - 1] + 1, cell if self.is_notebook else None)
+        return Place(
+            line - first + 1, offset - self._line_starts[line - 1] + 1, cell if self.is_notebook else None
+        )

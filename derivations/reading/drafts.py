@@ -184,7 +184,9 @@ class Drafting:
         for slot, axis in ((row, draft.rows), (column, draft.columns)):
             if slot and (axis.is_one or not self.merge(slot.axis, axis)):
                 raise ShapeError(f"{slot.letter} cannot be a position in {self.describe(draft)}")
-        return Draft(e.Entry, (draft, row, column), ONE if row else draft.rows, ONE if column else draft.columns)
+        return Draft(
+            e.Entry, (draft, row, column), ONE if row else draft.rows, ONE if column else draft.columns
+        )
 
     def diagonal(self, draft: Draft) -> Draft:
         if draft.is_vector:

@@ -39,7 +39,9 @@ def _run(items: Sequence[Node], gap: int, index: str) -> tuple[int, str, Node]:
     for position, early in enumerate(items[start].nodes):
         late = general.nodes[position]
         if early.name.marks != late.name.marks:
-            marks = tuple(a if a == b else index for a, b in zip(early.name.marks, late.name.marks, strict=True))
+            marks = tuple(
+                a if a == b else index for a, b in zip(early.name.marks, late.name.marks, strict=True)
+            )
             general = general.exchanged(late, replace(late, name=late.name._replace(marks=marks)))
     return start, f"{lower}:{upper}", general
 
@@ -50,7 +52,10 @@ def _is_dots(node: Node) -> bool:
 
 def sum_of(terms: list[Node]) -> Node:
     """a₀ + a₁x₁ + … + aₙxₙ as a₀ + Σ aⱼxⱼ."""
-    while len(terms) > 1 and (gap := next((k for k, term in enumerate(terms) if _is_dots(term)), None)) is not None:
+    while (
+        len(terms) > 1
+        and (gap := next((k for k, term in enumerate(terms) if _is_dots(term)), None)) is not None
+    ):
         start, limits, general = _run(terms, gap, "#term")
         total = Node("sum", general.children, limits, Name("#term"), terms[start].at)
         terms[start : gap + 2] = [replace(general, children=(total,), at=total.at)]

@@ -143,7 +143,9 @@ class _Parser:
             token = self.peek()
             wants_operand = not items or isinstance(items[-1], Prefix) or items[-1].kind == "dot"
             if wants_operand and items and token.text == "-":
-                items.append(Node("add", (Node("term", (self.product_after(),), "-", at=token.at),), at=token.at))
+                items.append(
+                    Node("add", (Node("term", (self.product_after(),), "-", at=token.at),), at=token.at)
+                )
             elif not wants_operand and self.ends_product():
                 return grouped(items)
             elif token.text in _TIMES and not wants_operand:
@@ -168,7 +170,10 @@ class _Parser:
         """An operator that acts on what follows it."""
         token = self.peek()
         is_sigma = token.text in ("Sigma", "Pi") and any(
-            item.text == "=" for script in (self.peek(1), self.peek(2)) for part in script.arguments for item in part
+            item.text == "="
+            for script in (self.peek(1), self.peek(2))
+            for part in script.arguments
+            for item in part
         )
         if token.text in (r"\sum", r"\prod") or is_sigma:
             self.take()
@@ -200,13 +205,17 @@ class _Parser:
         return tuple(self.inner(part) for part in split(tokens, ",") if part)
 
     def indexed(self, token: Token, below: Sequence[Token], above: Sequence[Token]) -> Prefix:
-        limits = re.fullmatch(r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?(?:(?:,?\1|\\\\\1)?\\ne([ijkl]))?", spelled(below))
+        limits = re.fullmatch(
+            r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?(?:(?:,?\1|\\\\\1)?\\ne([ijkl]))?", spelled(below)
+        )
         if not limits or (limits[3] and token.text != r"\sum"):
             raise Unreadable(f"the range {spelled(below)} is not read", token.at)
         letters = ["ell"] if limits[1] == "ell" else list((limits[1] or "").replace(",", "")) or [""]
         span = f"{limits[2] or 1}:{spelled(above)}"
         kind = "sum" if token.text in (r"\sum", "Sigma") else "prod"
-        outer, *inner = (Node(kind, (), span, Name(letter, "", tuple(limits[3] or "")), token.at) for letter in letters)
+        outer, *inner = (
+            Node(kind, (), span, Name(letter, "", tuple(limits[3] or "")), token.at) for letter in letters
+        )
         return Prefix(outer, *inner)
 
     def derivative(self, token: Token) -> tuple[Node, Sequence[Token]] | None:
@@ -283,16 +292,23 @@ class _Parser:
         return tuple(items), separators
 
     def is_transpose(self, text: str) -> bool:
-        return text in ("T", r"\top") or text in "'" * self.habits.prime_transposes + "t" * self.habits.t_transposes
+        return (
+            text in ("T", r"\top")
+            or text in "'" * self.habits.prime_transposes + "t" * self.habits.t_transposes
+        )
 
     def raised_marks(self, name: Name, raised: Sequence[Token]) -> tuple[str, ...]:
         """The marks in a superscript that is no power: (i), t+1, ridge."""
         text = spelled(raised)
         if name.letter == "e" or not text or self.is_transpose(text):
             return ()
-        if re.fullmatch(r"\(\w+(?:[-+]\d)?\)|[tk](?:[-+]1)?", text) or (text in "ij" and name.letter in "xyXYwz"):
+        if re.fullmatch(r"\(\w+(?:[-+]\d)?\)|[tk](?:[-+]1)?", text) or (
+            text in "ij" and name.letter in "xyXYwz"
+        ):
             return _marks(raised)
-        is_label = len(text) > 1 and text.isalpha() and (len(raised) > 2 or text.isupper() or len(raised) == 1)
+        is_label = (
+            len(text) > 1 and text.isalpha() and (len(raised) > 2 or text.isupper() or len(raised) == 1)
+        )
         return (text,) if is_label and not (len(raised) == 1 and text in ("alpha", "beta", "lambda")) else ()
 
     def named(self, token: Token) -> Node:
@@ -301,7 +317,7 @@ class _Parser:
         while self.peek().text in ("_", "^", "'"):
             script = self.take()
             inside = script.arguments[0] if script.arguments else (script,)
-            if script.text == "_":
+            if script.text == "_" and spelled(inside) != "*":
                 name = name._replace(marks=name.marks + _marks(inside))
                 continue
             if len(inside) > 1 and inside[0].text in ("(", "*") and self.is_transpose(inside[-1].text):
@@ -314,7 +330,11 @@ class _Parser:
             else:
                 later.append(script._replace(text="^", arguments=(inside,)))
         primes = sum(set(spelled(script.arguments[0])) == {"'"} for script in later)
-        if primes and self.peek().text == "(" and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma"):
+        if (
+            primes
+            and self.peek().text == "("
+            and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma")
+        ):
             items, separators = self.listed(self.take())
             call = Node("call", items, separators, name, token.at)
             return self.postfix(Node("derivative", (call,), str(primes), at=token.at))
@@ -327,6 +347,8 @@ class _Parser:
                 node = self.raised(node, script)
             return node
         opening = self.take()
+        if name.letter == "E" and ((is_bracket_call and opening.text != "(") or self.peek().accent == "hat"):
+            name = name._replace(letter="blackboard E")
         items, separators = self.listed(opening)
         call, start = Node("call", items, separators, name, token.at), self.position
         if separators:
@@ -339,10 +361,19 @@ class _Parser:
         while self.peek().text in ("^", "_", "'"):
             script = self.take()
             if script.text == "'":
-                node = Node("transpose", (node,), at=script.at)
+                is_scalar = node.kinds & {"fraction", "function", "power"} and not any(
+                    n.is_capital or n.bold for n in node.names
+                )
+                node = (
+                    Node("derivative", (node,), "1", at=script.at)
+                    if is_scalar and "transpose" not in node.kinds
+                    else Node("transpose", (node,), at=script.at)
+                )
             elif script.text == "^":
                 node = self.raised(node, script)
-            elif r"\times" not in spelled(script.arguments[0]):  # a size written under a matrix says nothing new
+            elif r"\times" not in spelled(
+                script.arguments[0]
+            ):  # a size written under a matrix says nothing new
                 node = self.lowered(node, script)
         return node
 
@@ -359,7 +390,9 @@ class _Parser:
         if text in ("T", r"\top", "'") or (text == "t" and self.habits.t_transposes):
             return Node("transpose", (node,), at=script.at)
         if text in ("-T", r"-\top"):
-            return Node("transpose", (self.raised(node, script._replace(arguments=(_MINUS_ONE,))),), at=script.at)
+            return Node(
+                "transpose", (self.raised(node, script._replace(arguments=(_MINUS_ONE,))),), at=script.at
+            )
         if text in ("+", r"\dagger"):
             return Node("pseudoinverse", (node,), at=node.at)
         if text.startswith(r"\odot"):

@@ -65,10 +65,14 @@ def read_objective(
         errors: list[DerivationError] = []
         for reading in search(partial(read, [tree], context), _READINGS):
             if isinstance(reading, DerivationError) or _unusable(reading):
-                errors.append(reading if isinstance(reading, DerivationError) else Unreadable(_unusable(reading)))
+                errors.append(
+                    reading if isinstance(reading, DerivationError) else Unreadable(_unusable(reading))
+                )
             elif not reading.conditions and not any("symmetric" in fact for fact in reading.assumptions):
                 (objective,) = reading.expressions
-                plain = {s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)}
+                plain = {
+                    s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)
+                }
                 return substitute(objective, {**plain})
         raise errors[0]
     except Unreadable as error:

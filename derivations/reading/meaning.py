@@ -15,6 +15,7 @@ from derivations.reading.symbols import Symbols
 from derivations.reading.syntax import Node, Unreadable
 
 LARGEST_POWER = 64
+_VECTOR_POWER = "it takes a power of a vector"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Reading:
     stale: tuple[str, ...]  # it uses a definition that may no longer be meant
     assumptions: tuple[str, ...]
     conditions: tuple[str, ...]
+
+    @property
+    def is_far_fetched(self) -> bool:
+        return bool(self.choices.answers) and _VECTOR_POWER in self.doubts
 
 
 class Clash(ShapeError):
@@ -55,7 +60,14 @@ def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: 
         raise Clash(str(error), position, meaning, choices) from None
     except RecursionError:
         raise Unreadable("the step is nested too deeply") from None
-    return Reading(built, choices, tuple(meaning.doubts), tuple(meaning.names.stale), tuple(symbols.assumptions), tuple(symbols.conditions))
+    return Reading(
+        built,
+        choices,
+        tuple(meaning.doubts),
+        tuple(meaning.names.stale),
+        tuple(symbols.assumptions),
+        tuple(symbols.conditions),
+    )
 
 
 def _is_plain_scalar(node: Node) -> bool:
@@ -92,7 +104,9 @@ class Meaning:
             if self.choose("an expectation is over the index", [False, True]):
                 slot, inner = scope.binding(min(loose), Axis(wide=True))
                 body = self.of(node.children[0], inner)
-                return self.drafting.divide(self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+                return self.drafting.divide(
+                    self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,))
+                )
         return self.names.call(node, scope)
 
     def _apply(self, node: Node, scope: Scope) -> Draft:
@@ -188,7 +202,7 @@ class Meaning:
         if base.is_scalar:
             return drafting.make(e.Pow, base, exponent)
         if base.is_vector and raised.kind == "number":
-            self.doubts.append("it takes a power of a vector")
+            self.doubts.append(_VECTOR_POWER)
             if raised.text == "2" and self.choose("a vector squared is a number", [True, False]):
                 return drafting.make(e.Pow, drafting.make(e.Norm, 2, base), exponent)
             return drafting.make(e.ElementPow, base, exponent, like=base)
@@ -202,7 +216,11 @@ class Meaning:
 
     def _transpose(self, node: Node, scope: Scope) -> Draft:
         value = self.of(node.children[0], scope)
-        if node.text == "layout" and value.columns.is_one and self.choose("a list is a column", [False, True]):
+        if (
+            node.text == "layout"
+            and value.columns.is_one
+            and self.choose("a list is a column", [False, True])
+        ):
             return value
         return self.drafting.transpose(value)
 
@@ -280,11 +298,18 @@ class Meaning:
         lower, _, upper = node.text.partition(":")
         stem = upper.partition("-")[0].partition("+")[0]
         rivals = {span.partition(":")[2] for span in self.context.ranges}
-        if lower not in ("0", "1") or any(other != upper and other.startswith((stem + "-", stem + "+")) for other in rivals) or (stem != upper and stem in rivals) or upper == r"\infty":
+        if (
+            lower not in ("0", "1")
+            or any(other != upper and other.startswith((stem + "-", stem + "+")) for other in rivals)
+            or (stem != upper and stem in rivals)
+            or upper == r"\infty"
+        ):
             raise Unreadable(f"a range from {lower} to {upper} covers only part of an axis", node.at)
         if {f"0:{upper}", f"1:{upper}"} <= self.context.ranges:
             self.doubts.append("one sum starts at 0 and another at 1")
-        label = upper if lower == "1" or not upper else str(int(upper) + 1) if upper.isdecimal() else upper + "+1"
+        label = (
+            upper if lower == "1" or not upper else str(int(upper) + 1) if upper.isdecimal() else upper + "+1"
+        )
         axis = self.drafting.axis(label)
         if len(self.context.ranges) > 1 or not label.isalpha() or node.name.letter == "j":
             axis = self.choose(("limits give sizes", node.name.letter == "i"), [axis, Axis(wide=True)])

@@ -34,7 +34,16 @@ class Scope:
 
 
 def is_function_name(name: Name) -> bool:
-    return name.letter in FUNCTION_LETTERS or " " in name.letter or (len(name.letter) > 1 and name.letter[0].isupper() and name.letter not in ("Sigma", "Phi", "Theta", "Lambda", "Omega")) or name.letter in ("cost", "loss")
+    return (
+        name.letter in FUNCTION_LETTERS
+        or " " in name.letter
+        or (
+            len(name.letter) > 1
+            and name.letter[0].isupper()
+            and name.letter not in ("Sigma", "Phi", "Theta", "Lambda", "Omega")
+        )
+        or name.letter in ("cost", "loss")
+    )
 
 
 class Names:
@@ -55,7 +64,9 @@ class Names:
             if mark in scope.slots or mark == ":":
                 slots.append(scope.slots.get(mark))
             elif mark in self.context.declarations.indices and name.letter != "I":
-                slots.append(self.free.get(mark) or self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), True)))
+                slots.append(
+                    self.free.get(mark) or self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), True))
+                )
             else:
                 labels.append(mark)
         return Reference(name._replace(marks=tuple(labels)), tuple(slots))
@@ -78,7 +89,10 @@ class Names:
             argument = scope.arguments.get((name.letter, name.accent, labels))
             if isinstance(argument, Reference):
                 extra = name.marks[len(labels) :]
-                given = argument.name._replace(marks=argument.name.marks + extra, bold=argument.name.bold and not (extra or reference.slots))
+                given = argument.name._replace(
+                    marks=argument.name.marks + extra,
+                    bold=argument.name.bold and not (extra or reference.slots),
+                )
                 return Reference(given, argument.slots + reference.slots)
             if argument and labels == name.marks:
                 return self.picked(argument, reference.slots)
@@ -98,7 +112,10 @@ class Names:
         if name.accent.startswith("wide") or name.letter == "const":
             self.doubts.append(f"{name.letter} is not defined")
         if name.letter in PARAMETERS and any(mark.isdecimal() for mark in name.marks):
-            if any(other[:2] == name[:2] and not any(map(str.isdecimal, other.marks)) for other in self.context.names):
+            if any(
+                other[:2] == name[:2] and not any(map(str.isdecimal, other.marks))
+                for other in self.context.names
+            ):
                 self.doubts.append(f"{name} may be an entry of {name.letter}")
         if not slots and name.letter in ("h", "f") and scope.in_derivative:
             raise Unreadable(f"{name} is not defined", node.at)
@@ -112,12 +129,21 @@ class Names:
             return None
         if versions[0].is_value:
             is_estimate = undecorated(name) != name and not context.has_derivative
-            if not (context.is_one_sided(name) or is_estimate) or context.has_derivative and name.letter in ("y", "Y", "X", "x"):
+            if not (context.is_one_sided(name) or is_estimate) or (
+                context.has_derivative and name.letter in ("y", "Y", "X", "x")
+            ):
                 return None
-            is_put_in = context.is_one_sided(name) and not self.symbols.merge_hats and bool(versions[0].body and versions[0].body.names)
+            is_put_in = (
+                context.is_one_sided(name)
+                and not self.symbols.merge_hats
+                and bool(versions[0].body and versions[0].body.names)
+            )
             options.insert(int(is_put_in), None)
         elif not context.has_derivative:
-            options.insert(int(not all(key in side for side in context.written_sides) or len(context.written_sides) < 2), None)
+            options.insert(
+                int(not all(key in side for side in context.written_sides) or len(context.written_sides) < 2),
+                None,
+            )
         else:
             options.append(None)
         return self.choose(("definition", key), options)
@@ -131,9 +157,16 @@ class Names:
         for count, accent in ((c, a) for a in accents for c in dict.fromkeys((len(slots), 0, 1))):
             key = letter, accent, (*"." * count, *labels)
             versions = [old for old in self.knowledge.lookup(key) if old not in scope.expanding]
-            if not versions or (versions[0].head.kind == "call" and not is_function_name(name) and name.letter not in "SRC"):
+            if not versions or (
+                versions[0].head.kind == "call" and not is_function_name(name) and name.letter not in "SRC"
+            ):
                 continue
-            if versions[0].is_value and scope.expanding and scope.expanding[-1].is_value and count != len(slots):
+            if (
+                versions[0].is_value
+                and scope.expanding
+                and scope.expanding[-1].is_value
+                and count != len(slots)
+            ):
                 continue
             definition = self.version(key, versions, name)
             if definition is None:
@@ -141,7 +174,9 @@ class Names:
                 if scope.in_derivative and not versions[0].is_value and not is_variable:
                     self.doubts.append(f"{name} is taken for a constant")
                 return None
-            indices = [mark for mark in definition.head.name.marks if mark in self.context.declarations.indices]
+            indices = [
+                mark for mark in definition.head.name.marks if mark in self.context.declarations.indices
+            ]
             if count > len(slots):  # ŷ, where ŷᵢ was defined
                 slot, inner = scope.binding(indices[0], Axis(wide=True))
                 return self.drafting.stack(slot, self.expanded(definition, inner))
@@ -170,9 +205,15 @@ class Names:
         call = next(part for part in as_call.nodes if part.kind == "call")
         versions = self.versions(call, Scope())
         is_simple = call.children[0].kind == "name"
+        if node.name.letter in ("var", "cov", "blackboard E") or (
+            node.name[:2] == ("E", "") and ("E", False) not in self.context.declarations.wide
+        ):
+            return [as_call]
         if node.name.letter == "sigma" and not is_simple and not versions:
             return [as_product, as_call]
-        if any(old.head.kind == "call" for old in versions) or (is_function_name(node.name) and not node.name.bold):
+        if any(old.head.kind == "call" for old in versions) or (
+            is_function_name(node.name) and not node.name.bold
+        ):
             return [as_call] if is_simple else [as_call, as_product]
         return [as_call, as_product] if is_simple else [as_product]
 
@@ -183,7 +224,11 @@ class Names:
         if len(parameters) != len(call.children) or call.name.letter in PROBABILITIES:
             pairs = [(p, a) for p in parameters for a in call.children if _stem(p) == _stem(a)] or pairs[:1]
         for own, given in zip(definition.head.name.marks, call.name.marks, strict=False):
-            if own in indices and (found := self.reference(Name("", marks=(given,)), scope).slots) and found[0]:
+            if (
+                own in indices
+                and (found := self.reference(Name("", marks=(given,)), scope).slots)
+                and found[0]
+            ):
                 slots[own] = found[0]
         for parameter, argument in pairs:
             if parameter.kind == argument.kind == "power" and parameter.children[1] == argument.children[1]:
@@ -192,13 +237,17 @@ class Names:
                 if parameter != argument:
                     raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
                 continue
-            value = self.resolved(argument, scope) if argument.kind == "name" else self.meaning(argument, scope)
+            value = (
+                self.resolved(argument, scope) if argument.kind == "name" else self.meaning(argument, scope)
+            )
             own_indices = [mark for mark in parameter.name.marks if mark in indices]
             labels = tuple(mark for mark in parameter.name.marks if mark not in indices)
             if own_indices:
                 if not isinstance(value, Reference) or len(value.slots) != len(own_indices):
                     raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
-                slots.update((index, slot) for index, slot in zip(own_indices, value.slots, strict=True) if slot)
+                slots.update(
+                    (index, slot) for index, slot in zip(own_indices, value.slots, strict=True) if slot
+                )
                 value = replace(value, slots=())
             arguments[parameter.name.letter, parameter.name.accent, labels] = value
         return replace(scope, slots=slots, arguments=arguments)
@@ -208,8 +257,11 @@ class Names:
         options: list[Definition | Node | None] = [*self.versions(node, scope)]
         if len(node.children) == 1 and (not options or letter in ("h", "f")):
             options += _usual_meanings(node, self.context.letters)
-        if not scope.in_derivative:
-            is_shared = len(self.context.written_sides) > 1 and all(key in side for side in self.context.written_sides)
+        is_fixed = letter == "phi" and not any(name.letter in PARAMETERS for name in node.names)
+        if not scope.in_derivative or (is_fixed and "x" not in self.context.declarations.variables):
+            is_shared = len(self.context.written_sides) > 1 and all(
+                key in side for side in self.context.written_sides
+            )
             options.insert(0 if is_shared and not self.context.has_derivative else len(options), None)
         if not options:
             raise Unreadable(f"{node.name} is not defined", node.at)
@@ -223,12 +275,29 @@ class Names:
 
     def opaque(self, node: Node, scope: Scope) -> Draft:
         """A call that is left as it stands: one unknown for each different list of arguments."""
-        self.doubts.append(f"{node.name}(…) is not " + ("put in" if self.versions(node, scope) else "defined"))
-        marks = tuple(sorted(mark for mark in node.free_marks if mark in scope.slots or mark in self.context.declarations.indices))
+        self.doubts.append(
+            f"{node.name}(…) is not " + ("put in" if self.versions(node, scope) else "defined")
+        )
+        marks = tuple(
+            sorted(
+                mark
+                for mark in node.free_marks
+                if mark in scope.slots or mark in self.context.declarations.indices
+            )
+        )
         slots = self.reference(Name("", marks=marks), scope).slots
         outline = (
             self.knowledge.key(node),
-            tuple((part.kind, part.text, part.name.letter, part.name.accent, tuple(m for m in part.name.marks if m not in marks)) for part in node.nodes[1:]),
+            tuple(
+                (
+                    part.kind,
+                    part.text,
+                    part.name.letter,
+                    part.name.accent,
+                    tuple(m for m in part.name.marks if m not in marks),
+                )
+                for part in node.nodes[1:]
+            ),
             len(slots),
             tuple(id(value) for value in scope.arguments.values() if isinstance(value, Draft)),
         )
@@ -238,10 +307,15 @@ class Names:
             if len(axes) > 2:
                 raise Unreadable(f"{node.name}(…) has more indices than a matrix", node.at)
             if is_feature and slots:
+                self.doubts.pop()
                 return self.picked(self.symbols.symbol(Name(node.name.letter.capitalize()), "matrix"), slots)
             shape = (*axes, *[self.drafting.axis("1")] * 2)[:2]
-            traits = frozenset({"positive"} if node.name.letter in (*PROBABILITIES, "L", "f", "script L") else ())
-            self.unknown[outline] = Draft(e.Symbol, (f"{node.name}(…){len(self.unknown) or ''}", shape, traits), *shape)
+            traits = frozenset(
+                {"positive"} if node.name.letter in (*PROBABILITIES, "L", "f", "script L") else ()
+            )
+            self.unknown[outline] = Draft(
+                e.Symbol, (f"{node.name}(…){len(self.unknown) or ''}", shape, traits), *shape
+            )
         return self.picked(self.unknown[outline], slots)
 
 

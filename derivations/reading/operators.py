@@ -83,7 +83,10 @@ def grouped(items: Sequence[Node | Prefix]) -> Node:
         if (start, end) not in done:
             options = []
             for reach in dict.fromkeys(_reaches(prefix, items[start + 1 : end])):
-                operand, after = product(*factors(start + 1, start + 1 + reach)), factors(start + 1 + reach, end)
+                operand, after = (
+                    product(*factors(start + 1, start + 1 + reach)),
+                    factors(start + 1 + reach, end),
+                )
                 if prefix.kind == "fraction":
                     options.append(product(prefix.nodes[0].over(Node("number", text="1"), operand), *after))
                     continue
@@ -114,7 +117,9 @@ def absorb_terms(terms: list[Node], total: Callable[[list[Node]], Node]) -> Node
             continue
         count = len(later)
         if operator.kind == "sum":
-            count = max((k + 1 for k, t in enumerate(later) if operator.name.letter in t.free_marks), default=0)
+            count = max(
+                (k + 1 for k, t in enumerate(later) if operator.name.letter in t.free_marks), default=0
+            )
         elif operator.kind == "derivative":
             is_open = operator.children[0].at > operator.at and operator.children[0].kind != "brackets"
             if position or not is_open or any("derivative" in other.kinds for other in later):

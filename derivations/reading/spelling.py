@@ -63,7 +63,9 @@ _DROPPED_WITH_ARGUMENT = _commands(
 )
 _BOLD = _commands("mathbf boldsymbol bm pmb vec bold mathbfit symbf overrightarrow boldmath")
 _UPRIGHT = _commands("mathrm operatorname mathsf mathit mathtt")
-_TEXT = _commands("text textrm textit textbf textsf texttt textnormal mbox hbox intertext shortintertext emph")
+_TEXT = _commands(
+    "text textrm textit textbf textsf texttt textnormal mbox hbox intertext shortintertext emph"
+)
 _SCRIPT = _commands("mathcal mathscr mathfrak cal")
 _BLACKBOARD = _commands("mathbb mathds Bbb mathbbm")
 _ACCENTS = {
@@ -74,23 +76,57 @@ _BRACKETS = {r"\norm": (r"\|", r"\|"), r"\abs": ("|", "|")}
 _MATRICES = frozenset({"matrix", "bmatrix", "pmatrix", "Bmatrix", "smallmatrix", "array", "vmatrix"})
 
 FUNCTIONS = {
-    **{name: name for name in ("exp", "log", "tanh", "det", "diag", "tr", "sign", "sigmoid", "logdet", "softmax", "sum")},
-    **{"ln": "log", "trace": "tr", "sgn": "sign"},
+    **{
+        name: name
+        for name in ("exp", "log", "tanh", "det", "diag", "tr", "sign", "sigmoid", "logdet", "softmax", "sum")
+    },
+    "ln": "log",
+    "trace": "tr",
+    "sgn": "sign",
 }
 OPTIMA = frozenset({"min", "max", "argmin", "argmax"})
 _WORDS = {
     **FUNCTIONS,
     **{name: name for name in (*OPTIMA, "arg", "sin", "cos", "lim", "sup", "inf", "rank", "var", "cov")},
-    **{"minimize": "min", "maximize": "max", "minimise": "min", "maximise": "max"},
-    **{"const": "const", "constant": "const"},
+    "minimize": "min",
+    "maximize": "max",
+    "minimise": "min",
+    "maximise": "max",
+    "const": "const",
+    "constant": "const",
 }
 _BARE_WORD = re.compile(
     "argmin|argmax|arg|min|max|exp|log|ln|trace|[tT]r|det|diag|sigmoid|sign|sgn|tanh|const(?:ant)?|[Vv]ar|[Cc]ov"
     "|RSS|SSE|SSR|SST|TSS|ESS|R?MSE|NLL|[Cc]ost|[Ll]oss|[A-Z]?[a-z]{4,}"
 )
 _PROSE = frozenset(
-    "and or so if iff for with where since then thus hence by as when let of is all to therefore otherwise "
-    "gives because from".split()
+    [
+        "and",
+        "or",
+        "so",
+        "if",
+        "iff",
+        "for",
+        "with",
+        "where",
+        "since",
+        "then",
+        "thus",
+        "hence",
+        "by",
+        "as",
+        "when",
+        "let",
+        "of",
+        "is",
+        "all",
+        "to",
+        "therefore",
+        "otherwise",
+        "gives",
+        "because",
+        "from",
+    ]
 )
 # \bX, \bfy and \vtheta are near-universal names for bold letters, often defined in a file that we lack.
 _BOLD_SHORTHAND = re.compile(rf"\\(?:bf|bm|bs|b|v|m)([A-Za-z]|{'|'.join(sorted(GREEK))})")
@@ -193,6 +229,9 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
         elif pending and pending[-1].text in ("<", ">"):
             return [pending.pop()._replace(text=r"\langle" if text == r"\left" else r"\rangle")]
         return []
+    if text == r"\bbox":
+        pop_option(pending)
+        return []
     if text == r"\tag":
         if pending and pending[-1].text == "*":
             pending.pop()
@@ -208,7 +247,9 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
             return [token._replace(kind="error", text="only square roots are read")]
         return [token._replace(text=text, arguments=(tuple(_pop_operand(pending)),))]
     if text == r"\frac":
-        return [token._replace(text=text, arguments=(tuple(_pop_operand(pending)), tuple(_pop_operand(pending))))]
+        return [
+            token._replace(text=text, arguments=(tuple(_pop_operand(pending)), tuple(_pop_operand(pending))))
+        ]
     if text in _BOLD:
         return _restyled(_pop_operand(pending), bold=True)
     if text in (r"\bf", r"\rm", r"\sf"):
@@ -306,7 +347,9 @@ def _bare_words(tokens: Sequence[Token]) -> list[Token]:
     while start < len(tokens):
         end = start + 1
         if tokens[start].kind == "letter":
-            while end < len(tokens) and tokens[end].kind == "letter" and tokens[end].at == tokens[end - 1].end:
+            while (
+                end < len(tokens) and tokens[end].kind == "letter" and tokens[end].at == tokens[end - 1].end
+            ):
                 end += 1
         run = tokens[start:end]
         position = 0

@@ -11,7 +11,23 @@ from derivations.reading.syntax import Node, Unreadable
 from derivations.reading.tokens import Token
 
 EQUALS = frozenset({"=", ":=", "=:", r"\leftarrow"})
-RELATIONS = EQUALS | {"<", ">", *rf"\le \ge \ne \approx \propto \sim \in \succ \succeq \prec \preceq".split()}
+RELATIONS = EQUALS | {
+    "<",
+    ">",
+    *[
+        r"\le",
+        r"\ge",
+        r"\ne",
+        r"\approx",
+        r"\propto",
+        r"\sim",
+        r"\in",
+        r"\succ",
+        r"\succeq",
+        r"\prec",
+        r"\preceq",
+    ],
+}
 _ARROWS = frozenset({r"\Rightarrow", r"\to"})
 _OPERATORS = frozenset({"+", "-", "*", r"\cdot", r"\times", r"\odot", r"\oslash", "/"})
 _GAPS = frozenset({"&", r"\quad"})
@@ -62,6 +78,11 @@ class Chain:
         """Whether it starts with its relation, and so goes on from an earlier formula."""
         return not self.sides[0].tokens
 
+    def after(self, position: int) -> Node | None:
+        """The next side, if an `=` leads to it."""
+        following = self.sides[position + 1 : position + 2]
+        return following[0].tree if following and following[0].sign == "=" else None
+
 
 def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
     """Rows, with those that only continue an expression joined to the one before."""
@@ -80,7 +101,9 @@ def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
         remark = next((k for k, token in enumerate(body) if token.kind == "text"), len(body))
         has_relation = any(token.text in RELATIONS for token in body[:remark])
         is_indented = row[0].text == "&" and (not has_relation or last not in ("", ",", "."))
-        goes_on = body[0].text in _OPERATORS and (not has_relation or (is_indented and body[remark - 1].text != "0"))
+        goes_on = body[0].text in _OPERATORS and (
+            not has_relation or (is_indented and body[remark - 1].text != "0")
+        )
         if goes_on:  # a remark beside the first part moves behind the last
             cut = next((k for k, token in enumerate(current) if token.kind == "text" and k > 1), len(current))
             repeated = body[0].text == last
@@ -140,13 +163,20 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
                     current = main = Chain([Side(None, habits, [row[position - 1]])], formula)
                     chains.append(current)
                 if current is None:
-                    current = main if main and not aside else Chain([Side(None, habits)], formula, aside=aside)
+                    current = (
+                        main if main and not aside else Chain([Side(None, habits)], formula, aside=aside)
+                    )
                     chains += [] if current is main else [current]
                     main = main if aside else current
                 current.sides.append(Side(token, habits))
             else:
                 before = current.sides[-1].tokens if current and len(current.sides) > 1 else []
-                if gaps and before and before[-1].text not in _OPERATORS and _starts_anew(row, position, gaps):
+                if (
+                    gaps
+                    and before
+                    and before[-1].text not in _OPERATORS
+                    and _starts_anew(row, position, gaps)
+                ):
                     current, aside = None, True
                 if current is None:
                     current = Chain([Side(None, habits)], formula, implied, aside, remarks)
@@ -169,11 +199,18 @@ def _starts_anew(row: Sequence[Token], position: int, gaps: int) -> bool:
 def habits_of(formulas: Sequence[Formula]) -> Habits:
     marks = {"'": 0, "t": 0, "T": 0}
     for formula in formulas:
-        for before, token in zip(formula.tokens, formula.tokens[1:], strict=False):
+        for before, token, after in zip(
+            formula.tokens, formula.tokens[1:], [*formula.tokens[2:], None], strict=False
+        ):
             mark = spelled(token.arguments[0]) if token.text == "^" else "'" * (token.text == "'")
             if mark in ("T", r"\top"):
                 marks["T"] += 1
-            elif mark in ("'", "t") and (before.text == ")" or before.text in tuple("XAHZ")):
+            elif (
+                mark in ("'", "t")
+                and after
+                and (after.kind == "letter" or after.text == "(")
+                and (before.text == ")" or before.text in tuple("XAHZ"))
+            ):
                 marks[mark] += 1
     return Habits(marks["'"] > 0 or not marks["T"], marks["t"] > 0)
 

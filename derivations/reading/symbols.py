@@ -8,7 +8,7 @@ from derivations.reading.choices import Choices
 from derivations.reading.context import Context
 from derivations.reading.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.syntax import Name, Unreadable
-from derivations.reading.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, undecorated, usage_in
+from derivations.reading.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, usage_in
 
 _USUALLY_POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
 _SAMPLE_COUNTS = frozenset("nNm")
@@ -48,10 +48,19 @@ class Symbols:
         return name
 
     def bare(self, written: Name) -> Draft:
-        if written.letter == "pi" and not written.marks and self.usage.declared(written) is None:
+        if (
+            written.letter == "pi"
+            and not written.marks
+            and self.usage.declared(written) is None
+            and "pi" not in self.declarations.variables
+        ):
             return Draft(e.Pi, ())
         if written.letter == "I" and not written.accent and not self.usage.is_forced(written):
             return self.drafting.identity(self.sized(written.marks))
+        if written.letter == "iota" or (
+            written.letter == "J" and written.bold and set(written.marks) & _SAMPLE_COUNTS
+        ):
+            return self.drafting.filled(e.Ones, self.sized(written.marks), ONE)
         if self.is_count(written):
             self.counts.append(written.letter)
             return Draft(e.Size, (self.drafting.axis(written.letter),))
@@ -66,7 +75,11 @@ class Symbols:
 
     def is_count(self, name: Name) -> bool:
         letter = name.letter
-        if name[1:] != ("", (), False) or (letter, False) in self.context.wide or self.usage.declared(name) is not None:
+        if (
+            name[1:] != ("", (), False)
+            or (letter, False) in self.context.wide
+            or self.usage.declared(name) is not None
+        ):
             return False
         if letter in self.usage.sizes:
             return True
@@ -88,11 +101,17 @@ class Symbols:
     def axes(self, name: Name, kind: str) -> tuple[Axis, Axis]:
         sizes, drafting = self.usage.declared(name), self.drafting
         is_stated = sizes is not None and kind_of(sizes) == kind and kind != "scalar"
-        if sizes and is_stated and (self.usage.is_forced(name) or self.choose("declared sizes hold", [True, False])):
+        if (
+            sizes
+            and is_stated
+            and (self.usage.is_forced(name) or self.choose("declared sizes hold", [True, False]))
+        ):
             rows, columns = map(drafting.axis, (*sizes, "1")[:2])
             is_oblong = kind == "matrix" and rows is not columns
         else:
-            is_oblong = kind == "matrix" and name.letter in (*DESIGNS, "x") and (sizes is None or len(set(sizes)) > 1)
+            is_oblong = (
+                kind == "matrix" and name.letter in (*DESIGNS, "x") and (sizes is None or len(set(sizes)) > 1)
+            )
             rows = ONE if kind in ("scalar", "row") else Axis(wide=True)
             columns = ONE if kind in ("scalar", "column") else Axis(wide=is_oblong or kind == "row")
         if is_oblong:
@@ -119,7 +138,9 @@ class Symbols:
                 traits.add("spd" if letter in ("Sigma", "V", "Omega") else "symmetric")
         if traits & {"symmetric", "spd"} and (letter in DESIGNS or not self.drafting.merge(rows, columns)):
             traits -= {"symmetric", "spd"}
-        if "orthonormal" in traits and not self.choose(("orthonormal", name), [letter not in DESIGNS, letter in DESIGNS]):
+        if "orthonormal" in traits and not self.choose(
+            ("orthonormal", name), [letter not in DESIGNS, letter in DESIGNS]
+        ):
             traits.remove("orthonormal")
         shown = str(name) + "'" * sum(str(other) == str(name) for other, _ in self.known)
         return Draft(e.Symbol, (shown, (rows, columns), frozenset(traits & _KERNEL_TRAITS)), rows, columns)
@@ -145,7 +166,9 @@ class Symbols:
             raise Unreadable(f"{name} has more indices than a matrix")
         if len(slots) == 2:
             first, second = slots
-            is_swapped = bool(first and second and second.letter == "i" != first.letter and name.letter == "x")
+            is_swapped = bool(
+                first and second and second.letter == "i" != first.letter and name.letter == "x"
+            )
             if first and second and self.choose(("index order", name), [is_swapped, not is_swapped]):
                 first, second = second, first
             picked = drafting.entry(self.symbol(parent, "matrix"), first, second)
@@ -166,7 +189,11 @@ class Symbols:
         matrix = self.symbol(parent, "matrix")
         if role == "column":
             return drafting.entry(matrix, None, slot)
-        return drafting.entry(matrix, slot) if role == "flat row" else drafting.transpose(drafting.entry(matrix, slot))
+        return (
+            drafting.entry(matrix, slot)
+            if role == "flat row"
+            else drafting.transpose(drafting.entry(matrix, slot))
+        )
 
     def mean(self, reference: Reference, slot: Slot) -> Draft:
         sample = replace(reference, name=reference.name._replace(accent=""), slots=(slot, *reference.slots))
@@ -177,12 +204,12 @@ class Symbols:
 
     def attach_counts(self) -> None:
         """A lone n counts the samples, though no sum or declaration in this step ties it to them."""
-        axes = list(dict.fromkeys(a.root for d in self.known.values() for a in (d.rows, d.columns) if not a.is_one))
+        axes = list(
+            dict.fromkeys(a.root for d in self.known.values() for a in (d.rows, d.columns) if not a.is_one)
+        )
         for letter in dict.fromkeys(self.counts):
             count = self.drafting.axis(letter).root
             if count not in axes and axes:
                 axes.sort(key=lambda axis: (axis.usual == "n") != (letter in _SAMPLE_COUNTS))
                 if axis := self.choose(("what is counted", letter), [*axes[:2], None]):
                     self.drafting.merge(axis, count)
-
-

@@ -114,6 +114,11 @@ class Node:
     def is_zero(self) -> bool:
         return self.core.kind == "number" and not self.core.text.strip("0.")
 
+    @property
+    def has_constant(self) -> bool:
+        """Whether it has a term "const"."""
+        return any(term.children[0].name.letter == "const" for term in self.terms())
+
     def over(self, *children: Node) -> Node:
         return replace(self, children=children)
 

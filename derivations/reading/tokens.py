@@ -30,8 +30,43 @@ class Macro:
 
 
 GREEK = frozenset(
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
-    "chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega ell".split()
+    [
+        "alpha",
+        "beta",
+        "gamma",
+        "delta",
+        "epsilon",
+        "zeta",
+        "eta",
+        "theta",
+        "iota",
+        "kappa",
+        "lambda",
+        "mu",
+        "nu",
+        "xi",
+        "pi",
+        "rho",
+        "sigma",
+        "tau",
+        "upsilon",
+        "phi",
+        "chi",
+        "psi",
+        "omega",
+        "Gamma",
+        "Delta",
+        "Theta",
+        "Lambda",
+        "Xi",
+        "Pi",
+        "Sigma",
+        "Upsilon",
+        "Phi",
+        "Psi",
+        "Omega",
+        "ell",
+    ]
 )
 _UNICODE = {
     **dict.fromkeys("−–—", "-"),
@@ -45,8 +80,30 @@ _UNICODE = {
         sign: "\\" + name
         for sign, name in zip(
             "×∑∏∂∇∈≤≥≠≈∼∝→←⇒⇔⊙⊤ℓ⟨⟩∴",
-            "times sum prod partial nabla in le ge ne approx sim propto to leftarrow Rightarrow iff odot "
-            "top ell langle rangle therefore".split(),
+            [
+                "times",
+                "sum",
+                "prod",
+                "partial",
+                "nabla",
+                "in",
+                "le",
+                "ge",
+                "ne",
+                "approx",
+                "sim",
+                "propto",
+                "to",
+                "leftarrow",
+                "Rightarrow",
+                "iff",
+                "odot",
+                "top",
+                "ell",
+                "langle",
+                "rangle",
+                "therefore",
+            ],
             strict=True,
         )
     },
@@ -60,8 +117,25 @@ _TOKEN = re.compile(
 )
 # These only lay out rows, so their rows are the formula's own.
 ROW_ENVIRONMENTS = frozenset(
-    "equation align aligned alignat alignedat flalign gather gathered split multline multlined eqnarray "
-    "displaymath math dmath IEEEeqnarray subequations".split()
+    [
+        "equation",
+        "align",
+        "aligned",
+        "alignat",
+        "alignedat",
+        "flalign",
+        "gather",
+        "gathered",
+        "split",
+        "multline",
+        "multlined",
+        "eqnarray",
+        "displaymath",
+        "math",
+        "dmath",
+        "IEEEeqnarray",
+        "subequations",
+    ]
 )
 
 

@@ -17,12 +17,28 @@ def _shapes(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> d
 
 @click.command("check")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
-@click.option("--shape", "shapes", multiple=True, metavar="NAME=SIZES", callback=_shapes, help="Override a shape: X=n,d or y=n, or lambda= for a scalar.")
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    metavar="NAME=SIZES",
+    callback=_shapes,
+    help="Override a shape: X=n,d or y=n, or lambda= for a scalar.",
+)
 @click.option("--strict", is_flag=True, help="Fail on unread steps too, and when there is no step at all.")
-@click.option("--all", "every_step", is_flag=True, help="List every step, not only the wrong and unread ones.")
+@click.option(
+    "--all", "every_step", is_flag=True, help="List every step, not only the wrong and unread ones."
+)
 @click.option("--encoding", default="utf-8", show_default=True, help="The files' text encoding.")
 @click.option("--json", "as_json", is_flag=True, help="Print the steps as JSON.")
-def command(files: tuple[str, ...], shapes: dict[str, list[str]], strict: bool, every_step: bool, encoding: str, as_json: bool) -> None:
+def command(
+    files: tuple[str, ...],
+    shapes: dict[str, list[str]],
+    strict: bool,
+    every_step: bool,
+    encoding: str,
+    as_json: bool,
+) -> None:
     """Check the derivations in LaTeX, Markdown, text or notebook FILES.
 
     Each equality is proved, tested, wrong, assumed (a definition or a premise) or unread.

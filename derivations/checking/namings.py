@@ -1,0 +1,92 @@
+"""`name = body`: a new name, a restatement, an update, or the solution of an equation."""
+
+from derivations.checking import trials
+from derivations.checking.claims import repair
+from derivations.checking.edits import Edit
+from derivations.checking.findings import Finding, assumed, is_closed, passed, wrong
+from derivations.checking.links import CHANGED, Links, is_slip
+from derivations.checking.subjects import earlier_value
+from derivations.proof.kernel import Verdict
+from derivations.reading.context import PROBABILITIES, Definition
+from derivations.reading.names import RECENT
+from derivations.reading.statements import Chain
+from derivations.reading.syntax import Node
+
+_RATES = ("alpha", "eta", "gamma", "rho")
+_SMALLEST_RESTATEMENT = 6  # in nodes; short formulas differ by one sign or factor on purpose
+
+
+def naming(links: Links, subject: Node, body: Node, chain: Chain, position: int) -> Finding:
+    knowledge = links.knowledge
+    is_claim = chain.sides[position].sign == "=" and bool(body.names)
+    versions = [old for old in knowledge.related(subject) if old.body is not body]
+    finding, what = None, "a definition"
+    if body.core.kind == "optimum":
+        pass
+    elif knowledge.is_unknown(subject) and (old := earlier_value(subject, body)):
+        finding, what = _update(links, old, subject, body), "an update"
+    elif knowledge.is_unknown(subject) and is_claim:
+        finding, near = links.follows(subject, body)
+        finding = finding or links.misdeduced(near, chain.implied)
+    elif versions and is_claim:
+        finding = _restatement(links, subject, body, versions[0], chain.after(position))
+    finding = finding or links.misshapen(body)
+    if finding and finding.verdict is not Verdict.ASSUMED:
+        return finding
+    return assumed(f"{what} of {subject.name}", finding.reading if finding else None)
+
+
+def _update(links: Links, old: Node, subject: Node, body: Node) -> Finding | None:
+    """A step of descent is the author's choice, but it should be along the gradient that was derived."""
+    if not any(name.letter in _RATES for name in body.names):
+        same = links.compare(subject, body) if old.name == subject.name else None
+        return passed(same, "both sides are equal") if same and same.holds else None
+    if body.kind != "add" or body.kinds & {"derivative", "stack", "matrix"}:
+        return None
+    return links.misdeduced(links.follows(old, body)[1], is_implied=False)
+
+
+def _restatement(
+    links: Links, subject: Node, body: Node, old: Definition, following: Node | None
+) -> Finding | None:
+    """A name that has a meaning may get another. That is a slip only if it all but repeats the last."""
+    meant, written = links.premises.letters([subject]), links.premises.letters([body])
+    if not old.body or not (old.is_value or meant & written):
+        return None
+    outcome = links.compare(subject, body)
+    if outcome.holds:
+        return passed(outcome, f"it agrees with the definition of {subject.name}")
+    is_other_probability = subject.name.letter in PROBABILITIES and subject.children != old.head.children
+    if old.is_value or is_other_probability or links.at - old.at > 2 * RECENT:
+        return None
+    if following and links.compare(subject, following).holds and not links.compare(body, following).holds:
+        edit = repair(outcome, (1,))
+        return wrong(outcome, CHANGED, edit) if edit or is_closed(outcome, may_lose=True) else None
+    is_model = subject.name.letter in ("h", "f", "g")
+    if is_model or links.cues.is_defined or written != meant or len(body.nodes) < _SMALLEST_RESTATEMENT:
+        return None
+    has_penalty = any(name.letter in ("lambda", "alpha") for name in body.names)
+
+    def is_unintended(edit: Edit) -> bool:
+        return edit.kind in ("sign", "transpose", "order") or (
+            edit.kind in ("factor", "scale") and not has_penalty
+        )
+
+    if links.compare(subject, body, trials.proportion).holds or not (
+        edit := repair(outcome, (1,), is_unintended)
+    ):
+        return None
+    return wrong(outcome, f"this differs from the definition on {links.line(old.at)}", edit)
+
+
+def contradicted(links: Links, announced: Node, derived: Node) -> Finding | None:
+    """A result is often stated first and derived afterwards. The two must agree."""
+    if links.premises.letters([announced]) != links.premises.letters([derived]):
+        return None
+    outcome = links.compare(derived, announced)
+    edit = None if outcome.holds else repair(outcome, (1,), is_slip)
+    return (
+        wrong(outcome, f"this differs from what is derived on {links.line(derived.at)}", edit)
+        if edit
+        else None
+    )
