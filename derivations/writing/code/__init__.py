@@ -88,7 +88,9 @@ def _solver(formulas: Formulas, typesetter: Typesetter) -> list[_Function]:
         typesetter.text(Statement(sides[0], "=", sides[1])),
     ]
     result = lowered(code, checked=True)
-    if not result.form.startswith(("_least_squares", "_signed_squares", "_sylvester", "_kronecker")):
+    if not result.form.startswith(
+        ("_least_squares", "_signed_squares", "_ridge", "_sylvester", "_kronecker")
+    ):
         result = values.value("_finite({0})", _fresh(result, variable.shape))
     return [
         _Function("solve", [x for x in formulas.symbols if x != variable], variable.shape, result, paragraphs)

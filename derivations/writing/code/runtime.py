@@ -203,6 +203,25 @@ def _signed_squares(terms: list[Squares], linear: Any = None) -> Array:
     return _finite(_CheckedFactors(matrix).solve(right))
 
 
+def _ridge(minimise: Any, term: Squares, centre: Array, penalty: float) -> Any:
+    """The θ that minimises w·(Aθ − b)² + penalty·‖θ − centre‖², for the term (A, b, w).
+
+    θ − centre lies in the span of A's rows, so a wide A leaves only one unknown for each row.
+    """
+    A, b, w = term
+    rows, size = np.atleast_2d(A).shape
+    if size <= rows:
+        return minimise([term, (np.eye(size), centre, penalty)])
+    if not penalty:
+        raise np.linalg.LinAlgError(_SINGULAR)
+    A, b, centre = np.atleast_2d(A), np.reshape(b, (rows, -1)), np.reshape(centre, (size, -1))
+    # Largest columns first, and pivoting, keep the small columns accurate.
+    order = np.argsort(-np.abs(A).max(axis=0))
+    Q, R, pivots = scipy.linalg.qr(A.T[order], mode="economic", pivoting=True)
+    reduced = R.T[np.argsort(pivots)], b - A @ centre, w
+    return centre + (Q @ minimise([reduced, (np.eye(rows), np.zeros(b.shape), penalty)]))[np.argsort(order)]
+
+
 def _projected(projection: Array, A: Array) -> Array:
     """A's projection, in which a column that is only rounding counts as zero."""
     return np.where(np.abs(projection).max(axis=0) > 64 * _EPS * np.abs(A).max(axis=0), projection, 0)

@@ -217,7 +217,13 @@ def _minimiser(matrix: list[Term], right: list[Term], shape: e.Shape) -> e.Expr 
     extra = [build(linear, shape)] * bool(linear)
     name = "_least_squares" if all(map(_is_never_negative, sums)) else "_signed_squares"
     form = f"{name}([{_slots(len(blocks))}]" + f", linear={{{len(blocks)}}}" * bool(linear) + ")"
-    return Call(shape, form + ".ravel()" * (1 in shape), (*blocks, *extra), "solution")
+    operands = (*blocks, *extra)
+    penalties = [at for at, squares in enumerate(sums) if not squares.outer + squares.middle]
+    if len(sums) == 2 and len(penalties) == 1 and not linear and sums[1 - penalties[0]].outer:
+        penalty = sums[penalties[0]]
+        form = f"_ridge({name}, {_slots(3)})"
+        operands = blocks[1 - penalties[0]], build(penalty.targets, shape), from_sympy(penalty.coefficient)
+    return Call(shape, form + ".ravel()" * (1 in shape), operands, "solution")
 
 
 def _is_never_negative(squares: _Squares) -> bool:

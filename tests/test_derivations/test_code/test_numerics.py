@@ -202,3 +202,27 @@ def test_a_log_determinant_is_undefined_where_the_determinant_is_negative():
     with np.errstate(invalid="ignore"):
         assert np.isnan(dense.objective([[0, 1], [1, 0]]))
         assert np.isnan(diagonal.objective([-2, 3]))
+
+
+def test_wide_ridge_needs_no_square_of_the_features():
+    rng = np.random.default_rng(0)
+    X, y, centre = rng.standard_normal((5, 4000)), rng.standard_normal(5), rng.standard_normal(4000)
+    solve = generated("norm2(X*theta - y)^2 + s*norm2(theta - u)^2").solve
+    solve(X[:, :9], y, s=0.5, u=centre[:9])
+    tracemalloc.start()
+    theta = solve(X, y, s=0.5, u=centre)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * X.nbytes
+    assert_close(theta, centre + X.T @ np.linalg.solve(X @ X.T + 0.5 * np.eye(5), y - X @ centre))
+    with pytest.raises(np.linalg.LinAlgError):
+        solve(X, y, s=0.0, u=centre)
+
+
+def test_wide_ridge_is_accurate_whatever_the_units():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((4, 7)) * 10.0 ** np.array([0, -4, 9, 0, 5, -2, 0]), rng.standard_normal(4)
+    derivation = usual("norm2(X*theta - y)^2 + s*norm2(theta)^2", "theta")
+    point = {"X": X, "y": y, "s": np.float64(0.5)}
+    expected = exact(derivation.formulas.solution, point, {"n": 4, "d": 7})
+    assert np.allclose(call(loaded(derivation.to_python()).solve, point), expected, rtol=1e-10, atol=0)
