@@ -6,6 +6,7 @@ from itertools import count
 
 from derivations.algebra import expressions as e
 from derivations.algebra.domain import Condition, conditions
+from derivations.algebra.sums import products_as_norms
 from derivations.algebra.traversal import substitute, symbols, unfold
 from derivations.errors import DerivationError, TooLarge
 from derivations.language import translate
@@ -178,7 +179,13 @@ class Script:
             Statement(self.equation[0], "=", self.equation[1])
         ):
             judgement = follows(self.equation, (left, right), before, after)
-            self._add(statement, reason, self._accept(judgement))
+            # A factor that cancels is gone from the result, which still needs it to be invertible.
+            self._add(statement, reason, self._accept(judgement), factors=[x for x in (before, after) if x])
+
+    def transpose(self, left: e.Expr) -> None:
+        """The latest equation, whose right side is zero, transposed."""
+        judgement = judge(self.equation[0].T, left)
+        self._add(Statement(left, "=", e.Zero(left.shape)), "transpose both sides", self._accept(judgement))
 
     def root(self, unknown: e.Symbol, named: e.Named, reason: str) -> None:
         """A value of the unknown at which the latest equation holds."""
@@ -203,7 +210,26 @@ class Script:
             )
         return judgement.verdict
 
-    def _add(self, statement: Statement, reason: str, verdict: Verdict, continues: bool = False) -> None:
+    def stated(self, needs: Iterable[Condition]) -> list[Prose]:
+        """Each condition as it, or a stronger one, was first written."""
+        found = []
+        for need in needs:
+            subject = products_as_norms(unfold(need.expr))
+            if need.kind == "not zero" and isinstance(subject, e.Pow):
+                subject = subject.base
+            implied = need.kind in ("not zero", "no zero entry", "not negative")
+            stronger = self._spellings.get(("positive", subject)) if implied else None
+            found.append(self.condition(stronger or self._spellings.setdefault((need.kind, subject), need)))
+        return found
+
+    def _add(
+        self,
+        statement: Statement,
+        reason: str,
+        verdict: Verdict,
+        continues: bool = False,
+        factors: Sequence[e.Expr] = (),
+    ) -> None:
         sides = statement.left, statement.right
         used = [
             trait
@@ -211,9 +237,7 @@ class Script:
             if "nonzero" not in symbol.traits
             for trait in self._traits(symbol)
         ]
-        # A condition is stated once, as it was first written, and on a formula rather than a derivative sign.
-        spelt = [c for c in conditions(*sides) if not isinstance(c.expr, e.Derivative)]
-        used += [self.condition(self._spellings.setdefault((c.kind, unfold(c.expr)), c)) for c in spelt]
+        used += self.stated(c for c in conditions(*sides, *factors) if not isinstance(c.expr, e.Derivative))
         if statement.relation != "←":  # an update rule is advice, and no result rests on it
             self.needs.update(dict.fromkeys(used))
         step = Step(

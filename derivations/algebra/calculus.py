@@ -55,7 +55,8 @@ def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
             expr, e.ElementPow
         ):
             rate = exponent * _raised(base, exponent - 1) if e.constant(exponent) != 0 else e.Zero(expr.shape)
-            return "power rule", [(base, rate), (exponent, _times(expr, e.Apply("log", base)))]
+            rule = "power rule" if e.constant(base) is None else "derivative of an exponential"
+            return rule, [(base, rate), (exponent, _times(expr, e.Apply("log", base)))]
         case e.Apply(function, arg):
             rates = {
                 "exp": expr,

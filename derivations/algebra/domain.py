@@ -25,6 +25,10 @@ def _not_zero(expr: e.Expr) -> Iterator[Condition]:
                 yield from _not_zero(factor)
         case e.Pow(arg, _) | e.ElementPow(arg, _) | e.Apply("sqrt", arg) | e.Neg(arg) | e.Named(_, arg):
             yield from _not_zero(arg)
+        case e.Div(above, _):
+            yield from _not_zero(above)
+        case e.Det(arg):
+            yield from _own(e.Inverse(arg))
         case _:
             yield Condition("not zero" if expr.is_scalar else "no zero entry", expr)
 

@@ -7,13 +7,11 @@ import sympy
 
 from derivations.algebra import expressions as e
 from derivations.algebra.calculus import NoMatrixForm, jacobian
-from derivations.algebra.scalars import NoExpression, Scalar, from_sympy, holds, leaf, opened
-from derivations.algebra.signs import entry_signs, form_signs
+from derivations.algebra.scalars import LARGEST_SCALAR, NoExpression, Scalar, from_sympy, holds, leaf, opened
+from derivations.algebra.signs import as_product, entry_signs, form_signs
 from derivations.algebra.terms import Rewriter, Term, Word, build, expand, scaled, split, tidy, transposed
 from derivations.algebra.traversal import contains, substitute
 from derivations.errors import DerivationError, TooLarge
-
-_LARGEST_SCALAR_EQUATION = 60  # in operations; SymPy's time on larger ones has no bound
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,10 @@ class Linearised:
     after: e.Expr
     expanded: e.Expr
     system: LinearSystem
+
+    @property
+    def only_scaled(self) -> bool:
+        return isinstance(self.before, e.Identity) and isinstance(self.after, e.Identity)
 
 
 def _is_nonzero(factor: Scalar) -> bool:
@@ -79,7 +81,7 @@ def _multipliers(terms: list[Term], variable: e.Symbol) -> Iterator[tuple[e.Expr
         yield e.Inverse(start[0]), columns
     yield rows, columns
     if rows == columns and any(contains(x, e.Inverse(variable)) for term in terms for x in term.word):
-        yield rows, variable if variable.is_symmetric else variable.T
+        yield rows, variable
         yield variable, variable
 
 
@@ -108,9 +110,10 @@ def _spliced(term: Term, variable: e.Symbol) -> Term:
     """(aᵀBb)·uvᵀ as u·aᵀBb·vᵀ, which shows it to be a product with B in it."""
     outside, inside = split(term.coefficient, lambda part: contains(part, variable))
     joint = next((at + 1 for at, letter in enumerate(term.word) if letter.shape[1] == 1), None)
-    if joint is None or not inside.is_Symbol or not isinstance(inside.expr, e.Mul):
+    if joint is None or not inside.is_Symbol or not isinstance(inside.expr, e.Mul | e.Total):
         return term
-    word = inside.expr.factors if variable in inside.expr.factors else transposed(inside.expr.factors)
+    word = (as_product(inside.expr) if isinstance(inside.expr, e.Total) else inside.expr).factors
+    word = word if variable in word else transposed(word)
     return Term(outside, term.word[:joint] + word + term.word[joint:])
 
 
@@ -151,9 +154,14 @@ def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
             break
     else:
         return None
-    if sympy.count_ops(equation) > _LARGEST_SCALAR_EQUATION:
+    if sympy.count_ops(equation) > LARGEST_SCALAR:
         return None
     above, below = sympy.fraction(sympy.together(equation))
+    # A factor such as exp(−x) or xᵃ is never zero, and would only hide the polynomial beside it.
+    factors = sympy.Mul.make_args(sympy.factor_terms(sympy.expand(above, log=False)))
+    above = sympy.Mul(*(factor for factor in factors if not factor.is_nonzero))
+    if not above.has(unknown):
+        return []
     polynomial = above.as_poly()
     generators = [g for g in polynomial.gens if g.has(unknown)] if polynomial is not None else []
     if len(generators) > 2 or not generators:
@@ -179,7 +187,7 @@ def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
 
 
 def _roots(factor: sympy.Poly, generators: list[Scalar], unknown: Scalar) -> list[Scalar] | None:
-    """Roots of a quadratic or a binomial in one simple function of the unknown."""
+    """Roots of a quadratic in a power of one simple function of the unknown."""
     used = [generator for generator in generators if factor.degree(generator)]
     if not used:
         return []
@@ -189,22 +197,32 @@ def _roots(factor: sympy.Poly, generators: list[Scalar], unknown: Scalar) -> lis
         return None
     inner = sympy.Dummy()
     polynomial = sympy.Poly(factor.as_expr().subs(used[0], inner), inner)
-    if polynomial.degree() > 2 and len(polynomial.terms()) > 2:
+    (step,), reduced = polynomial.deflate()
+    if reduced.degree() > 2:
         return None
-    if len(polynomial.terms()) == 2 and polynomial.degree() > 1:
-        value = (-polynomial.TC() / polynomial.LC()) ** sympy.Rational(1, polynomial.degree())
-        values = [value, -value] if polynomial.degree() % 2 == 0 else [value]
-        if polynomial.degree() % 2 and not (ratio := -polynomial.TC() / polynomial.LC()).is_positive:
-            values = [sympy.sign(ratio) * abs(ratio) ** sympy.Rational(1, polynomial.degree())]
-    elif polynomial.degree() == 2 and used[0].is_positive and (polynomial.LC() * polynomial.TC()).is_negative:
+    if (
+        reduced.degree() == 2
+        and (used[0].is_positive or step % 2 == 0)
+        and (reduced.LC() * reduced.TC()).is_negative
+    ):
         # The roots have opposite signs, so the larger is the only positive one.
-        a, b, c = (polynomial * sympy.sign(polynomial.LC())).all_coeffs()
-        values = [(sympy.sqrt(b**2 - 4 * a * c) - b) / (2 * a)]
+        a, b, c = (reduced * sympy.sign(reduced.LC())).all_coeffs()
+        powers = [(sympy.sqrt(b**2 - 4 * a * c) - b) / (2 * a)]
     else:
-        values = list(sympy.roots(polynomial))
+        powers = list(sympy.roots(reduced))
+    values = [value for power in powers for value in _real_roots(power, step, bool(used[0].is_positive))]
     try:
         solutions = sympy.solve(used[0] - inner, unknown, check=False, simplify=False)
     except NotImplementedError:
         return None
     values = [value for value in values if not (used[0].is_positive and value.is_nonpositive)]
     return [solution.subs(inner, value) for value in values for solution in solutions]
+
+
+def _real_roots(power: Scalar, degree: int, positive: bool) -> list[Scalar]:
+    root = power ** sympy.Rational(1, degree)
+    if positive or degree == 1:
+        return [root]
+    if degree % 2 == 0:
+        return [root, -root]
+    return [root if power.is_positive else sympy.sign(power) * abs(power) ** sympy.Rational(1, degree)]

@@ -46,7 +46,8 @@ class Expr:
     @cached_property
     def parts(self) -> tuple[Any, ...]:
         """The constructor's arguments."""
-        return tuple(getattr(self, name) for name in self.__match_args__)
+        names: tuple[str, ...] = self.__match_args__
+        return tuple(getattr(self, name) for name in names)
 
     @cached_property
     def _hash(self) -> int:
@@ -486,10 +487,22 @@ def constant(expr: Expr) -> Fraction | None:
             inner = constant(arg)
             return None if inner is None else -inner
         case Add(parts) | Mul(parts):
-            known = [value for part in parts if (value := constant(part)) is not None]
+            known = [own for own in map(constant, parts) if own is not None]
             if len(known) == len(parts):
                 return Fraction(sum(known) if isinstance(expr, Add) else prod(known))
         case Div(numerator, denominator):
             above, below = constant(numerator), constant(denominator)
             return above / below if above is not None and below else None
     return None
+
+
+def is_whole(expr: Expr) -> bool:
+    """Whether it is built of sizes and integers, as n − 1 is. A negative number has such a power too."""
+    match expr:
+        case Number(value):
+            return value.denominator == 1
+        case Neg(arg):
+            return is_whole(arg)
+        case Add(parts) | Mul(parts):
+            return all(map(is_whole, parts))
+    return isinstance(expr, Size)

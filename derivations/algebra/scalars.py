@@ -12,6 +12,8 @@ from derivations.algebra.signs import NOT_NEGATIVE, entry_signs
 from derivations.algebra.traversal import contains
 
 Scalar = Any  # sympy.Expr
+LARGEST_SCALAR = 60  # in operations; SymPy's time on larger ones has no bound
+_LARGEST_DEGREE = 6
 
 FUNCTIONS: dict[e.Function, Callable[[Scalar], Scalar]] = {
     "exp": sympy.exp,
@@ -49,8 +51,8 @@ def holds(scalar: Scalar, test: Callable[[e.Expr], bool]) -> bool:
     return any(test(symbol.expr) for symbol in scalar.free_symbols)
 
 
-def opened(expr: e.Expr, variable: e.Symbol) -> Scalar:
-    """The scalar, with everything that leads to `variable` spelt out for SymPy."""
+def opened(expr: e.Expr, variable: e.Symbol | None) -> Scalar:
+    """The scalar, with all that leads to `variable` spelt out for SymPy; with None, all that can be."""
 
     def of(part: e.Expr) -> Scalar:
         return opened(part, variable)
@@ -64,13 +66,27 @@ def opened(expr: e.Expr, variable: e.Symbol) -> Scalar:
             return sympy.Mul(*map(of, factors))
         case e.Div(above, below):
             return of(above) / of(below)
+        case e.Pow(base, exponent) if contains(exponent, variable) and not contains(base, variable):
+            return sympy.exp(of(exponent) * leaf(e.Apply("log", base)))
         case e.Pow(base, exponent):
-            return of(base) ** of(exponent)
-        case e.Add(terms) if contains(expr, variable):
+            return of(base) ** opened(exponent, None)
+        case e.Add(terms) if not variable or contains(expr, variable):
             return sympy.Add(*map(of, terms))
-        case e.Apply(function, arg) if contains(expr, variable):
+        case e.Apply(function, arg) if not variable or contains(expr, variable):
             return FUNCTIONS[function](of(arg))
     return leaf(expr)
+
+
+def factored(expr: e.Expr) -> e.Expr:
+    """A scalar as one product, which shows its sign. A large one stays as it is."""
+    scalar = opened(expr, None)
+    degrees = [abs(power.exp) for power in scalar.atoms(sympy.Pow) if power.exp.is_Rational]
+    if sympy.count_ops(scalar) > LARGEST_SCALAR or max(degrees, default=0) > _LARGEST_DEGREE:
+        return expr
+    try:
+        return from_sympy(sympy.factor(scalar))
+    except NoExpression:
+        return expr
 
 
 def _rank(expr: e.Expr) -> int:

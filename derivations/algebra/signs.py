@@ -32,6 +32,13 @@ def _flat(expr: e.Expr) -> list[e.Expr]:
     return [part for factor in expr.factors for part in ([factor] if factor.is_scalar else _flat(factor))]
 
 
+def as_product(total: e.Total) -> e.Mul:
+    """sum(M) as 1ᵀM1."""
+    rows, columns = total.arg.shape
+    before, after = [e.Ones((rows, 1)).T] * (rows != 1), [e.Ones((columns, 1))] * (columns != 1)
+    return e.Mul((*before, *_flat(total.arg), *after))
+
+
 @lru_cache(maxsize=4096)
 def entry_signs(expr: e.Expr) -> Signs:
     """The signs that the entries can have."""
@@ -48,9 +55,9 @@ def entry_signs(expr: e.Expr) -> Signs:
             return (
                 POSITIVE if expr.is_positive else ANY - ZERO if expr.is_scalar and _is_nonzero(expr) else ANY
             )
-        case (
-            e.Named(_, arg) | e.Transpose(arg) | e.Total(arg) | e.Entry(arg) | e.Sum(_, arg) | e.Stack(_, arg)
-        ):
+        case e.Total(arg):
+            return _plus(entry_signs(arg), entry_signs(arg)) & _product_signs(as_product(expr).factors)
+        case e.Named(_, arg) | e.Transpose(arg) | e.Entry(arg) | e.Sum(_, arg) | e.Stack(_, arg):
             return _plus(entry_signs(arg), entry_signs(arg))
         case e.Product(_, arg) if entry_signs(arg) <= NOT_NEGATIVE:
             return entry_signs(arg)
@@ -72,6 +79,8 @@ def entry_signs(expr: e.Expr) -> Signs:
             expr, e.ElementPow
         ):
             power = e.constant(exponent)
+            if power is None and e.is_whole(exponent) and -1 in entry_signs(base):
+                return ANY
             if not power:
                 return POSITIVE
             signs = entry_signs(base) if power > 0 else _divisor(entry_signs(base))

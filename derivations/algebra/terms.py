@@ -300,13 +300,13 @@ class Rewriter:
                 case e.ElementDiv(above, below):
                     gather(above, power)
                     gather(below, -power)
-                case e.ElementPow(base, exponent) if (
-                    value := e.constant(exponent)
-                ) and value.denominator == 1:
-                    gather(base, power * int(value))
                 case e.ElementPow(base, exponent):
-                    letter = e.ElementPow(tidy(base), tidy(exponent)) if value != 0 else e.Ones(part.shape)
-                    powers[letter] = powers.get(letter, 0) + power
+                    value = e.constant(exponent)
+                    if value is None or value.denominator != 1:
+                        root = e.ElementPow(tidy(base), tidy(exponent))
+                        powers[root] = powers.get(root, 0) + power
+                    elif value:
+                        gather(base, power * int(value))
                 case _:
                     outside, word = self.single(part)
                     if outside == 0 and power <= 0:
@@ -320,7 +320,7 @@ class Rewriter:
 
         def side(sign: int) -> e.Expr:
             kept = [(x, sign * power) for x, power in powers.items() if sign * power > 0]
-            parts = [x if power == 1 else e.ElementPow(x, e.number(int(power))) for x, power in kept]
+            parts = [_entrywise_power(x, int(power)) for x, power in kept]
             return e.Hadamard(tuple(parts)) if len(parts) > 1 else parts[0] if parts else e.Ones(expr.shape)
 
         gather(expr, ONE)
@@ -346,6 +346,12 @@ class Rewriter:
                 outside * (index.dim if isinstance(index.dim, int) else leaf(e.Size(index.dim))), term.word
             )
         return scaled([self._letter(e.Sum(index, body))], outside)[0]
+
+
+def _entrywise_power(base: e.Expr, power: int) -> e.Expr:
+    if isinstance(base, e.Apply) and base.function == "sqrt" and power % 2 == 0:
+        return _entrywise_power(base.arg, power // 2)
+    return base if power == 1 or isinstance(base, e.Identity) else e.ElementPow(base, e.number(power))
 
 
 def _picked(letter: e.Expr, row: e.Position, column: e.Position) -> e.Expr:

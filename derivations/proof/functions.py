@@ -57,7 +57,7 @@ def _bracket(inner: Polynomial, exponent: Exponent) -> Polynomial:
 
 def power(base: Polynomial, exponent: Exponent) -> Polynomial:
     whole = exponent.denominator == 1
-    spend(ceil(abs(exponent)))
+    spend(ceil(abs(Fraction(exponent))))
     if whole and exponent >= 0:
         return multiply(ONE, *[base] * int(exponent))
     if not base and exponent > 0:

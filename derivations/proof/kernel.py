@@ -53,6 +53,10 @@ class Judgement:
     counterexample: Counterexample | None = None
     too_large: bool = False  # the proof or the evaluation was given up for its size
 
+    @property
+    def holds(self) -> bool:
+        return self.verdict in (Verdict.PROVED, Verdict.TESTED)
+
 
 def judge(left: Expr, right: Expr) -> Judgement:
     """Whether left = right for all sizes, values and free indices at which both are defined."""

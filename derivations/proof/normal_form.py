@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import cache
 
 from derivations.algebra import expressions as e
+from derivations.algebra.signs import entry_signs
 from derivations.algebra.traversal import substitute, walk
 from derivations.effort import spend
 from derivations.proof import functions
@@ -121,9 +122,11 @@ class _NormalForms:
                     e.Mul((e.Identity(base.shape[0]), *[base if times > 0 else e.Inverse(base)] * abs(times)))
                 )
             case e.Pow(base, exponent) | e.ElementPow(base, exponent):
-                if (value := e.constant(exponent)) is not None:
-                    return self._power(base, value)
-                return functions.exp(multiply(self.of(exponent), self._log(base)))
+                if (power := e.constant(exponent)) is not None:
+                    return self._power(base, power)
+                if e.is_whole(exponent) and -1 in entry_signs(base):
+                    raise Unsupported("the sign of this power may depend on a size's parity")
+                return functions.exp(self._log(expr))
             case e.Transpose(arg):
                 return _moved(self.of(arg), _axes(arg.shape), (column, row))
             case e.Inverse(arg):
@@ -206,6 +209,8 @@ class _NormalForms:
     def _log(self, expr: e.Expr) -> Polynomial:
         if factors := self._entrywise_factors(expr):
             return add(*(scale(self._log(factor), times) for factor, times in factors))
+        if isinstance(expr, e.Pow | e.ElementPow) and e.constant(expr.exponent) is None:
+            return multiply(self.of(expr.exponent), self._log(expr.base))
         if isinstance(expr, e.Product):
             return summed(self._log(expr.body), _real(_index(expr.index)))
         return functions.log(self.of(expr))

@@ -58,7 +58,7 @@ def _point(
     exprs: tuple[e.Expr, ...], sizes: dict[str, int], random: Random, draws: Callable[[], Callable[[], fmpq]]
 ) -> Point:
     size = Point(sizes, {}).size
-    values = {symbol: random_value(symbol, *map(size, symbol.shape), draws()) for symbol in symbols(*exprs)}  # type: ignore[call-arg]
+    values = {x: random_value(x, size(x.shape[0]), size(x.shape[1]), draws()) for x in symbols(*exprs)}
     indices = sorted(frozenset().union(*map(free_indices, exprs)), key=repr)
     together = random.random() < 0.3  # δ[i,j] shows only where two indices meet
     return Point(

@@ -125,8 +125,9 @@ def _split(
     if not leads or (not needed and any(f.exponent < 0 for m in groups for f in m.factors)):
         return None
 
-    def weight(m: Monomial) -> tuple[bool, Fraction | int, Monomial]:
-        return bool(needed) and len(m.plain) + len(m.sums) == 1, sum(abs(f.exponent) for f in m.factors), m
+    def weight(m: Monomial) -> tuple[bool, Fraction, Monomial]:
+        degree = sum((abs(Fraction(f.exponent)) for f in m.factors), Fraction(0))
+        return bool(needed) and len(m.plain) + len(m.sums) == 1, degree, m
 
     lead = max(leads, key=weight)
     return lead, groups[lead], add(polynomial, scale(multiply(groups[lead], {lead: Fraction(1)}), -1))

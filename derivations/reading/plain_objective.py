@@ -11,12 +11,26 @@ from derivations.reading.plain_shapes import ENTRYWISE, OF_A_SQUARE, TO_A_SCALAR
 LARGEST_EXPONENT = 64
 _LONGEST_NUMBER = 40
 _FUNCTIONS = (*OF_A_SQUARE, *TO_A_SCALAR, "diag", "ones", *ENTRYWISE)
+_INSTEAD = {
+    "norm": "write norm2, norm1 or normF",
+    "trace": "write tr",
+    "ln": "write log",
+    "eye": "write I, whose size is inferred",
+    "mean": "write sum(...)/n",
+    "transpose": "write ' after the matrix",
+    "cosh": "write (exp(x) + exp(-x))/2",
+    "max": "write max(0, x) as (x + abs(x))/2",
+}
 
 
 def read_plain(
     text: str, wrt: str, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
 ) -> e.Expr:
     root = parse(text)
+    for node in root.walk():
+        if node.kind == "call" and (name := node.marks[0]) not in _FUNCTIONS:
+            hint = _INSTEAD.get(name, f"a product needs a *, and the functions are {', '.join(_FUNCTIONS)}")
+            raise DerivationError(pointing(text, node.start, node.end, f"unknown function {name}; {hint}"))
     square = {name for name, own in traits.items() if own & {"symmetric", "spd"}}
     inferred = infer_shapes(root, shapes, square, wrt)
     objective = _Builder(text, inferred, traits, spread=True).build(root)
@@ -83,10 +97,6 @@ class _Builder:
 
     def _call(self, node: Syntax, operands: list[e.Expr]) -> e.Expr:
         name = node.marks[0]
-        if name not in _FUNCTIONS:
-            raise DerivationError(
-                f"unknown function {name}; a product needs a *, and the functions are {', '.join(_FUNCTIONS)}"
-            )
         if name == "ones":
             rows, columns, *more = *map(dimension, node.operands), 1
             if rows is None or columns is None or len(more) > 1:
@@ -106,7 +116,7 @@ class _Builder:
 
     def _combined(self, left: e.Expr, sign: str, right: e.Expr, bracketed: bool) -> e.Expr:
         if sign in ("^", ".^"):
-            if abs(e.constant(right) or 0) > LARGEST_EXPONENT:
+            if abs(e.constant(right) or Fraction(0)) > LARGEST_EXPONENT:
                 raise TooLarge(f"an exponent may be at most {LARGEST_EXPONENT}")
             if sign == "^" and 1 in left.shape and not left.is_scalar:
                 raise ShapeError(

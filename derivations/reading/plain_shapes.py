@@ -81,7 +81,9 @@ class _Search:
         self.names = list(dict.fromkeys(node.marks[0] for node in root.walk() if node.kind == "name"))
         self.is_regression = "X" in self.names and any(name in self.names for name in ("y", *_COEFFICIENTS))
         self.tries = 0
-        self.furthest = (-1, _State(dict(given), {}))
+        self.spreads_names = False
+        self.start = _State(dict(given.items()), {})
+        self.furthest = (-1, self.start)
 
     def is_symbol(self, name: str) -> bool:
         return name in self.given or name == self.variable or name not in (*self.sizes, "pi", "I")
@@ -112,6 +114,9 @@ class _Search:
         )
         if not design or state.find(design[0]) != state.find(design[1]):
             yield state
+
+    def first_fit(self, root: Syntax) -> _State | None:
+        return next((state for shape, state in self.fits(root, self.start) if shape == SCALAR), None)
 
     def fits(self, node: Syntax, state: _State) -> Fit:
         for shape, after in self._fits(node, state):
@@ -181,7 +186,8 @@ class _Search:
                 # A bare name of unknown shape is more likely a vector than a scalar added to every entry.
                 scalar = node.operands[at if right == SCALAR else 0]
                 guessed = (
-                    scalar.kind == "name"
+                    not self.spreads_names
+                    and scalar.kind == "name"
                     and self.is_symbol(scalar.marks[0])
                     and scalar.marks[0] not in self.given
                 )
@@ -207,8 +213,9 @@ def infer_shapes(
     If no choice fits, the one that got furthest, for the error to be shown.
     """
     search = _Search(root, given, square, variable)
-    found = (state for shape, state in search.fits(root, search.furthest[1]) if shape == SCALAR)
-    state = next(found, None) or search.furthest[1]
+    state = search.first_fit(root)
+    furthest, search.spreads_names = search.furthest[1], True
+    state = state or search.first_fit(root) or furthest
     shapes = dict(state.shapes)
     for name in filter(search.is_symbol, search.names):
         shapes.setdefault(name, search.kinds(name)[0])
@@ -230,20 +237,35 @@ def infer_shapes(
 
     # In 1/n·‖Xθ − y‖², n is the number of rows, and not a number of its own.
     counts = [name for name in _ROW_COUNTS if name not in (*given, variable) and shapes.get(name) == SCALAR]
-    rows = next((name for name in ("y", "Y", "X") if name in shapes and shapes[name] != SCALAR), None)
-    rows = rows or next(
-        (name for name in search.names if name != variable and shapes.get(name, SCALAR) != SCALAR), None
-    )
-    if rows and counts and _is_unknown(state.find(shapes[rows][0])):
+    arrays = [name for name in search.names if shapes.get(name, SCALAR) != SCALAR]
+    squares = [name for name in arrays if len(set(map(state.find, shapes[name]))) == 1]
+    data = ["y", "Y", "X", *(name for name in arrays if name != variable)]
+    rows = next((name for name in data if name in arrays and name not in squares), None)
+    if counts and squares and not rows:
+        # In n·log det Σ + tr(Σ⁻¹S), n counts samples that no array holds: it is not the order of Σ.
+        del shapes[counts[0]]
+        search.sizes.add(counts[0])
+    elif rows and counts and _is_unknown(state.find(shapes[rows][0])):
         del shapes[counts[0]]
         name_it(rows, 0, counts[0])
     if rows in ("y", "Y", "X"):
         name_it(rows, 0, "n")
+    # Likewise d is the number of features, or else the order of a square matrix.
+    for size, array in ("d", "X"), ("p", "X"), ("k", "Y"), *(("d", name) for name in squares):
+        is_number = size not in (*given, variable) and shapes.get(size) == SCALAR
+        if (
+            is_number
+            and array in shapes
+            and _is_unknown(dim := state.find(shapes[array][1]))
+            and dim not in names
+        ):
+            del shapes[size]
+            name_it(array, 1, size)
     for symbol, axis in ("X", 1), (variable, 0):
         name_it(symbol, axis, "d", "p")
-    for symbol in shapes:
-        name_it(symbol, 0, "n")
-        name_it(symbol, 1)
+    for each in shapes:
+        name_it(each, 0, "n")
+        name_it(each, 1)
     resolved = {symbol: [state.find(dim) for dim in shape] for symbol, shape in shapes.items()}
     return {
         symbol: (names.get(rows_, rows_), names.get(columns, columns))

@@ -7,13 +7,13 @@ from derivations.algebra import expressions as e
 from derivations.algebra.calculus import directional, hessian
 from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.domain import conditions
-from derivations.algebra.scalars import from_sympy
-from derivations.algebra.signs import NOT_NEGATIVE, Signs, entry_signs
+from derivations.algebra.scalars import factored, from_sympy
+from derivations.algebra.signs import NOT_NEGATIVE, POSITIVE, Signs, entry_signs, form_signs
 from derivations.algebra.sums import matrix_form, products_as_norms
 from derivations.algebra.terms import Rewriter, Term, build, inner, tidy
 from derivations.algebra.traversal import contains, rebuild, substitute, walk
 from derivations.errors import DerivationError
-from derivations.proof.kernel import Verdict, judge
+from derivations.proof.kernel import judge
 from derivations.script import Script
 from derivations.stages.differentiate import is_affine, varying_terms
 from derivations.stages.stationary import Stationary, kinks
@@ -88,7 +88,7 @@ def _along(
     return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
 
 
-def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Symbol) -> e.Expr:
+def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
     if affine == variable:
         return direction
     if isinstance(affine, e.Add):
@@ -98,7 +98,7 @@ def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Symbol) -> e.E
     return rebuild(affine, lambda x: _linear_part(x, variable, direction) if contains(x, variable) else x)
 
 
-def _along_squares(objective: e.Named, variable: e.Symbol, direction: e.Symbol) -> e.Expr:
+def _along_squares(objective: e.Named, variable: e.Symbol, direction: e.Expr) -> e.Expr:
     """The same curvature, with that of each ‖Aθ − b‖² kept whole as 2‖Av‖², however tangled A is."""
     parts: list[e.Expr] = [e.Zero(e.SCALAR)]
     for factor, part in varying_terms(matrix_form(objective.body), variable):
@@ -130,8 +130,8 @@ def classify(
 ) -> Extremum:
     written, worked, direction = _along(script, objective, variable, gradient, matrix)
     reason = "differentiate along the direction" if matrix is None else "substitute the Hessian"
-    if direction and entry_signs(products_as_norms(worked)) not in _RELATIONS:
-        by_terms = _along_squares(objective, variable, direction)
+    if entry_signs(products_as_norms(worked)) not in _RELATIONS:
+        by_terms = _along_squares(objective, variable, direction or e.number(1))
         if entry_signs(by_terms) in _RELATIONS:
             worked, reason = by_terms, "differentiate each square along the direction"
     squares = products_as_norms(worked)
@@ -139,6 +139,8 @@ def classify(
     if kinks(gradient, variable):
         return _classify_with_kinks(script, objective, variable, signs)
     everywhere = signs in _RELATIONS
+    if not everywhere and (extremum := _classify_by_factor(script, objective, variable, found)):
+        return extremum
     if not everywhere and found.solution and contains(worked, variable):
         return _classify_at(script, variable, worked, found.solution, written, direction)
     if not everywhere:
@@ -152,8 +154,10 @@ def classify(
             minor=worked != squares,
         )
         script.then(squares, "an inner product is a squared norm")
+    elif entry_signs(written) != signs:
+        script.then(squares, "an inner product is a squared norm")
     script.bound(_RELATIONS[signs], _why(signs))
-    extremum: Extremum = "minimum" if 1 in signs else "maximum"
+    extremum = "minimum" if 1 in signs else "maximum"
     shape, name = script.words("convex" if 1 in signs else "concave"), script.words(extremum)
     # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its
     # own.
@@ -185,6 +189,28 @@ def _undecided(script: Script) -> Extremum:
     return "undecided"
 
 
+def _classify_by_factor(
+    script: Script, objective: e.Named, variable: e.Symbol, found: Stationary
+) -> Extremum | None:
+    """For a monotone function of a sum of squares, such as its root or logarithm."""
+    if not (found.factor and found.system and found.solution and contains(found.factor, variable)):
+        return None
+    signs = entry_signs(found.factor)
+    if len(signs) > 1 or not all(form_signs(x) <= NOT_NEGATIVE for x in found.system.pairs[0]):
+        return None
+    script.argue(
+        "The gradient is {0} times that of a convex quadratic whose lowest point is {1}. That factor is"
+        " positive, so {2} rises in every direction from {1}, which is a local minimum."
+        if signs == POSITIVE
+        else "The gradient is {0} times that of a convex quadratic whose lowest point is {1}. That factor is"
+        " negative, so {2} falls in every direction from {1}, which is a local maximum.",
+        found.factor,
+        found.solution,
+        objective,
+    )
+    return "minimum" if signs == POSITIVE else "maximum"
+
+
 def _classify_at(
     script: Script,
     variable: e.Symbol,
@@ -194,11 +220,14 @@ def _classify_at(
     direction: e.Symbol | None,
 ) -> Extremum:
     try:
-        there = products_as_norms(tidy(substitute(worked, {variable: solution.body})))
+        substituted = substitute(worked, {variable: solution.body})
+        there = products_as_norms(tidy(substituted))
     except DerivationError:
         return _undecided(script)
+    if variable.is_scalar and len(entry_signs(there)) > 1:
+        there = factored(substituted)
     signs = entry_signs(there)
-    if signs not in _RELATIONS or 0 in signs or judge(there, there).verdict == Verdict.UNREAD:
+    if signs not in _RELATIONS or 0 in signs or not judge(substituted, there).holds:
         return _undecided(script)
     if direction:
         any_direction(script, direction)

@@ -43,7 +43,7 @@ def is_affine(expr: e.Expr, variable: e.Symbol) -> bool:
 def multiply_out(script: Script, objective: e.Expr) -> e.Expr:
     """Continue the objective's chain until it is a sum of products."""
     products = script.then(norms_as_products(objective), "a squared norm is an inner product", minor=True)
-    flipped = {
+    flipped: dict[e.Expr, e.Expr] = {
         x: tidy(e.Add(tuple(t.T for t in x.arg.terms)))
         for x in walk(products)
         if isinstance(x, e.Transpose) and isinstance(x.arg, e.Add)

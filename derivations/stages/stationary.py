@@ -16,6 +16,7 @@ from derivations.steps import Statement
 class Stationary(NamedTuple):
     solution: e.Named | None = None
     system: LinearSystem | None = None
+    factor: e.Expr | None = None  # the gradient is this scalar times the system's left side minus its right
 
 
 def kinks(gradient: e.Expr, variable: e.Symbol) -> list[e.Apply]:
@@ -36,14 +37,14 @@ def _is_somewhere_defined(expr: e.Expr) -> bool:
 def _vanishes_at(gradient: e.Expr, variable: e.Symbol, value: e.Expr) -> bool:
     there = judge(substitute(gradient, {variable: value}), e.Zero(variable.shape))
     stays_symmetric = not variable.is_symmetric or judge(value, value.T).verdict != Verdict.WRONG
-    return there.verdict in (Verdict.PROVED, Verdict.TESTED) and stays_symmetric
+    return there.holds and stays_symmetric
 
 
 def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Stationary:
     if kinks(gradient, variable):
         subgradient_condition(script, gradient, variable)
         script.say(
-            "There is no closed form: which entries are zero, and the signs of the rest, depend on the data."
+            "No closed form was found: which entries are zero, and the signs of the rest, depend on the data."
         )
         return Stationary()
     if not contains(gradient, variable):
@@ -57,6 +58,10 @@ def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Station
         "set the derivative to zero" if variable.is_scalar else "set the gradient to zero",
     )
     linear = linearise(gradient, variable)
+    if linear is None and 1 != variable.shape[0] == variable.shape[1]:
+        flipped = tidy(gradient.T)
+        if linear := linearise(flipped, variable):
+            script.transpose(flipped)
     if linear is not None:
         found = _solve_linear(script, linear, gradient)
     elif variable.is_scalar:
@@ -83,7 +88,7 @@ def _require_traits(script: Script, variable: e.Symbol, solution: e.Expr) -> Non
             if entry_signs(solution) <= NOT_NEGATIVE
             else [Condition("positive", solution)]
         )
-        script.needs.update(dict.fromkeys(map(script.condition, needs)))
+        script.needs.update(dict.fromkeys(script.stated(needs)))
     elif "spd" in variable.traits and form_signs(solution) != POSITIVE:
         script.needs[script.prose("{0} is positive definite", solution)] = None
 
@@ -91,8 +96,7 @@ def _require_traits(script: Script, variable: e.Symbol, solution: e.Expr) -> Non
 def collect_variable(script: Script, linear: Linearised, why: str | None = None) -> None:
     """From `gradient = 0` to the linear system. `why` is a reason of the caller's for the first line."""
     system, scale = linear.system, tidy(1 / linear.divisor)
-    plain = all(isinstance(side, e.Identity) for side in (linear.before, linear.after))
-    if not plain:
+    if not linear.only_scaled:
         reason = (
             "cancel the invertible factor" if isinstance(linear.before, e.Inverse) else "clear the inverse"
         )
@@ -105,7 +109,7 @@ def collect_variable(script: Script, linear: Linearised, why: str | None = None)
     if (
         script.notation.detail == "full"
         and isinstance(linear.expanded, e.Add)
-        and (len(linear.expanded.terms) > 2 or not plain)
+        and (len(linear.expanded.terms) > 2 or not linear.only_scaled)
     ):
         script.rearrange(linear.expanded, e.Zero(linear.expanded.shape), why or reason, before, after)
         script.rearrange(left, system.right, "collect the unknown on the left")
@@ -170,7 +174,7 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
         return Stationary()
     collect_variable(script, linear)
     if not others:
-        return Stationary(isolate(script, system), system)
+        return Stationary(isolate(script, system), system, linear.divisor if linear.only_scaled else None)
     script.say(
         "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by one product"
         " of inverses.",
@@ -192,13 +196,15 @@ def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Sta
     if len(roots) != 1:
         if roots:
             script.say(
-                "This equation has several roots, {0}, so none is singled out. Declare {1} positive "
+                "This equation has several roots, {0}, so none is singled out."
+                if variable.is_positive
+                else "This equation has several roots, {0}, so none is singled out. Declare {1} positive "
                 "if it is.",
                 script.listed(roots),
                 variable,
             )
         else:
-            script.say("No real root was found.")
+            script.say("No closed form was found: no real root follows from what is assumed.")
         return Stationary()
     solution = estimate(script, variable, roots[0])
     script.root(variable, solution, "solve for the unknown")

@@ -62,6 +62,15 @@ def test_inferred_shapes_have_the_rank_of_the_stated_ones(case):
         ("normF(Y - X*diag(theta)*B)^2", "theta", {}, "((XᵀX) ⊙ (BBᵀ))⁻¹ diag(XᵀYBᵀ)", "minimum"),
         ("norm2(X*theta - y)^2 + norm2(w.*theta)^2", "theta", {}, "(XᵀX + diag(w°²))⁻¹Xᵀy", "minimum"),
         ("n*log(tau) - tau*norm2(y - X*theta)^2", "tau", {"positive": ["tau"]}, "n/‖y − Xθ‖²", "maximum"),
+        ("n*log(norm2(y - X*theta)^2)", "theta", {}, "(XᵀX)⁻¹Xᵀy", "minimum"),
+        ("exp(-norm2(y - X*theta)^2)", "theta", {}, "(XᵀX)⁻¹Xᵀy", "maximum"),
+        ("log(1 + x'*A*x)", "x", {"symmetric": ["A"]}, "0", "undecided"),
+        ("tr(S*P) - logdet(P)", "P", {}, "S⁻¹", "undecided"),
+        ("normF(S - diag(x))^2", "x", {}, "diag(S)", "minimum"),
+        ("norm2(sqrt(w).*(y - X*theta))^2", "theta", {}, "(Xᵀ diag(w)X)⁻¹Xᵀ(w ⊙ y)", "minimum"),
+        ("(y - mu*ones(n))'*W*(y - mu*ones(n))", "mu", {"spd": ["W"]}, "sum(Wy)/sum(W 1ₙ)", "minimum"),
+        ("(log(tau) - 2)^2", "tau", {}, "exp(2)", "minimum"),
+        ("tr(S)/tau + d*log(tau)", "tau", {"spd": ["S"], "positive": ["tau"]}, "(1/d) tr(S)", "minimum"),
         ("sum(exp(X*theta + b*ones(n))) - b*sum(y)", "b", {}, "log(sum(y)/sum(exp(Xθ)))", "minimum"),
     ],
 )
@@ -101,6 +110,66 @@ def test_convexity_on_a_domain_in_pieces_gives_only_a_local_minimum():
 def test_assumptions_say_what_the_result_needs():
     assert derive("norm2(X*theta - y)^2").assumptions == ["X'X is invertible"]
     assert derive(RIDGE, positive=["lambda"]).assumptions == ["λ > 0"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "wrt", "keywords", "needs"),
+    [
+        ("rho^2*(tau - 1)^2", "tau", {}, ["ρ ≠ 0"]),
+        ("tr((Y - B)*G*(Y - B)')", "B", {"symmetric": ["G"]}, ["G is symmetric", "G is invertible"]),
+        ("tau - log(tau)", "tau", {}, ["τ > 0"]),
+        ("-logdet(B'*B)", "B", {}, ["B'B is invertible"]),
+    ],
+)
+def test_a_factor_that_cancels_is_still_assumed_and_nothing_is_assumed_twice(objective, wrt, keywords, needs):
+    assert derive(objective, wrt, **keywords).assumptions == needs
+
+
+def test_a_norm_is_not_said_to_rule_out_a_closed_form():
+    assert "There is no" not in derive("norm2(theta - c)^2 + norm1(theta)").to_text(400)
+
+
+def test_a_squared_norm_is_convex_in_a_scalar():
+    assert derive("normF(rho*S + (1 - rho)*T - C)^2", "rho").extremum == "minimum"
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "2^s - 3*s",
+        "s^a*exp(-s)",
+        "(2*pi*s)^(-a/2)*exp(-1/s)",
+        "log(s) + a/s^2 + s^2",
+        "log(s^2 + 1) + (a + 2)/(s^2 + 1)",
+    ],
+)
+def test_scalar_equations_are_solved(objective):
+    names = [name for name in "sa" if name in objective]
+    d = derive(objective, "s", shapes=dict.fromkeys(names, ()), positive=names)
+    values = dict.fromkeys(d.solution.free_symbols, 1.5)
+    (s,) = (x for x in d.objective.free_symbols if x.name == "s")
+    assert abs(d.objective.diff(s).subs(s, d.solution).subs(values).evalf()) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("objective", "shapes"),
+    [
+        (
+            "sum(exp(b + X*theta)) - b*sum(y) - y'*X*theta",
+            {"b": (1, 1), "X": ("n", "d"), "theta": ("d", 1), "y": ("n", 1)},
+        ),
+        ("norm2(y - X*theta)^2/(n - d)", {"X": ("n", "d"), "theta": ("d", 1), "y": ("n", 1)}),
+        ("n*logdet(X) + tr(inv(X)*S)", {"X": ("d", "d"), "S": ("d", "d")}),
+        ("normF(Y - X*B)^2/(n*k)", {"X": ("n", "d"), "B": ("d", "k"), "Y": ("n", "k")}),
+    ],
+)
+def test_intercepts_and_sizes_are_inferred(objective, shapes):
+    assert {x.name: x.shape for x in derive(objective, "X").formulas.symbols} == shapes
+
+
+def test_an_unknown_function_is_blamed_before_any_shape():
+    with pytest.raises(DerivationError, match=r"unknown function max; write max\(0, x\) as"):
+        derive("sum(max(0, 1 - y.*(X*theta)))")
 
 
 def at_numbers(expr, values, sizes):

@@ -143,3 +143,10 @@ def test_an_equation_follows_by_its_multiplier():
 )
 def test_signs(expr, strict, verdict):
     assert judge_sign(expr, strict).verdict == verdict
+
+
+def test_a_power_whose_sign_follows_parity_is_not_proved():
+    assert judge((a**2) ** (n / 2), a**n).verdict != Verdict.PROVED
+    assert judge_sign(a**n, strict=True).verdict != Verdict.PROVED
+    assert judge((sigma**2) ** (n / 2), sigma**n).verdict == Verdict.PROVED
+    assert judge(log(a**n), n * log(a)).verdict == Verdict.PROVED
