@@ -95,6 +95,8 @@ class Argument:
                 return Finding(Verdict.UNREAD, str(side.parsed))
             define(self.knowledge, subject, None)
             thread.sound = None
+            if _is_listing(side):
+                return assumed(f"a definition of {subject.name}, which later steps cannot use")
             return Finding(Verdict.UNREAD, f"in the definition of {subject.name}, {side.parsed}")
         if not thread.links and [token.kind for token in before.tokens] in ([], ["text"]):
             return assumed("a definition")
@@ -121,6 +123,8 @@ class Argument:
         tree, finding, letters = side.tree, self.findings[side], self.premises.letters
         is_first = not thread.links
         thread.links += 1
+        if finding.holds and finding.reading:
+            self.knowledge.confirmed.update(dict.fromkeys(finding.reading.definitions, side.tokens[0].at))
         thread.is_identity = (is_first or thread.is_identity) and finding.is_identity
         if tree is None or (tree.is_zero and thread.sound and not is_first):
             return
@@ -157,6 +161,13 @@ class Argument:
                     self.premises.add(Premise(head, end, end.at))
             elif end.names and not thread.is_identity:
                 self.premises.add(Premise(head, end, end.at))
+
+
+def _is_listing(side: Side) -> bool:
+    """A set, or entries written out: notation that is understood, and gives nothing to put in."""
+    texts = [token.text for token in side.tokens]
+    has_error = any(token.kind == "error" for token in side.tokens)
+    return not has_error and ("matrix" in texts or r"\dots" in texts or texts[0] == r"\{")
 
 
 def _may_be_objective(subject: Node) -> bool:

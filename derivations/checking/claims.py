@@ -79,9 +79,11 @@ def attempt(claim: Claim) -> Outcome:
                 outcome.obstacle, outcome.is_settled = judgement.detail, True
             if judgement.too_large:
                 break
+        elif len(reading.conditions) > 1:
+            continue  # one unstated symmetry is a reading; more are a coincidence
         elif reading.conditions:
             outcome.obstacle, outcome.is_settled = (
-                "it holds only if " + " and ".join(reading.conditions),
+                "it holds only if " + reading.conditions[0],
                 True,
             )
         else:
@@ -100,7 +102,7 @@ def strangers(claim: Claim, reading: Reading) -> tuple[list[Symbol], list[Symbol
 
 
 def _only_scales(symbol: Symbol) -> bool:
-    return symbol.is_scalar and symbol.name in ("alpha", "eta", "gamma", "sigma")
+    return symbol.is_scalar and symbol.name in ("alpha", "eta", "gamma", "sigma", "const")
 
 
 def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int]) -> bool:

@@ -6,8 +6,9 @@ from derivations.reading.document import Document
 from derivations.reading.statements import Chain
 
 _SUPPOSED = re.compile(
-    r"(?:\b(?:if|iff|when|whenever|unless|whether|suppose|assum\w+|let|such that|subject to|s\.t|satisf\w+|requir\w+"
-    r"|provided|not|condition|constraint)\b|若|如果|假设|假定|当|满足|使得|不一定|约束)(?:(?!then|则|那么)[^.。;；])*$",
+    r"(?:\b(?:if|iff|when|whenever|unless|whether|suppose|assum\w+|let|such that|subject to|s\.t"
+    r"|satisf\w+|requir\w+|provided|not|condition|constraint)\b"
+    r"|若|如果|假设|假定|当|满足|使得|不一定|约束)(?:(?!then|则|那么)[^.。;；])*$",
     re.IGNORECASE,
 )
 _DEFINED = re.compile(
@@ -15,17 +16,20 @@ _DEFINED = re.compile(
     re.IGNORECASE,
 )
 _UNSHOWN = re.compile(
-    r"orthogonal|orthonormal|idempotent|cent(?:er|re)|standardi|normali[sz]ed|constant|drop|ignor|omit|independent of"
-    r"|not depend|approx|up to|zero mean|mean zero|sum to|single|one (?:training|sample|example)|eigen"
+    r"orthogonal|orthonormal|idempotent|cent(?:er|re)|standardi|normali[sz]ed|constant|drop"
+    r"|ignor|omit|independent of|not depend|approx|up to|zero mean|mean zero|sum to|single"
+    r"|one (?:training|sample|example)|eigen"
     r"|正交|幂等|中心化|标准化|归一|常数|忽略|省略|去掉|无关|近似|单个|一个样本|特征值",
     re.IGNORECASE,
 )
+_DISPLAY_END = re.compile(r"\$\$|\\\]|\\end\{")
 
 
 class Cues:
     def __init__(self, document: Document, chain: Chain) -> None:
         text, formula = document.visible, chain.formula
-        self.before = text[max(formula.start - 120, 0) : formula.start].rpartition("$$")[2] + chain.remarks
+        before = text[max(formula.start - 120, 0) : formula.start]
+        self.before = _DISPLAY_END.split(before)[-1] + chain.lead
         self.nearby = (
             text[max(formula.start - 300, 0) : formula.start]
             + chain.remarks

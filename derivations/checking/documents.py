@@ -81,7 +81,7 @@ def check_files(
 ) -> Report:
     """One report on several files. Each is an argument of its own."""
     reports = []
-    for file in dict.fromkeys(map(os.fspath, paths)):
+    for file in dict.fromkeys(os.fspath(path) for path in paths):
         text = _text(Path(file), encoding)
         macros = _input_macros(Path(file), text, encoding) if file.lower().endswith(".tex") else {}
         reports.append(_checked(Document(text, file, macros), file, shapes))

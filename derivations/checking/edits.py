@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from derivations.reading.syntax import Name, Node, added, product
@@ -46,9 +47,12 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
         sign = "+" if node.text == "-" else "-"
         yield "sign", f'with "{sign}" here', node.at, node, replace(node, text=sign)
         yield from _scalings(node.children[0], counts)
-    elif node.kind != "add" and above in (None, "brackets", "function", "optimum", "derivative", "sum"):
-        if parent is None or node is parent.children[0]:
-            yield "sign", 'with a "-" here', node.at, node, _negated(node)
+    elif (
+        node.kind != "add"
+        and above in (None, "brackets", "function", "optimum", "derivative", "sum")
+        and (parent is None or node is parent.children[0])
+    ):
+        yield "sign", 'with a "-" here', node.at, node, _negated(node)
     if above in (None, "function") and node.kind != "brackets":
         yield from _scalings(node, counts)
     if node.kind == "number" and node.text.isdecimal() and not node.is_zero:
@@ -58,12 +62,15 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
                 yield "factor", f"with {other} in place of this {value}", node.at, node, _number(other)
     if node.kind == "transpose":
         yield "transpose", "without this transpose", node.at, node, node.children[0]
-    elif node.kind in ("name", "brackets") and above != "transpose":
-        if (
+    elif (
+        node.kind in ("name", "brackets")
+        and above != "transpose"
+        and (
             not (parent and above in ("derivative", "optimum") and node is not parent.children[0])
             and above != "call"
-        ):
-            yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
+        )
+    ):
+        yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
     if node.kind == "power":
         exponent = node.children[1]
         yield "power", "without this power", exponent.at, node, node.children[0]
@@ -71,7 +78,7 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
             yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
     if node.kind == "product":
         factors = node.children
-        for k, (first, second) in enumerate(zip(factors, factors[1:], strict=False)):
+        for k, (first, second) in enumerate(pairwise(factors)):
             if first.names and second.names:
                 swapped = node.over(*factors[:k], second, first, *factors[k + 2 :])
                 yield "order", "with this factor and the next exchanged", _start(first), node, swapped

@@ -34,7 +34,7 @@ def equality(links: Links, thread: Thread, left: Node, right: Node, chain: Chain
         return finding
     is_opening = not thread.links and "derivative" not in left.kinds and left.core.kind != "optimum"
     if left.is_zero or right.is_zero or is_opening:
-        return _equation(links, thread, left, right, chain)
+        return _equation(links, thread, left, right, chain, position)
     outcome = links.compare(left, right)
     if outcome.holds:
         return passed(outcome, _agreement(left, right))
@@ -88,7 +88,7 @@ def _introduction(links: Links, thread: Thread, left: Node, right: Node, sign: s
     solved = None if right.is_zero or subject_of(left) else solved_for_call(left, right)
     if solved and not any(knowledge.related(solved[0])) and solved[0].name not in right.names:
         define(knowledge, *solved)
-        links.premises.add_objective(right, (), right.at)
+        links.premises.add_objective(right, solved[0].children, right.at)
         return assumed(f"it says what {solved[0].name}(…) is")
     return None
 
@@ -103,14 +103,18 @@ def _premise_of_model(links: Links, thread: Thread, left: Node, right: Node) -> 
     function = subject_of(left.core.children[0]) if left.core.kind == "derivative" else None
     if function and not thread.links and not any(knowledge.related(function)):
         return assumed(f"it says what the derivative of {function.name} is")
-    if (named := subject_of(right)) and not knowledge.is_unknown(named) and named.name not in left.names:
-        if named.kind == "call" or any(knowledge.related(named)):
-            define(knowledge, named, left)
-            return assumed(f"a new definition of {named.name}")
+    if (
+        (named := subject_of(right))
+        and not knowledge.is_unknown(named)
+        and named.name not in left.names
+        and (named.kind == "call" or any(knowledge.related(named)))
+    ):
+        define(knowledge, named, left)
+        return assumed(f"a new definition of {named.name}")
     return None
 
 
-def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chain) -> Finding:
+def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chain, position: int) -> Finding:
     """An equality that need not be an identity: it may be a premise, or follow from one."""
     outcome = links.compare(left, right)
     if outcome.holds:
@@ -120,13 +124,18 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
     )
     if is_named_gradient or (thread.links and links.is_gradient):
         return assumed("the derivative is set to zero")
+    following = chain.after(position)
+    if following and not (right.is_zero or following.is_zero) and links.compare(left, following).holds:
+        finding = links.failed(outcome, left, right, is_checked=True, is_bridged=True)
+        if finding.verdict is not Verdict.UNREAD:
+            return finding
     follows, near = links.follows(left, right)
     is_zero = left.is_zero or right.is_zero
-    finding = follows or (
+    found = follows or (
         None if is_zero else _false_identity(links, outcome, chain.formula.display and not near)
     )
-    if finding := finding or links.misdeduced(near, chain.implied) or _slip_in_shapes(links, right, left):
-        return finding
+    if found := found or links.misdeduced(near, chain.implied) or _slip_in_shapes(links, right, left):
+        return found
     if chain.implied and not thread.links:
         return (
             unread(outcome)
@@ -141,9 +150,11 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
 def _false_identity(links: Links, outcome: Outcome, stands_alone: bool) -> Finding | None:
     """The same letters on both sides, and no "if" before it: it was meant to hold always."""
     left, right = outcome.claim.trees[:2]
-    letters = links.premises.letters([left])
+    letters, others = (
+        {letter.lower() for letter in links.premises.letters([side])} for side in (left, right)
+    )
     is_short = len(left.nodes) + len(right.nodes) < _SMALLEST_IDENTITY
-    if is_short or links.cues.is_supposed or letters != links.premises.letters([right]):
+    if is_short or links.cues.is_supposed or letters != others:
         return None
     edit = repair(outcome, (1, 0), is_slip)
     if edit or (

@@ -135,7 +135,8 @@ class Links:
             and self.compare(left, right, trials.proportion).holds
         ):
             return unread(outcome)
-        if edit := repair(outcome, positions, is_written_slip if is_stale else is_slip):
+        edit = repair(outcome, positions[:1], is_written_slip if is_stale else is_slip)
+        if edit := edit or repair(outcome, positions[1:], is_written_slip):
             return wrong(outcome, CHANGED, edit)
         if outcome.claim.test is trials.identity and (convention := self.with_intercept(left, right)):
             return convention
@@ -167,10 +168,13 @@ class Links:
                 rest = [
                     term for term in node.children if not any(name.marks == ("0",) for name in term.names)
                 ]
-                if node.kind == "add" and 0 < len(rest) < len(node.children):
-                    if not any(name.marks == ("0",) for name in short.names):
-                        if self.compare(long.exchanged(node, added(*rest)), short).holds:
-                            return assumed("the intercept is taken into the vector of coefficients")
+                if (
+                    node.kind == "add"
+                    and 0 < len(rest) < len(node.children)
+                    and not any(name.marks == ("0",) for name in short.names)
+                    and self.compare(long.exchanged(node, added(*rest)), short).holds
+                ):
+                    return assumed("the intercept is taken into the vector of coefficients")
         return None
 
     def sign(self, tree: Node, strict: bool) -> Finding | None:

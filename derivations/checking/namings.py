@@ -24,7 +24,7 @@ def naming(links: Links, subject: Node, body: Node, chain: Chain, position: int)
     if body.core.kind == "optimum":
         pass
     elif knowledge.is_unknown(subject) and (old := earlier_value(subject, body)):
-        finding, what = _update(links, old, subject, body), "an update"
+        finding, what = _update(links, old, subject, body, is_claim), "an update"
     elif knowledge.is_unknown(subject) and is_claim:
         finding, near = links.follows(subject, body)
         finding = finding or links.misdeduced(near, chain.implied)
@@ -36,11 +36,15 @@ def naming(links: Links, subject: Node, body: Node, chain: Chain, position: int)
     return assumed(f"{what} of {subject.name}", finding.reading if finding else None)
 
 
-def _update(links: Links, old: Node, subject: Node, body: Node) -> Finding | None:
+def _update(links: Links, old: Node, subject: Node, body: Node, is_claim: bool) -> Finding | None:
     """A step of descent is the author's choice, but it should be along the gradient that was derived."""
     if not any(name.letter in _RATES for name in body.names):
-        same = links.compare(subject, body) if old.name == subject.name else None
-        return passed(same, "both sides are equal") if same and same.holds else None
+        if not is_claim or old.name != subject.name:
+            return None
+        if (same := links.compare(subject, body)).holds:
+            return passed(same, "both sides are equal")
+        follows, near = links.follows(subject, body)  # an equation that has the unknown on both sides
+        return follows or links.misdeduced(near, is_implied=False)
     if body.kind != "add" or body.kinds & {"derivative", "stack", "matrix"}:
         return None
     return links.misdeduced(links.follows(old, body)[1], is_implied=False)

@@ -10,7 +10,7 @@ from derivations.reading.syntax import ZERO, Node
 
 REMEMBERED = 24
 TRIED = 5
-_SCALES = frozenset({"n", "m", "i", "alpha", "eta", "sigma", "pi", "gamma"})
+_SCALES = frozenset({"n", "N", "m", "I", "e", "const", "alpha", "eta", "sigma", "pi", "gamma"})
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,10 @@ class Premises:
             node.name.letter if node.name.letter in ("W", "B", "Sigma") else node.name.letter.lower()
             for tree in knowledge.closure(trees, values)
             for node in tree.mentions
-            if node.kind == "name" and all(old.is_value for old in knowledge.related(node))
-        } - _SCALES
+            if node.kind == "name"
+            and node.name.letter not in _SCALES
+            and all(old.is_value for old in knowledge.related(node))
+        }
 
     def for_conclusion(self, left: Node, right: Node) -> Iterator[tuple[Premise, bool]]:
         """The latest premises that it could follow from, and whether each is about just the same letters."""

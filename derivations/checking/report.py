@@ -78,9 +78,8 @@ class Report:
             counts = Counter(step.verdict for step in steps)
             tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
             is_judged = counts.keys() & {Verdict.PROVED, Verdict.TESTED, Verdict.WRONG}
-            lines.append(
-                f"{file}: {tally if steps else 'no equality was found'}{'' if is_judged else '; nothing was checked'}"
-            )
+            summary = tally if steps else "no equality was found"
+            lines.append(f"{file}: {summary}" + ("" if is_judged else "; nothing was checked"))
         return "\n".join(lines)
 
     def __str__(self) -> str:

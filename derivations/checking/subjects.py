@@ -3,7 +3,7 @@
 from derivations.reading.context import Definition, Knowledge
 from derivations.reading.syntax import Node
 
-_MOMENTS = ("blackboard E", "var", "cov")
+_BUILT_IN = ("blackboard E", "var", "cov", "script N")
 
 
 def subject_of(tree: Node | None) -> Node | None:
@@ -11,7 +11,7 @@ def subject_of(tree: Node | None) -> Node | None:
     node = tree.core if tree else None
     if node and node.kind == "name" and node.name.letter != "I":
         return node
-    return node if node and node.kind == "call" and node.name.letter not in _MOMENTS else None
+    return node if node and node.kind == "call" and node.name.letter not in _BUILT_IN else None
 
 
 def solved_for_call(left: Node, right: Node) -> tuple[Node, Node] | None:
@@ -35,7 +35,7 @@ def earlier_value(subject: Node, body: Node) -> Node | None:
     return None
 
 
-def _is_circular(knowledge: Knowledge, subject: Node, body: Node) -> bool:
+def _is_circular(subject: Node, body: Node) -> bool:
     """An update, or a vector that is written out in its own entries, defines nothing."""
     name = subject.name
     if subject.kind == "call":
@@ -45,14 +45,12 @@ def _is_circular(knowledge: Knowledge, subject: Node, body: Node) -> bool:
         and other.marks != name.marks
         for other in body.names
     )
-    if knowledge.is_unknown(subject) and earlier_value(subject, body):
-        return True
     return name in body.names or (is_own and "stack" in body.kinds)
 
 
 def define(knowledge: Knowledge, subject: Node, body: Node | None, as_fallback: bool = False) -> None:
     """A body of None hides the old meaning behind one that could not be read."""
-    if body and (body.core.kind == "optimum" or _is_circular(knowledge, subject, body)):
+    if body and (body.core.kind == "optimum" or _is_circular(subject, body)):
         return
     name = subject.name
     is_data = name.letter in tuple("xyXYnNmdp") and not name.accent

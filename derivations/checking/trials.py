@@ -135,9 +135,12 @@ def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
         is_factor = isinstance(part, e.Inverse | e.Transpose) and not (
             part.is_scalar or contains(given, part)
         )
-        if is_factor and part.shape == (wanted.shape[0], given.shape[0]):
-            if found := multiplier(part * given, wanted):
-                yield Trial(False, lambda before=found[0] * part: follows(premise, conclusion, before))  # type: ignore[misc]
+        if (
+            is_factor
+            and part.shape == (wanted.shape[0], given.shape[0])
+            and (found := multiplier(part * given, wanted))
+        ):
+            yield Trial(False, lambda before=found[0] * part: follows(premise, conclusion, before))  # type: ignore[misc]
     for unknown in [symbol for symbol in shared if symbol.name.split("_")[0] in PARAMETERS[:8]][:2]:
         if not free_indices(given) and (root := _root(given, unknown)):
             yield _under(conclusion, {unknown: root})

@@ -34,7 +34,7 @@ def _array(value: Numbers, shape: e.Shape | None = None) -> str:
 
 def _counterexample(case: Counterexample, is_identity: bool) -> str:
     point = case.point
-    given = [f"{symbol.name} = {_array(value, symbol.shape)}" for symbol, value in point.values.items()]  # type: ignore[arg-type]
+    given = [f"{symbol.name} = {_array(value, symbol.shape)}" for symbol, value in point.values.items()]
     shown = {dim for symbol in point.values for dim in symbol.shape}
     given += [f"{dim} = {size}" for dim, size in point.sizes.items() if dim not in shown]
     given += [f"{index.name} = {position + 1}" for index, position in point.positions.items()]

@@ -42,20 +42,20 @@ def _symbol_of(variable: Draft) -> Draft:
     return variable.parts[0] if variable.kind is e.Entry else variable
 
 
-def _by(names: Names, body: Draft, written: Node, scope: Scope, is_second: bool) -> Draft:
+def _by(names: Names, body: Draft, written: Node, scope: Scope, is_second: bool, is_fixed: bool) -> Draft:
     drafting, written = names.drafting, written.core
     if written.kind == "transpose":
         if is_second and not body.is_scalar:  # the Hessian, however its transposes are placed
-            return _by(names, body, written.children[0], scope, is_second)
-        return drafting.transpose(_by(names, body, written.children[0], scope, is_second))
+            return _by(names, body, written.children[0], scope, is_second, is_fixed)
+        return drafting.transpose(_by(names, body, written.children[0], scope, is_second, is_fixed))
     if written.kind == "power" and written.children[1].text == "2":  # d/dσ² is d/dσ over 2σ
         root = written.children[0].core
         twice = drafting.times(drafting.number(2), _variable(names, body, root, scope))
-        return drafting.divide(_by(names, body, root, scope, is_second), twice)
+        return drafting.divide(_by(names, body, root, scope, is_second, is_fixed), twice)
     variable = _variable(names, body, written, scope)
     if variable.kind is e.Transpose:
-        return drafting.transpose(_shaped(names, body, variable.parts[0], is_second))
-    return _shaped(names, body, variable, is_second)
+        return drafting.transpose(_shaped(names, body, variable.parts[0], is_second, is_fixed))
+    return _shaped(names, body, variable, is_second, is_fixed)
 
 
 def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
@@ -87,7 +87,7 @@ def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
     return variable
 
 
-def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draft:
+def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool, is_fixed: bool) -> Draft:
     drafting = names.drafting
     if variable.is_scalar:
         return drafting.make(e.Derivative, body, variable, like=body)
@@ -95,7 +95,7 @@ def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draf
         drafting.scalar(body, "this")
     if body.is_scalar:
         gradient = drafting.make(e.Derivative, body, variable, like=variable)
-        is_row = variable.is_vector and not is_second and names.choose("a gradient is a row", [False, True])
+        is_row = variable.is_vector and not is_fixed and names.choose("a gradient is a row", [False, True])
         return drafting.transpose(gradient) if is_row else gradient
     body = drafting.transpose(body) if body.rows.is_one else body
     if not (drafting.merge(body.columns, ONE) and drafting.merge(variable.columns, ONE)):
@@ -125,7 +125,9 @@ def derivative(names: Names, node: Node, scope: Scope) -> Draft:
         raise Unreadable("a gradient by several variables at once is not read", node.at)
     value = names.meaning(body, inner)
     for variable in variables:
-        value = _by(names, value, variable, inner, len(variables) > 1)
+        # ∇ by a declared column is a column. Elsewhere authors differ.
+        is_fixed = bool(node.text and names.symbols.usage.declared(variable.name))
+        value = _by(names, value, variable, inner, len(variables) > 1, is_fixed or len(variables) > 1)
     if point:
         symbol = names.meaning(variables[0], replace(inner, arguments={}))
         if symbol.kind is not e.Symbol:

@@ -29,6 +29,7 @@ class Knowledge:
     declarations: Declarations
     definitions: dict[Key, list[Definition]] = field(default_factory=lambda: defaultdict(list))
     letters: set[str] = field(default_factory=set)  # those of the defined names
+    confirmed: dict[Definition, int] = field(default_factory=dict)  # where a step last held with each
 
     def key(self, node: Node) -> Key:
         """Indices count by number only, and h_θ is h. A probability is known by what it is of."""
@@ -101,6 +102,7 @@ class Context:
         self.knowledge, self.declarations = knowledge, knowledge.declarations
         self.at, self.nearby = at, nearby
         self.written = frozenset[Name]().union(*(tree.names for group in groups for tree in group))
+        self.own = {id(tree) for group in groups for tree in group}
         closures = [knowledge.closure(group) for group in groups]
         self.trees = [tree for closure in closures for tree in closure]
         self.sides = [frozenset[Name]().union(*(tree.names for tree in closure)) for closure in closures]

@@ -161,8 +161,8 @@ def _from_words(found: Declarations, document: Document, chains: Sequence[Chain]
         name, formula = _bare(chain.sides[0].tree), chain.formula
         if not name:
             continue
-        if chain.remarks and len(chain.sides) == 1:
-            found.declare(name, formula.start, traits=_traits_in(chain.remarks))
+        if len(chain.sides) == 1:
+            found.declare(name, formula.start, traits=_traits_in(chain.lead + chain.remarks))
         if len(formula.tokens) > 16:
             continue
         position = bisect_right(starts, formula.start)
@@ -202,6 +202,8 @@ def declarations_of(document: Document, chains: Sequence[Chain]) -> Declarations
             found.transposed.add(node.children[0].name.letter)
         elif node.kind == "power" and node.children[1].kind == "add":
             found.has_inverse |= "transpose" in node.children[0].kinds
+        elif node.kind == "call" and node.name.letter in ("L", "ell", "script L", "J"):
+            found.variables |= {name.letter for name in node.children[0].names if name.letter not in "xyXY"}
         elif node.kind in ("derivative", "optimum"):
             found.variables |= {name.letter for variable in node.children[1:] for name in variable.names}
     found.jacobian_rows = bool(

@@ -17,8 +17,10 @@ FORMULA_CHARACTERS = 30_000
 _TEX_SUFFIXES = (".tex", ".ltx", ".sty", ".rnw")
 _LOOKS_LIKE_TEX = re.compile(r"^\s*(?:\\(?:documentclass|begin\{document\}|(?:sub)*section|chapter)|%)", re.M)
 _NOT_TEX = re.compile(
-    r"\\[\\%]|%[^\n]*|\\verb(?P<bar>[^A-Za-z\s])[^\n]*?(?P=bar)|\\iffalse\b.*?(?:\\fi\b|\Z)|\\end\{document\}.*"
-    r"|\\begin\{(?P<name>verbatim|Verbatim|lstlisting|minted|comment|tikzpicture)\}.*?(?:\\end\{(?P=name)\}|\Z)",
+    r"\\[\\%]|%[^\n]*|\\verb(?P<bar>[^A-Za-z\s])[^\n]*?(?P=bar)"
+    r"|\\iffalse\b.*?(?:\\fi\b|\Z)|\\end\{document\}.*"
+    r"|\\begin\{(?P<name>verbatim|Verbatim|lstlisting|minted|comment|tikzpicture)\}"
+    r".*?(?:\\end\{(?P=name)\}|\Z)",
     re.DOTALL,
 )
 _NOT_MARKDOWN = re.compile(

@@ -77,8 +77,9 @@ class Draft:
 
 
 @lru_cache(maxsize=2**15)
-def _shared(kind: type[e.Expr], *parts: Any) -> e.Expr:
+def _shared(node: tuple[type[e.Expr], tuple[Any, ...]]) -> e.Expr:
     """Equal expressions are one object, so that a search compares them at a glance."""
+    kind, parts = node
     return kind(*parts)
 
 
@@ -205,7 +206,7 @@ class Drafting:
         """The finished expression. Call it once every axis has been merged."""
         if isinstance(part, Draft):
             if part not in self.built:
-                self.built[part] = _shared(part.kind, *map(self.build, part.parts))
+                self.built[part] = _shared((part.kind, self.build(part.parts)))
             return self.built[part]
         if isinstance(part, Axis):
             return self.dim(part)

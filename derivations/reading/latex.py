@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from derivations.reading.ellipses import matrix_of, sum_of
 from derivations.reading.operators import Prefix, absorb_terms, grouped
 from derivations.reading.spelling import FUNCTIONS, OPTIMA, spelled
-from derivations.reading.syntax import Name, Node, Unreadable, product
+from derivations.reading.syntax import Kind, Name, Node, Unreadable, product
 from derivations.reading.tokens import NESTING, Token
 
 SIDE_TOKENS = 1500
@@ -212,7 +212,7 @@ class _Parser:
             raise Unreadable(f"the range {spelled(below)} is not read", token.at)
         letters = ["ell"] if limits[1] == "ell" else list((limits[1] or "").replace(",", "")) or [""]
         span = f"{limits[2] or 1}:{spelled(above)}"
-        kind = "sum" if token.text in (r"\sum", "Sigma") else "prod"
+        kind: Kind = "sum" if token.text in (r"\sum", "Sigma") else "prod"
         outer, *inner = (
             Node(kind, (), span, Name(letter, "", tuple(limits[3] or "")), token.at) for letter in letters
         )

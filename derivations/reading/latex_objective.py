@@ -56,7 +56,7 @@ def _objective(document: Document, shapes: Mapping[str, e.Shape]) -> tuple[Node,
 def read_objective(
     text: str, wrt: str, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
 ) -> e.Expr:
-    """The likeliest reading of `text`, with the given shapes. Its symbols have the given traits and no others."""
+    """The likeliest reading of `text`, with the given shapes. Its symbols have just the given traits."""
     text = re.sub(r"\s", " ", text)
     try:
         tree, context = _objective(Document(f"$${text}$$", ".tex"), shapes)
@@ -70,10 +70,10 @@ def read_objective(
                 )
             elif not reading.conditions and not any("symmetric" in fact for fact in reading.assumptions):
                 (objective,) = reading.expressions
-                plain = {
+                plain: dict[e.Expr, e.Expr] = {
                     s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)
                 }
-                return substitute(objective, {**plain})
+                return substitute(objective, plain)
         raise errors[0]
     except Unreadable as error:
         raise _pointing(text, error) from None

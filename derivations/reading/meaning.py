@@ -8,7 +8,7 @@ from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
 from derivations.reading import calculus
 from derivations.reading.choices import Choices
-from derivations.reading.context import Context
+from derivations.reading.context import Context, Definition
 from derivations.reading.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.names import Names, Scope
 from derivations.reading.symbols import Symbols
@@ -23,6 +23,7 @@ class Reading:
     expressions: tuple[e.Expr, ...]
     choices: Choices
     doubts: tuple[str, ...]  # why a failure under this reading need not be the author's
+    definitions: tuple[Definition, ...]
     stale: tuple[str, ...]  # it uses a definition that may no longer be meant
     assumptions: tuple[str, ...]
     conditions: tuple[str, ...]
@@ -55,6 +56,7 @@ def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: 
                 position = None
                 drafting.alike(*drafts[-2:], "one side is {} and the other {}")  # type: ignore[call-arg, arg-type]
         symbols.attach_counts()
+        symbols.name_axes()
         built = tuple(map(drafting.build, drafts))
     except ShapeError as error:
         raise Clash(str(error), position, meaning, choices) from None
@@ -64,6 +66,7 @@ def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: 
         built,
         choices,
         tuple(meaning.doubts),
+        tuple(meaning.names.used),
         tuple(meaning.names.stale),
         tuple(symbols.assumptions),
         tuple(symbols.conditions),
@@ -100,13 +103,16 @@ class Meaning:
         if node.name.letter in ("N", "script N") and len(node.children) == 3:
             return calculus.normal_density(self.drafting, *self.parts(node, scope))
         loose = node.children[0].free_marks & (self.context.declarations.indices - scope.slots.keys())
-        if node.name.letter == "blackboard E" and len(loose) == len(node.children) == 1:
-            if self.choose("an expectation is over the index", [False, True]):
-                slot, inner = scope.binding(min(loose), Axis(wide=True))
-                body = self.of(node.children[0], inner)
-                return self.drafting.divide(
-                    self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,))
-                )
+        if (
+            node.name.letter == "blackboard E"
+            and len(loose) == len(node.children) == 1
+            and self.choose("an expectation is over the index", [False, True])
+        ):
+            slot, inner = scope.binding(min(loose), Axis(wide=True))
+            body = self.of(node.children[0], inner)
+            return self.drafting.divide(
+                self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,))
+            )
         return self.names.call(node, scope)
 
     def _apply(self, node: Node, scope: Scope) -> Draft:
@@ -150,7 +156,8 @@ class Meaning:
         return self.drafting.filled(e.Ones, array.rows, array.columns)
 
     def _product(self, node: Node, scope: Scope) -> Draft:
-        drafting, factors, after_dot = self.drafting, [], False
+        drafting, after_dot = self.drafting, False
+        factors: list[Draft] = []
         for child in node.children:
             if child.kind == "dot":
                 after_dot = True

@@ -51,6 +51,7 @@ class Names:
         self.symbols, self.meaning, self.doubts = symbols, meaning, doubts
         self.context, self.choose, self.drafting = symbols.context, symbols.choose, symbols.drafting
         self.knowledge = self.context.knowledge
+        self.used: list[Definition] = []
         self.stale: list[str] = []
         self.free: dict[str, Slot] = {}
         self.unknown: dict[object, Draft] = {}
@@ -111,12 +112,15 @@ class Names:
             return self.symbols.mean(reference, scope.binding("i", Axis(wide=True))[0])
         if name.accent.startswith("wide") or name.letter == "const":
             self.doubts.append(f"{name.letter} is not defined")
-        if name.letter in PARAMETERS and any(mark.isdecimal() for mark in name.marks):
-            if any(
+        if (
+            name.letter in PARAMETERS
+            and any(mark.isdecimal() for mark in name.marks)
+            and any(
                 other[:2] == name[:2] and not any(map(str.isdecimal, other.marks))
                 for other in self.context.names
-            ):
-                self.doubts.append(f"{name} may be an entry of {name.letter}")
+            )
+        ):
+            self.doubts.append(f"{name} may be an entry of {name.letter}")
         if not slots and name.letter in ("h", "f") and scope.in_derivative:
             raise Unreadable(f"{name} is not defined", node.at)
         return self.symbols.indexed(reference)
@@ -157,6 +161,7 @@ class Names:
         for count, accent in ((c, a) for a in accents for c in dict.fromkeys((len(slots), 0, 1))):
             key = letter, accent, (*"." * count, *labels)
             versions = [old for old in self.knowledge.lookup(key) if old not in scope.expanding]
+            versions = [old for old in versions if not (old.is_value and id(old.body) in self.context.own)]
             if not versions or (
                 versions[0].head.kind == "call" and not is_function_name(name) and name.letter not in "SRC"
             ):
@@ -189,7 +194,8 @@ class Names:
         name = definition.head.name
         if definition.body is None:
             raise Unreadable(f"the definition of {name} could not be read")
-        if self.context.at - definition.at > RECENT:
+        self.used.append(definition)
+        if self.context.at - self.knowledge.confirmed.get(definition, definition.at) > RECENT:
             self.stale.append(f"it does not hold with the definition of {name} from long before")
         try:
             return self.meaning(definition.body, replace(scope, expanding=(*scope.expanding, definition)))

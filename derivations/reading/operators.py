@@ -58,9 +58,12 @@ def _is_simple(item: Node | Prefix) -> bool:
 
 def _on_bracket_only(prefix: Prefix, operand: Node) -> Node | None:
     """`\\det(A)^{-1}` may be a power of the determinant."""
-    if prefix.kind == "function" and operand.kind in ("power", "transpose"):
-        if operand.children[0].kind == "brackets":
-            return operand.over(prefix.on(operand.children[0]), *operand.children[1:])
+    if (
+        prefix.kind == "function"
+        and operand.kind in ("power", "transpose")
+        and operand.children[0].kind == "brackets"
+    ):
+        return operand.over(prefix.on(operand.children[0]), *operand.children[1:])
     return None
 
 

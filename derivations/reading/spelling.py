@@ -37,7 +37,8 @@ _SAME = {
         ":=": "coloneqq coloneq triangleq equiv doteq defeq",
         "=:": "eqqcolon",
         r"\leftarrow": "gets longleftarrow",
-        r"\Rightarrow": "implies Longrightarrow therefore iff Leftrightarrow Longleftrightarrow leftrightarrow rArr",
+        r"\Rightarrow": "implies Longrightarrow therefore iff Leftrightarrow Longleftrightarrow "
+        "leftrightarrow rArr",
         r"\to": "rightarrow longrightarrow mapsto",
         r"\ge": "geq geqslant",
         r"\le": "leq leqslant",
@@ -143,12 +144,12 @@ def _restyled(tokens: Iterable[Token], **style: bool) -> list[Token]:
 
 def _word(token: Token, text: str) -> Token:
     known = _WORDS.get(text.lower())
-    kind = "word" if known else "letter"
-    return Token(kind, known or text, token.at, token.end)
+    return Token("word" if known else "letter", known or text, token.at, token.end)
 
 
 def _raw_text(tokens: Iterable[Token]) -> str:
-    parts, end = [], None
+    parts: list[str] = []
+    end = None
     for token in tokens:
         parts += [" "] if end is not None and token.at > end else []
         parts.append(_raw_text(token.arguments[0]) if token.kind == "group" else token.text)
@@ -163,9 +164,13 @@ def _text(command: Token, argument: tuple[Token, ...], before: Sequence[Token]) 
     set_apart = bool(before) and before[-1].text in (r"\quad", "&") and text.islower() and len(text) > 3
     if joined.lower() in _WORDS:
         return [_word(command, joined)]
-    if re.fullmatch("[A-Za-z]+", text) and text.lower() not in _PROSE and not set_apart:
-        if "inter" not in command.text:
-            return [_word(command, text)._replace(bold=command.text == r"\textbf")]
+    if (
+        re.fullmatch("[A-Za-z]+", text)
+        and text.lower() not in _PROSE
+        and not set_apart
+        and "inter" not in command.text
+    ):
+        return [_word(command, text)._replace(bold=command.text == r"\textbf")]
     if text.lstrip("\\") in GREEK:
         return _restyled(normalise(argument), bold=command.text == r"\textbf")
     return [command._replace(kind="text", text=text)] if text else []
@@ -197,11 +202,14 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
             break
         body.append(token)
     inside = normalise(body)
-    if name in (*_MATRICES, "cases") and any(token.text in ("=", ":=") for token in inside):
-        if name != "cases" or not done or done[-1].text not in ("=", ":="):  # rows of equations
-            if done and done[-1].text == r"\{":
-                done.pop()
-            return [opening._replace(text="\\\\"), *inside, opening._replace(text="\\\\")]
+    if (
+        name in (*_MATRICES, "cases")
+        and any(token.text in ("=", ":=") for token in inside)
+        and (name != "cases" or not done or done[-1].text not in ("=", ":="))
+    ):  # rows of equations
+        if done and done[-1].text == r"\{":
+            done.pop()
+        return [opening._replace(text="\\\\"), *inside, opening._replace(text="\\\\")]
     if name not in _MATRICES:
         return [opening._replace(kind="error", text=f"the {name} environment is not read")]
     matrix = opening._replace(text="matrix", arguments=(tuple(inside),))
@@ -271,9 +279,13 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
     if text in _ACCENTS:
         items = _pop_operand(pending)
         is_mean_of_power = _ACCENTS[text] == "bar" and any(item.text == "^" for item in items)
-        if items and items[0].kind == "letter" and not is_mean_of_power:
-            if all(item.text in ("^", "_", "'") for item in items[1:]):
-                return [items[0]._replace(accent=items[0].accent + _ACCENTS[text]), *items[1:]]
+        if (
+            items
+            and items[0].kind == "letter"
+            and not is_mean_of_power
+            and all(item.text in ("^", "_", "'") for item in items[1:])
+        ):
+            return [items[0]._replace(accent=items[0].accent + _ACCENTS[text]), *items[1:]]
         return [token._replace(kind="letter", text=spelled(items), accent="wide " + _ACCENTS[text])]
     if text in (r"\underbrace", r"\overbrace"):
         items = _pop_operand(pending)
@@ -282,9 +294,14 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
             _pop_operand(pending)
         # A brace over a sum groups it where it stands beside a factor, and not after a minus.
         is_factor = bool(done) and (done[-1].kind != "sign" or done[-1].text in (")", "^", "_", r"\frac"))
-        if is_factor and items and items[0].text not in ("+", "-") and not any(i.text == "=" for i in items):
-            if any(item.text in ("+", "-") for item in items):
-                return [token._replace(text="("), *items, token._replace(text=")")]
+        if (
+            is_factor
+            and items
+            and items[0].text not in ("+", "-")
+            and not any(i.text == "=" for i in items)
+            and any(item.text in ("+", "-") for item in items)
+        ):
+            return [token._replace(text="("), *items, token._replace(text=")")]
         return items
     if text in (r"\overset", r"\stackrel", r"\underset"):
         note, items = _pop_operand(pending), _pop_operand(pending)
@@ -346,7 +363,7 @@ def _bare_words(tokens: Sequence[Token]) -> list[Token]:
     start = 0
     while start < len(tokens):
         end = start + 1
-        if tokens[start].kind == "letter":
+        if tokens[start].kind == "letter" and not (start and tokens[start - 1].text in ("^", "_")):
             while (
                 end < len(tokens) and tokens[end].kind == "letter" and tokens[end].at == tokens[end - 1].end
             ):

@@ -50,9 +50,13 @@ class Side:
         tokens = list(self.tokens)
         while tokens and tokens[-1].text in (".", "?", "!", "\\"):
             tokens.pop()
-        if len(tokens) > 3 and [token.text for token in tokens[-3::2]] == ["(", ")"]:
-            if tokens[-2].kind == "number" and tokens[-3].at > tokens[-4].end + 1:  # an equation's number
-                del tokens[-3:]
+        if (
+            len(tokens) > 3
+            and [token.text for token in tokens[-3::2]] == ["(", ")"]
+            and tokens[-2].kind == "number"
+            and tokens[-3].at > tokens[-4].end + 1
+        ):  # an equation's number
+            del tokens[-3:]
         try:
             return parse(tokens, self.habits) if tokens else Unreadable("one side is empty")
         except Unreadable as error:
@@ -71,7 +75,8 @@ class Chain:
     formula: Formula
     implied: bool = False  # an arrow leads to it
     aside: bool = False  # it is a remark beside a row
-    remarks: str = ""  # the words within the formula that lead to it or stand beside it
+    lead: str = ""  # the words before it in its row
+    remarks: str = ""  # the words beside its rows
 
     @property
     def continues(self) -> bool:
@@ -139,11 +144,11 @@ def _without_remarks_in_brackets(row: list[Token]) -> list[Token]:
 def _chains(formula: Formula, habits: Habits) -> list[Chain]:
     chains: list[Chain] = []
     main: Chain | None = None
-    implied, remarks = False, ""
+    implied = False
     for row in map(_without_remarks_in_brackets, _rows(formula.tokens)):
         enclosed = _enclosed(row)
         current: Chain | None = None
-        aside, gaps = False, 0
+        aside, gaps, lead = False, 0, ""
         for position, token in enumerate(row):
             text = token.text
             if text in _GAPS:
@@ -154,7 +159,7 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
             elif token.kind == "text" or text in (",", ";", ":") or text in _ARROWS:
                 if token.kind == "text" and main:
                     main.remarks += " " + text
-                remarks += " " + text * (token.kind == "text")
+                lead += " " + text * (token.kind == "text")
                 is_arrow = text in _ARROWS
                 aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))
                 implied, current = implied or is_arrow, None
@@ -179,9 +184,9 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
                 ):
                     current, aside = None, True
                 if current is None:
-                    current = Chain([Side(None, habits)], formula, implied, aside, remarks)
+                    current = Chain([Side(None, habits)], formula, implied, aside, lead)
                     chains.append(current)
-                    main, implied, remarks = main if aside else current, False, ""
+                    main, implied = main if aside else current, False
                 current.sides[-1].tokens.append(token)
             gaps = 0
     return chains

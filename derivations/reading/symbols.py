@@ -118,6 +118,8 @@ class Symbols:
             drafting.apart.append((rows, columns))
         if name.letter in (*DESIGNS, "y", "Y") and not rows.is_one:
             rows.root.usual = "n"
+        if name.letter in DESIGNS and not columns.is_one:
+            columns.root.usual = "d"
         return rows, columns
 
     def fresh(self, name: Name, kind: str) -> Draft:
@@ -131,11 +133,15 @@ class Symbols:
             self.assumptions.append(f"{name} is diagonal")
             return self.drafting.diagonal(self.symbol(name._replace(letter=letter.lower()), "column"))
         rows, columns = self.axes(name, kind)
-        if kind == "matrix" and not traits & {"symmetric", "spd"} and self.usage.may_be_symmetric(name):
-            if self.choose(("symmetric", name), [False, True]):
-                is_supported = letter in USUALLY_SYMMETRIC or re.search("ymmetr|对称", context.nearby)
-                (self.assumptions if is_supported else self.conditions).append(f"{name} is symmetric")
-                traits.add("spd" if letter in ("Sigma", "V", "Omega") else "symmetric")
+        if (
+            kind == "matrix"
+            and not traits & {"symmetric", "spd"}
+            and self.usage.may_be_symmetric(name)
+            and self.choose(("symmetric", name), [False, True])
+        ):
+            is_supported = letter in USUALLY_SYMMETRIC or re.search("ymmetr|对称", context.nearby)
+            (self.assumptions if is_supported else self.conditions).append(f"{name} is symmetric")
+            traits.add("spd" if letter in ("Sigma", "V", "Omega") else "symmetric")
         if traits & {"symmetric", "spd"} and (letter in DESIGNS or not self.drafting.merge(rows, columns)):
             traits -= {"symmetric", "spd"}
         if "orthonormal" in traits and not self.choose(
@@ -201,6 +207,13 @@ class Symbols:
         slot.axis.root.usual = "n"
         total = self.drafting.make(e.Sum, slot, body, like=body)
         return self.drafting.divide(total, Draft(e.Size, (slot.axis,)))
+
+    def name_axes(self) -> None:
+        """n and d go to the data before any other axis can take them."""
+        for draft in self.known.values():
+            for axis in (draft.rows, draft.columns):
+                if axis.root.usual:
+                    self.drafting.dim(axis)
 
     def attach_counts(self) -> None:
         """A lone n counts the samples, though no sum or declaration in this step ties it to them."""

@@ -194,9 +194,13 @@ def lex(source: str, start: int = 0) -> tuple[Token, ...]:
                 inner.append(len(levels))
             elif token.text.startswith("\\end{") and inner:
                 inner.pop()
-            elif token.text == "\\\\" and len(levels) > 1 and not inner:
-                if [before.text for before in levels[-2][-1:]] != [r"\substack"]:
-                    abandon()
+            elif (
+                token.text == "\\\\"
+                and len(levels) > 1
+                and not inner
+                and [before.text for before in levels[-2][-1:]] != [r"\substack"]
+            ):
+                abandon()
             levels[-1].append(token)
     abandon()
     return tuple(levels[0])

@@ -1,4 +1,4 @@
-"""What each letter of a step could be, the likeliest first: from declarations, from use and from convention."""
+"""What each letter of a step could be, from declarations, from use and from convention."""
 
 import re
 from functools import cache, lru_cache
@@ -59,11 +59,13 @@ class Usage:
             node.children[-1] for tree in context.trees for node in tree.nodes if node.kind == "fraction"
         )
         self.narrow = {name for part in divisors if part.kinds <= _SCALAR_KINDS for name in part.names}
+        norms = (node for tree in context.trees for node in tree.nodes if node.kind == "norm")
+        self.framed = {name for norm in norms if norm.text == "F" for name in norm.names}  # in ‖·‖_F
         self.sizes = {span.partition(":")[2] for span in context.ranges}
         self.sizes.update(size for name in context.names for size in self.declared(name) or ())
 
     def _forms(self, name: Name, is_equation: bool) -> tuple[Name, bool]:
-        """The name without a hat, if that may be the same thing; and whether it is both bold and plain here."""
+        """The name without a hat, if that may be the same; and whether it is both bold and plain here."""
         kin = [other for other in self.context.names if other.letter == name.letter]
         is_mixed = len({other.bold for other in kin if bool(other.marks) == bool(name.marks)}) > 1
         plain = undecorated(name)
@@ -99,7 +101,9 @@ class Usage:
         if (len(letter) > 1 and letter.isupper()) or " " in letter or letter.lower() in ("cost", "loss"):
             usual = ["scalar"]
         elif name.is_capital:
-            usual = ["column", "matrix"] if letter == "Y" else ["matrix", "column"]
+            usual = (
+                ["column", "matrix"] if letter == "Y" and name not in self.framed else ["matrix", "column"]
+            )
             if letter in DESIGNS and (letter in self.declarations.transposed or stated == ["matrix"]):
                 usual = usual[: 1 + (not stated and not self.declarations.has_inverse)]
             if (

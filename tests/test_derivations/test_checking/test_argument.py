@@ -1,0 +1,125 @@
+"""Following an argument, and keeping quiet about what is no mistake."""
+
+import pytest
+
+from derivations.checking import check
+
+LOSS = r"J(\theta) = \frac{1}{2}\|X\theta - y\|^2"
+
+
+def verdicts(*lines, **options):
+    text = "\n".join(line if "$" in line or "<!--" in line else f"$${line}$$" for line in lines)
+    return " ".join(step.verdict.replace("tested", "proved") for step in check(text, **options).steps)
+
+
+def test_the_article(shared):
+    path = shared / "articles" / "001_50c3e805feebf31a.txt"
+    text = path.read_text(encoding="utf-8")
+    steps, lines = check(text).steps, text.splitlines()
+    rows = [(s.line, lines[s.line - 1][: s.column].count("\\\\") + 1) for s in steps if s.verdict == "wrong"]
+    assert rows == [(135, 4), (135, 5), (137, 2)]
+    assert [step.verdict for step in steps if step.line == 73] == ["assumed", "proved", "proved", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            [LOSS, r"\nabla J = X^TX\theta - X^Ty = 0", r"\Rightarrow X^TX\hat\theta = X^Ty"],
+            "assumed proved assumed proved",
+        ),
+        ([LOSS, r"\nabla J = 2X^T(X\theta - y) = 0"], "assumed proved assumed"),
+        ([LOSS, r"\theta^* = (X^TX)^{-1}X^Ty"], "assumed proved"),
+        ([LOSS, r"\theta^* = (XX^T)^{-1}X^Ty"], "assumed wrong"),
+        ([LOSS, r"X^TX\theta = -X^Ty"], "assumed wrong"),
+        ([LOSS, r"J(\theta) = \frac{1}{2}(X\theta - y)^T(X\theta + y)"], "assumed wrong"),
+        (
+            [LOSS, r"J(\theta) = \frac{1}{n}\|X\theta - y\|^2", r"\nabla J = \frac2n X^T(X\theta - y)"],
+            "assumed assumed proved",
+        ),
+        ([LOSS, r"\theta \leftarrow \theta - \alpha X^T(X\theta - y)"], "assumed assumed"),
+        ([LOSS, r"\theta \leftarrow \theta - \alpha X^T(X\theta + y)"], "assumed wrong"),
+        ([r"\hat\theta = -(X^TX)^{-1}X^Ty", LOSS, r"\hat\theta = (X^TX)^{-1}X^Ty"], "wrong assumed proved"),
+        ([r"\|y - X\theta\|^2 = r^Tr", r"where $r = y - X\theta$."], "proved assumed"),
+        ([r"H = X(X^TX)^{-1}X^T", r"(I - H)^T(I - H) = I - H"], "assumed proved"),
+        ([r"\ln L(\lambda) = n\ln\lambda - \lambda\sum x_i", r"\hat\lambda = 1/\bar{x}"], "assumed proved"),
+        (
+            [r"Q(a, b) = \sum (y_i - a - bx_i)^2", r"\hat a = \bar y + b\bar x"],
+            "assumed wrong",
+        ),
+    ],
+)
+def test_an_argument_is_followed(lines, expected):
+    assert verdicts(*lines) == expected
+
+
+def test_one_slip_gives_one_report_whether_or_not_it_is_carried_on():
+    start = r"\|y - X\theta\|^2 = y^Ty + 2y^TX\theta + \|X\theta\|^2"
+    assert verdicts(start + r" = \|y + X\theta\|^2") == "wrong proved"
+    assert verdicts(start + r" = \|X\theta - y\|^2") == "wrong proved"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [r"Suppose that $(A + B)^T C = (A - B)^T C$."],
+        [r"\sum_i (x_i - \bar x) y_i = \sum_i x_i y_i - n \bar x \bar y = S_{xy}"],
+        [r"As $X$ is centred,", r"S = \sum_i (x_i - \bar x)^2 = \sum_i x_i^2"],
+        [r"\mathrm{Var}(a - b) = \mathrm{Var}(a) + \mathrm{Var}(b)"],
+        [r"h(x) = \theta_0 + \sum_{j=1}^d \theta_j x_j = \theta^T x"],
+        [r"J(\theta) = \frac{1}{2n}\sum_i (\theta^Tx_i - y_i)^2", r"\nabla J(\theta) = (\theta^Tx - y) x"],
+        [r"f'(z) = \left(\frac{1}{1 + e^{-z}}\right)' = \frac{e^{-z}}{(1 + e^{-z})^2}"],
+        [r"X\theta = 0 \Rightarrow X^TX\theta = 0"],
+        [r"\frac{\partial x^TAx}{\partial x} = 2Ax"],
+    ],
+)
+def test_what_may_be_right_is_not_called_wrong(lines):
+    assert "wrong" not in verdicts(*lines)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"(X^TWX)^{-1}X^TWy = (X^TX)^{-1}X^Ty",
+        r"\sum_{i=1}^{n-1} x_i = \sum_{i=1}^n x_i",
+        r"\nabla_\theta (e^Te) = 0",
+        r"X(X^TX)^{-1}X^T = I",
+        r"(\theta - \hat\theta)^T y = 2(\theta - \hat\theta)^T y",
+    ],
+)
+def test_no_reading_is_so_loose_as_to_prove_a_falsehood(claim):
+    assert verdicts(claim) != "proved"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "where $A$ is symmetric. ",
+        "其中 $A$ 是对称矩阵。",
+        "for a symmetric matrix $A$. ",
+        "<!-- regress: symmetric A -->",
+    ],
+)
+def test_a_trait_is_taken_from_words_or_a_comment(statement):
+    lines = [r"Let $A \in \mathbb{R}^{d \times d}$.", r"\nabla_x x^TAx = 2Ax"]
+    assert verdicts(*lines) == "wrong"
+    assert verdicts(*lines, statement) == "proved"
+
+
+def test_shapes_can_be_overridden():
+    claim = "(a + b)^2 = a^2 + 2ab + b^2"
+    assert verdicts(claim) == "proved"
+    assert verdicts(claim, shapes={"a": ("n", "n"), "b": ("n", "n")}) == "wrong"
+    assert verdicts("<!-- regress: shape a=n,n b=n,n -->", claim) == "wrong"
+
+
+def test_a_report_has_the_edit_a_counterexample_and_the_shapes():
+    report = check("$$\\|y - X\\theta\\|^2\n= y^Ty + 2y^TX\\theta + \\|X\\theta\\|^2$$", file="notes.tex")
+    assert str(report).splitlines() == [
+        "notes.tex:2: wrong: this step changes the value",
+        r"    = y^Ty + 2y^TX\theta + \|X\theta\|^2$$",
+        '           ^ with "-" here the step holds',
+        "    y = [1], X = [[1]], theta = [1]: the side before gives 0, this one 4",
+        "notes.tex: read with y: n×1; X: n×d; theta: d×1",
+        "notes.tex: 0 proved, 0 tested, 1 wrong, 0 assumed, 0 unread",
+    ]

@@ -1,0 +1,46 @@
+"""Our own derivations read back, and slips planted in them are caught."""
+
+from random import Random
+
+import pytest
+
+from derivations import STANDARD, DerivationError, derive, standard
+from derivations.checking import check
+from derivations.proof.kernel import judge
+from tests.test_derivations.test_checking.mutations import catch_rate
+
+NOTATIONS = {
+    "latex": {},
+    "markdown": {"names": {"theta": "beta", "n": "N"}, "bold": True, "transpose": "prime", "language": "zh"},
+}
+
+
+@pytest.mark.parametrize("form", NOTATIONS)
+@pytest.mark.parametrize("name", STANDARD)
+def test_a_standard_derivation_reads_back(name, form):
+    report = check(getattr(standard(name, **NOTATIONS[form]), f"to_{form}")())
+    assert report.is_complete, str(report)
+
+
+def test_planted_slips_are_flagged_at_their_line():
+    derivations = [standard(name) for name in ("mse-gradient", "normal-equation", "mle", "weighted", "ridge")]
+    rate, missed = catch_rate(check, derivations, lambda one: one.to_latex(), 60, Random(0))
+    assert rate >= 0.98, missed
+
+
+@pytest.mark.parametrize(
+    ("latex", "plain", "wrt"),
+    [
+        (r"J(\theta) = \frac{1}{2n}\lVert X\theta - y\rVert_2^2", "norm2(X*theta - y)^2/(2*n)", "theta"),
+        (r"\sum_{i=1}^n (y_i - x_i^\top w)^2 + \lambda w^Tw", "norm2(y - X*w)^2 + lambda*w'*w", "w"),
+        (r"\|Y - XB\|_F^2", "normF(Y - X*B)^2", "B"),
+    ],
+)
+def test_an_objective_in_latex_is_the_plain_one(latex, plain, wrt):
+    first, second = derive(f"${latex}$", wrt=wrt).formulas, derive(plain, wrt=wrt).formulas
+    assert judge(first.gradient, second.gradient).verdict == "proved"
+
+
+def test_an_objective_that_cannot_be_read_is_pointed_at():
+    with pytest.raises(DerivationError, match=r"cannot read \\foo here\n.*\n {8}\^"):
+        derive(r"$x + \foo$", wrt="x")

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from regress.cli import main
+
+RIGHT = "所以\n$$(a + b)^2 = a^2 + 2ab + b^2$$\n"
+WRONG = RIGHT.replace("+ 2ab", "- 2ab")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, *flags, encoding="utf-8"):
+        for name, text in files.items():
+            (tmp_path / name).write_bytes(text.encode(encoding))
+        return CliRunner().invoke(main, ["check", next(iter(files)), *flags])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "strict_status"),
+    [(RIGHT, 0, 0), (WRONG, 1, 1), (r"$2a = \strange$", 0, 1), ("no mathematics", 0, 1)],
+)
+def test_exit_status(run, text, status, strict_status):
+    assert run({"a.md": text}).exit_code == status
+    assert run({"a.md": text}, "--strict").exit_code == strict_status
+
+
+def test_a_file_that_was_not_understood_does_not_look_like_a_pass(run):
+    output = run({"a.md": r"$2a = \strange$"}).stdout
+    assert r"a.md:1: unread: cannot read \strange here" in output
+    assert "1 unread; nothing was checked" in output
+
+
+def test_json_gives_the_place_in_a_notebook(run):
+    cells = [
+        {"cell_type": "code", "source": [WRONG]},
+        {"cell_type": "markdown", "source": WRONG.splitlines(True)},
+    ]
+    (step,) = json.loads(run({"a.ipynb": json.dumps({"cells": cells})}, "--json").stdout)["steps"]
+    assert step.pop("message").startswith("this step changes the value")
+    assert step == {"file": "a.ipynb", "cell": 2, "line": 2, "column": 15, "verdict": "wrong"}
+
+
+def test_shape_flag(run):
+    assert run({"a.md": RIGHT}, "--shape", "a=n,n", "--shape", "b=n,n").exit_code == 1
+    assert run({"a.md": RIGHT}, "--shape", "a").exit_code == 2
+    assert run({"a.md": RIGHT}, "--shape", "a=n,n,n").exit_code == 2
+
+
+def test_macros_come_from_input_files(run):
+    files = {"a.tex": r"\input{macros} $\sq{a} = a a$", "macros.tex": r"\newcommand{\sq}[1]{#1^2}"}
+    assert "1 proved" in run(files).stdout
+
+
+def test_files_as_they_are_saved(run):
+    clean = run({"a.md": WRONG}).stdout
+    assert run({"a.md": "\ufeff" + WRONG.replace("\n", "\r\n")}).stdout == clean
+    assert run({"a.md": WRONG}, "--encoding", "gbk", encoding="gbk").stdout == clean
+    for encoding in ("gbk", "utf-16"):
+        refused = run({"a.md": WRONG}, encoding=encoding)
+        assert (refused.exit_code, "--encoding" in refused.stderr) == (2, True)
+
+
+def test_a_broken_notebook_is_bad_input(run):
+    result = run({"a.ipynb": "{"})
+    assert (result.exit_code, "not a Jupyter notebook" in result.stderr) == (2, True)
