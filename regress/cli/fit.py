@@ -100,7 +100,9 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--separator", metavar="CHAR", callback=_separator, help="One character, tab or space.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
-@click.option("--encoding", metavar="NAME", help="Such as cp1250, cp1251 or big5, which are not detected.")
+@click.option(
+    "--encoding", metavar="NAME", help="Such as cp1250, cp1251 or shift_jis, which are not detected."
+)
 @click.option("--header/--no-header", default=None, help="Whether the first row holds the names.")
 @click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Pass over the first N lines.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first with a table]")

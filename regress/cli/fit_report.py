@@ -109,7 +109,9 @@ def _account(table: Table, dataset: Dataset, rows_fitted: int, scheduler: str | 
     for feature in design.features:
         if feature.levels:
             against = f" against {feature.levels[0]!r}" if feature.has_baseline else ""
-            lines.append(f"  {feature.name!r} is text: {_count(len(feature.names), 'indicator')}{against}")
+            lines.append(
+                f"  {feature.name!r} holds categories: {_count(len(feature.names), 'indicator')}{against}"
+            )
     weighted = f", weighted by {design.weights.name!r}" if design.weights else ""
     features = listed([feature.name for feature in design.features])
     return [*lines, f"Fitted {design.target.name!r} on {features}{weighted}"]

@@ -22,8 +22,8 @@ from regress.tables.numbers import MISSING, Notation, infer_notations, is_number
 from regress.tables.table import Cells, Columns, Reading, Table
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
-# A table has too few words to tell cp1250 or cp1251 from cp1252, so those need --encoding.
-_CODE_PAGES = ("cp1252", "gb18030", "cp932")
+# A table has too few words to tell cp1250, cp1251 or Shift-JIS from cp1252, so those need --encoding.
+_CODE_PAGES = ("cp1252", "gb18030")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *_CODE_PAGES)
 _HEAD_BYTES = 1 << 20
 
@@ -222,8 +222,10 @@ def _telling_words(head: bytes) -> bytes:
     """The words that are not ASCII, since the numbers around them would drown their evidence."""
     if b"\0" in head:  # UTF-16, which cannot be cut at single bytes
         return head
-    words = () if head.isascii() else dict.fromkeys(re.findall(rb"[@-\xff]+[\0-?]?", head))
-    return b"".join(word for word in words if not word.isascii())
+    words = [] if head.isascii() else re.findall(rb"[@-\xff]+", head)
+    if len(head) == _HEAD_BYTES and head[-1] > 127:
+        del words[-1]  # it may end in half a character
+    return b" %s " % b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
 
 
 def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, strict: bool) -> Iterator[Row]:

@@ -1,5 +1,7 @@
 """Deciding what each column becomes: what is fitted, what is left out, and what is refused."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -266,8 +268,8 @@ def _settle_rows(dataset: Dataset, columns: Columns, intercept: bool, run: Runne
     )
 
 
-def _natural(level: str) -> tuple[int, str]:
-    return (len(level) if level.isdecimal() else 1000, level)
+def _natural(level: str) -> tuple[float, str]:
+    return (float(level) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level) else math.inf, level)
 
 
 def _check_names(dataset: Dataset, columns: Columns) -> None:

@@ -105,7 +105,7 @@ def test_the_report_says_what_was_read_and_left_out(folder):
         "dropped 1 row with missing values (1 in 'x'): line 4",
         "left out 'column1': row labels",
         "'one' is all ones",
-        "'k' is text: 1 indicator against 'a'",
+        "'k' holds categories: 1 indicator against 'a'",
         "relative error at most",
     ):
         assert phrase in text

@@ -327,7 +327,7 @@ def test_floats_come_back_bit_for_bit(tmp_path_factory, rows, marks, end):
 @pytest.mark.parametrize(
     ("encoding", "header"),
     [("gbk", header) for header in ("面积,房间数,价格", "x,z,销量", "年龄,身高,体重")]
-    + [("cp932", header) for header in ("面積,部屋数,価格", "年齢,サイズ,データ")]
+    + [("cp1252", header) for header in ("x,Málaga,Cádiz", "Núñez,área,y")]
     + [
         ("cp1252", header)
         for header in ("Größe,x,y", "Übergröße,Öl,y", "età,città,y", "m²,°C,£ price", "año,x,y")
@@ -352,3 +352,8 @@ def test_a_category_spelt_in_two_ways_is_refused_unless_it_is_meant(read, slip):
     with pytest.raises(InputError, match="one category spelt in two ways"):
         read(content)
     assert len(read(content, Roles(categorical=["soil"]))[0]) == 3
+
+
+def test_numbers_taken_as_categories_are_in_numerical_order(read):
+    columns, _ = read("k,y\n10,1\n-1,2\n2.5,3\n0,4\n", Roles(categorical=["k"]))
+    assert list(columns) == ["k=0", "k=2.5", "k=10", "y"]
