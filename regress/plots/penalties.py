@@ -63,7 +63,10 @@ def cross_validation(fit: Any, *, ax: Axes | None = None) -> Figure:
     if spread is not None:
         low, high = errors - spread[order], errors + spread[order]
         ax.fill_between(tried, low, high, color=DATA, alpha=0.2, linewidth=0, label="± one standard error")
-    if np.nanmax(errors) > 30 * np.nanmin(errors) > 0:
+    least, smoothest = np.nanmin(errors), errors[-1]
+    if np.nanmax(errors) > 3 * smoothest and smoothest < 30 * least:  # wild overfits would flatten the rest
+        ax.set_ylim(max(least - (smoothest - least) / 4 - least / 50, 0), 2 * smoothest - least * 0.9)
+    elif np.nanmax(errors) > 30 * least > 0:
         ax.set_yscale("log")
     _mark(ax, chosen)
     ax.legend(frameon=False)

@@ -20,6 +20,7 @@ from regress.solvers.squares import Squares
 
 METHODS = ("auto", "normal", "qr", "svd")
 _MOST_POLISHED = 2e7  # rows·terms² up to which the covariance is refined as well
+_ALWAYS_POLISHED = 1e10  # and the loss of accuracy past which it is at any size, to keep six digits
 
 
 def ols(
@@ -86,7 +87,7 @@ def _covariance_factor(problem: Squares, system: System) -> Array:
     """
     T, p = system.T, len(system.T)
     lost = system.inflation**2 if system.method == "Cholesky" else system.inflation
-    if lost < 200 or problem.rows * p * p > _MOST_POLISHED:
+    if lost < 200 or (problem.rows * p * p > _MOST_POLISHED and lost < _ALWAYS_POLISHED):
         return T
     theta = np.stack([T.T, np.zeros((p, p))], axis=1)
     rest = inverse_cholesky(problem.data.reduce(partial(_whitened_gram, system.view, theta), operator.add))

@@ -1,6 +1,7 @@
 """What is drawn is what was computed."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,3 +86,10 @@ def test_names_are_drawn_as_they_are():
 def test_a_fit_that_lacks_the_data_is_told_what_would_do(draw):
     with pytest.raises(regress.InputError, match="this needs"):
         draw(regress.ols(x, y))
+
+
+def test_wild_errors_do_not_flatten_the_cross_validation_curve():
+    curve = {"bandwidths": np.array([0.1, 1, 10]), "errors": np.array([90, 4.4, 5])}
+    figure = plots.cross_validation(replace(regress.local_fit(x, y, 1.0), **curve))
+    low, high = figure.axes[0].get_ylim()
+    assert 4 < low < 4.4 < 5 < high < 7

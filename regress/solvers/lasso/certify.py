@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.linalg.factor import inverse_cholesky
 from regress.linalg.summary import EPS
 from regress.rows import Array
 from regress.solvers.lasso.active_set import DEPENDENT
@@ -52,8 +53,8 @@ def distances(
     """Bounds for points of which only `columns` are given, the others being known to stay out.
 
     `excess` bounds |correlation| − penalty where w is zero, and |h| elsewhere. `traces` bound 1/σ² for the
-    `covered` columns; a larger set is decomposed if it has at most `most` columns. A column's excess can move
-    by `reach` times ‖A(w − w*)‖.
+    `covered` columns; a larger set is decomposed if it has at most `most` columns, or no more than A has
+    rows. A column's excess can move by `reach` times ‖A(w − w*)‖.
     """
     excess = np.where(problem.live[columns] > 0, excess, -np.inf)
     missed = np.maximum(excess, 0.0)
@@ -68,8 +69,8 @@ def distances(
         settled = covered[i]
         while (near[i] != settled).any():
             settled = near[i].copy()
-            if settled.sum() > most:
-                traces[i], independent[i] = math.inf, settled.sum() <= len(problem.target)
+            if settled.sum() > max(most, len(problem.target)):
+                traces[i], independent[i] = math.inf, False
                 break
             if (key := settled.tobytes()) not in known:
                 known[key] = _inverse_curvature(problem.columns[columns[settled]])
@@ -83,6 +84,10 @@ def distances(
 
 def _inverse_curvature(columns: Array) -> tuple[float, bool]:
     """1/σ² for the least singular value that is not zero, and whether none is."""
+    if len(columns) > 128 and (T := inverse_cholesky(columns @ columns.T)) is not None:
+        trace = float(np.vdot(T, T))  # an upper bound, for a tenth of the work
+        if trace * EPS * columns.size < 0.01:
+            return 1.1 * trace, True
     singular = np.linalg.svd(columns, compute_uv=False)
     singular = singular[singular > DEPENDENT]
     return float(singular[-1]) ** -2, len(singular) == len(columns)

@@ -43,14 +43,18 @@ def lasso_cv(
 
     `folds` is their number, or a label for each row. A number deals each run of that many rows out to the
     folds at random, so sorted data does no harm. `fit.alpha` is the choice and `fit.cv` the curve: the
-    weighted mean squared error. The default penalties are those of `lasso_path`.
+    weighted mean squared error. The default penalties are those of `lasso_path`, and reach further down
+    if the columns' scales differ more than tenfold.
     """
     alphas = None if alphas is None else penalties(alphas)
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
     split = split_rows(data, folds, whole_number(seed, "seed"))
     whole, training = (_wide if Squares(data).prefers_dual else _tall)(data, split)
     walk = Walk(whole)
-    alphas = walk.default_alphas() if alphas is None else alphas
+    if alphas is None:
+        # A column in small units enters only at a penalty that is smaller by as much.
+        units = np.ptp(np.log10(walk.prices))
+        alphas = walk.default_alphas(3 + (float(units) if units > 1 else 0))
     order = np.argsort(-alphas, kind="stable")
 
     models = {}

@@ -113,6 +113,6 @@ class Walk:
         state.size[0] -= 1
         state.w[column] = state.sign[column] = 0.0
 
-    def default_alphas(self) -> Array:
-        """100 penalties, falling evenly in the logarithm from where w = 0 to a thousandth of that."""
-        return np.asarray((self.ceiling or 1.0) * 10.0 ** (np.arange(100) / -33))
+    def default_alphas(self, decades: float = 3) -> Array:
+        """100 penalties, falling evenly in the logarithm from where w = 0."""
+        return np.asarray((self.ceiling or 1.0) * 10.0 ** (np.arange(100) / (-99 / decades)))

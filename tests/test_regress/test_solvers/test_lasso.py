@@ -220,3 +220,19 @@ def test_the_gap_holds_with_no_penalty_on_columns_that_are_dependent_only_to_rou
     with pytest.warns(regress.ConvergenceWarning, match="too nearly collinear"):
         fit = regress.lasso(p.X, p.y, 0.0)
     assert Exact(p.X, p.y).errors(fit.coef, 0.0)[1] <= fit.certificate.duality_gap
+
+
+def test_cross_validation_reaches_columns_in_small_units():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2)) * [1e5, 1]
+    y = X @ [1e-5, 1] + rng.normal(size=200) / 10
+    assert_allclose(regress.lasso_cv(X, y).coef, [1e-5, 1], rtol=0.05)
+
+
+def test_a_point_with_a_large_support_has_an_error_bound_even_at_a_knot():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 150)), rng.normal(size=400)
+    knots = regress.lasso_path(X, y, knots=True).alphas[-12:-2]
+    for fit in regress.lasso_path(X, y, knots):
+        best = regress.lasso(X, y, fit.alpha).coef
+        assert np.linalg.norm(fit.coef - best) / np.linalg.norm(best) <= fit.certificate.error_bound < 1e-8

@@ -178,3 +178,10 @@ def test_a_notebook_shows_the_summary():
     fit, shown = regress.ols([1, 2, 4], [1, 3, 4]), []
     fit._repr_pretty_(SimpleNamespace(text=shown.append), False)
     assert shown == [fit.summary()]
+
+
+def test_standard_errors_of_large_and_nearly_collinear_data_keep_their_digits():
+    p, copies = hard_problem(0, 60, 20, 1e12), 1000
+    small, large = regress.ols(p.X, p.y), regress.ols(np.tile(p.X, (copies, 1)), np.tile(p.y, copies))
+    shrinkage = np.sqrt((60 - 21) / (60 * copies - 21))
+    assert large.standard_errors == pytest.approx(small.standard_errors * shrinkage, rel=1e-11)
