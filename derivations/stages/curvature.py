@@ -158,7 +158,9 @@ def classify(
         script.then(squares, "an inner product is a squared norm")
     script.bound(_RELATIONS[signs], _why(signs))
     extremum = "minimum" if 1 in signs else "maximum"
-    shape, name = script.words("convex" if 1 in signs else "concave"), script.words(extremum)
+    shape, name = script.prose("convex" if 1 in signs else "concave"), script.words(extremum)
+    if len(objective.arguments) > 1:
+        shape = script.prose("{0} in {1}", shape, variable)
     # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its
     # own.
     if any(contains(need.expr, variable) for need in conditions(objective, gradient)):

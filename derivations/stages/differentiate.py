@@ -97,11 +97,6 @@ def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: 
     terms = varying_terms(body, variable)
     if not terms:
         return script.then(e.Zero(variable.shape), "the variable cancels")
-    spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
-    if spread != e.Derivative(tidy(body), variable):
-        dropped = isinstance(body, e.Add) and not all(contains(term, variable) for term in body.terms)
-        script.then(spread, "linearity; constant terms drop" if dropped else "linearity", minor=True)
-
     named: set[str] = set()
 
     def inward(stop: Callable[[e.Expr], bool]) -> tuple[e.Expr, list[str]]:
@@ -117,11 +112,24 @@ def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: 
         rules = rules if len(rules) <= _MOST_RULES_NAMED else ["chain rule, term by term"]
         return script.words("; ").join(map(script.words, rules or [otherwise]))
 
+    halfway: dict[e.Expr, str] = {}
     for stop in _stops([part for _, part in terms], variable):
         partly, rules = inward(stop)
         if _is_pending(partly) and rules:
-            script.then(partly, reason(rules, "chain rule"), minor=True)
+            halfway[partly] = reason(rules, "chain rule")
             named.update(rules)
+    jacobians = [x for x in walk(*halfway) if isinstance(x, e.Derivative) and not x.body.is_scalar]
+    if jacobians and not variable.is_scalar and script.notation.detail == "full":
+        script.say(
+            "Below, {0} is a Jacobian, with a row for each entry of what is differentiated.", jacobians[0]
+        )
+
+    spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
+    if spread != e.Derivative(tidy(body), variable):
+        dropped = isinstance(body, e.Add) and not all(contains(term, variable) for term in body.terms)
+        script.then(spread, "linearity; constant terms drop" if dropped else "linearity", minor=True)
+    for partly, why in halfway.items():
+        script.then(partly, why, minor=True)
     whole = gradient(tidy(e.Add(tuple(factor * part for factor, part in terms))), variable)
     last = "derivative of a linear map" if named else "differentiate"
     return script.then(whole, reason(inward(lambda _: False)[1], last))

@@ -32,7 +32,7 @@ def _noise(s: Script, m: LinearModel, sigma: e.Symbol) -> e.Named:
         m.prediction,
         sigma**2,
     )
-    return e.Named("p", _gaussian(m.y_i - m.prediction, sigma), (m.y_i, m.x_i, m.theta))
+    return e.Named(s.name("p", "f"), _gaussian(m.y_i - m.prediction, sigma), (m.y_i, m.x_i, m.theta))
 
 
 def mle(s: Script) -> Formulas:

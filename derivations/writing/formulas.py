@@ -215,7 +215,7 @@ class Typesetter:
                 return word(r"\mathbb{E}", "E") + bracketed(arguments[0], "[", "]"), Binding.ATOM
         box = _letter(expr.name, self._bold(expr))
         box = _tight(box) + subscript(_letter(expr.index.name)) if expr.index else box
-        if expr.name == "p" and len(arguments) == 3:
+        if len(arguments) == 3 and isinstance(expr.arguments[0], e.Entry):  # a conditional density
             arguments = [
                 arguments[0] + operator(r"\mid", "|", None) + arguments[1] + word("; ") + arguments[2]
             ]

@@ -143,3 +143,16 @@ def test_text_keeps_to_its_width(usual):
     from derivations.writing.boxes import columns
 
     assert max(columns(line) for d in usual.values() for line in d.to_text(72).splitlines()) <= 72
+
+
+def test_the_density_gives_way_to_a_size_called_p():
+    assert "f(yᵢ | xᵢ; θ)" in standard("mle", names={"d": "p"}).to_text()
+
+
+def test_concavity_is_claimed_only_in_the_variable(usual):
+    assert "is concave in θ," in usual["mle"].to_text(400)
+
+
+def test_a_jacobian_is_explained_where_it_appears(usual):
+    assert "∂/∂θ (y − Xθ) is a Jacobian" in usual["weighted"].to_text(400)
+    assert "Jacobian" not in standard("weighted", detail="brief").to_text() + usual["ridge"].to_text()
