@@ -1,5 +1,6 @@
 """A SymPy expression in the plain syntax, with the shapes and traits that its symbols carry."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
@@ -37,8 +38,8 @@ def declared(objective: Any) -> tuple[dict[str, tuple[str, ...]], list[str]]:
     return shapes, [checked_name(symbol.name) for symbol in scalars if symbol.is_positive]
 
 
-def plain_syntax(expr: Any, bound: tuple[Any, str] | None = None) -> str:
-    """`bound` gives the text for the variable of an entrywise function, whose operations then take a dot."""
+def plain_syntax(expr: Any, bound: Mapping[Any, str] | None = None) -> str:
+    """`bound` gives the array that each of some scalars is an entry of. Operations then take a dot."""
 
     def of(part: Any) -> str:
         return plain_syntax(part, bound)
@@ -47,8 +48,8 @@ def plain_syntax(expr: Any, bound: tuple[Any, str] | None = None) -> str:
         return "(" + sign.join(map(of, expr.args)) + ")"
 
     dot = "." if bound else ""
-    if bound and expr == bound[0]:
-        return bound[1]
+    if bound and expr in bound:
+        return bound[expr]
     if isinstance(expr, sympy.Symbol | sympy.MatrixSymbol):
         return checked_name(expr.name)
     if expr is sympy.pi or expr is sympy.E:
@@ -79,12 +80,64 @@ def plain_syntax(expr: Any, bound: tuple[Any, str] | None = None) -> str:
         case sympy.OneMatrix():
             return f"ones({_size(expr.rows)}, {_size(expr.cols)})"
         case MatrixElement() if expr.parent.shape == (1, 1):
-            return of(expr.parent)
+            return plain_syntax(expr.parent)
         case ElementwiseApplyFunction():
-            return plain_syntax(expr.function.expr, (expr.function.variables[0], f"({of(expr.expr)})"))
-    remedy = (
-        "; pass a 1×1 product itself, or its Trace, and not its [0, 0] entry"
-        if isinstance(expr, sympy.Sum | MatrixElement)
-        else ""
-    )
-    raise DerivationError(f"SymPy's {type(expr).__name__} cannot be part of an objective{remedy}")
+            return plain_syntax(
+                expr.function.expr, {expr.function.variables[0]: f"({plain_syntax(expr.expr)})"}
+            )
+        case sympy.Sum():
+            body, index, length = _opened(expr)
+            first, *others = (_column(x, index, length) for x in sympy.Mul.make_args(body))
+            return f"({first}'*({'.*'.join(others)}))" if others else f"sum({first})"
+    raise _unread(expr)
+
+
+def _unread(expr: Any) -> DerivationError:
+    if isinstance(expr, sympy.Sum | MatrixElement):
+        return DerivationError(f"write {expr} with whole vectors and matrices, as a 1×1 product or a Trace")
+    return DerivationError(f"SymPy's {type(expr).__name__} cannot be part of an objective")
+
+
+def _opened(total: Any) -> tuple[Any, Any, Any]:
+    """The body, index and length of the outermost sum. SymPy makes sums of a product's [0, 0] entry."""
+    *inner, (index, first, last) = total.limits
+    if first != 0:
+        raise _unread(total)
+    body = total.function
+    if inner:
+        outside, inside = body.as_independent(*(limit[0] for limit in inner), as_Add=False)
+        body = outside * sympy.Sum(inside, *inner)
+    return body, index, last + 1
+
+
+def _column(entry: Any, index: Any, length: Any) -> str:
+    """The vector whose entry at `index` this is."""
+    if not entry.has(index):
+        return f"({plain_syntax(entry)}*ones({_size(length)}))"
+    if isinstance(entry, MatrixElement):
+        return _oriented(entry, (index, 0), (length, 1))
+    if isinstance(entry, sympy.Sum):
+        body, own, count = _opened(entry)
+        weights, joint = body.as_independent(index, as_Add=False)
+        return f"({_oriented(joint, (index, own), (length, count))}*{_column(weights, own, count)})"
+    return plain_syntax(entry, {x: _column(x, index, length) for x in _indexed(entry, index)})
+
+
+def _indexed(expr: Any, index: Any) -> list[Any]:
+    """The outermost entries and sums that hold the index."""
+    if expr == index:
+        raise DerivationError(f"the index {index} can only pick an entry")
+    if isinstance(expr, sympy.Sum | MatrixElement):
+        return [expr] * expr.has(index)
+    return [part for arg in expr.args for part in _indexed(arg, index)]
+
+
+def _oriented(entry: Any, position: tuple[Any, Any], shape: tuple[Any, Any]) -> str:
+    """The whole array of that shape whose entry at `position` this is."""
+    for step, mark in (1, ""), (-1, "'"):
+        if isinstance(entry, MatrixElement) and (entry.args[1:][::step], entry.parent.shape[::step]) == (
+            position,
+            shape,
+        ):
+            return plain_syntax(entry.parent) + mark
+    raise _unread(entry)

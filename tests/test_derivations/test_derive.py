@@ -9,6 +9,7 @@ from derivations import DerivationError, derive
 from derivations.algebra import calculus
 from derivations.algebra import expressions as e
 from derivations.errors import TooLarge
+from derivations.proof.kernel import judge
 from derivations.script import WrongStep
 
 OBJECTIVES = json.loads(Path(__file__).with_name("objectives.json").read_text())
@@ -208,6 +209,31 @@ def test_a_sympy_objective():
     penalty = sympy.Symbol("lambda", positive=True)
     found = derive((y - X * theta).T * (y - X * theta) + penalty * theta.T * theta, theta)
     assert (solution_line(found), found.extremum) == ("(XᵀX + λI)⁻¹Xᵀy", "minimum")
+
+
+def test_sympy_entries_and_sums_are_read_as_whole_arrays():
+    n, d, i = sympy.symbols("n d i")
+    shapes = {"X": (n, d), "theta": (d, 1), "y": (n, 1), "W": (n, n)}
+    X, theta, y, W = (sympy.MatrixSymbol(name, *shape) for name, shape in shapes.items())
+    r = y - X * theta
+    poisson = sympy.Sum(sympy.exp((X * theta)[i, 0]) - y[i, 0] * (X * theta)[i, 0] + 1, (i, 0, n - 1))
+    for given, typed in [
+        ((r.T * r)[0, 0] / n, "norm2(y - X*theta)^2/n"),
+        ((r.T * W.I * r)[0, 0], "(y - X*theta)'*inv(W)*(y - X*theta)"),
+        ((theta.T * X.T * W * X * theta - y.T * X * theta)[0, 0], "theta'*X'*W*X*theta - y'*X*theta"),
+        (sympy.Sum(r[i, 0] ** 2, (i, 0, n - 1)), "norm2(y - X*theta)^2"),
+        (poisson, "sum(exp(X*theta)) - y'*X*theta + n"),
+    ]:
+        found, expected = derive(given, theta), derive(typed)
+        assert judge(found.formulas.objective, expected.formulas.objective).verdict == "proved"
+        assert (found.solution is None) == (expected.solution is None)
+    for partial in (
+        sympy.Sum(r[i, 0] ** 2, (i, 1, n - 1)),
+        sympy.Sum(r[i, 0] ** 2, (i, 0, d - 1)),
+        theta[0, 0],
+    ):
+        with pytest.raises(DerivationError, match="whole vectors"):
+            derive(partial, theta)
 
 
 def test_a_latex_objective():
