@@ -32,9 +32,12 @@ def predict(
     """
     predictions = np.full(len(queries), np.nan)
     typical = float(y.std())
-    for group, near in _groups(X, queries, bandwidth):
+
+    def from_rows(group: Indices, near: Indices, shared: NDArray[np.bool_]) -> Array:
         asked = queries[group]
-        centre = asked.mean(axis=0)
+        centre = np.where(shared, asked[0], asked.mean(axis=0))
+        # A slope that only the hidden rows decide plays no part where the queries agree with the near ones.
+        used = np.array([j for j in kept if not (shared[j] and (X[near, j] == centre[j]).all())], np.intp)
         offsets = (X[near] - centre) / bandwidth
         targets = (asked - centre) / bandwidth
         squares = np.einsum("ij,ij->i", offsets, offsets)
@@ -44,18 +47,25 @@ def predict(
         right = np.vstack([offsets.T, np.ones(len(near)), -squares / 2])
         if intercept:
             level = y[near[squares.argmin()]]
-            Z = np.vstack([np.ones(len(near)), offsets.T[kept], y[near] - level])
-            points = np.vstack([np.ones(len(group)), targets.T[kept]])
+            Z = np.vstack([np.ones(len(near)), offsets.T[used], y[near] - level])
+            points = np.vstack([np.ones(len(group)), targets.T[used]])
         else:
             level = 0.0
-            Z = np.vstack([X[near].T[kept] / bandwidth, y[near]])
-            points = asked.T[kept] / bandwidth
+            Z = np.vstack([X[near].T[used] / bandwidth, y[near]])
+            points = asked.T[used] / bandwidth
         own = None if held_out is None else np.searchsorted(near, held_out[group])
         moments = _moments(left, right, Z, weights[near], own)
         reach = 2 * _CUTOFF + 2 * radii.max() + (0 if intercept else centre @ centre / bandwidth**2)
         # With every point present, only the floor under the exponents hides anything.
         hidden = len(X) * reach * np.exp(-_CUTOFF if len(near) < len(X) else -3 * _CUTOFF)
-        predictions[group] = solve(moments, points, level, typical, hidden, radii)
+        return solve(moments, points, level, typical, hidden, radii)
+
+    for group, near in _groups(X, queries, bandwidth):
+        shared = (queries[group] == queries[group[0]]).all(axis=0) & intercept
+        predictions[group] = from_rows(group, near, shared)
+        # The slope along an indicator column rests on distant rows, which are still quicker than elimination.
+        if shared.any() and len(near) < len(X) and len(unsafe := group[np.isnan(predictions[group])]) > 8:
+            predictions[unsafe] = from_rows(unsafe, np.arange(len(X)), shared)
     return predictions
 
 
@@ -76,7 +86,11 @@ def _groups(X: Array, queries: Array, bandwidth: float) -> Iterator[tuple[Indice
         if len(group) <= _QUERIES and (compact or len(group) * len(near) <= 4096 or len(group) == 1):
             yield group, near
         else:
-            halves = np.array_split(group[np.argsort(asked[:, axis])], 2)
+            order = np.argsort(asked[:, axis])
+            values = asked[order, axis]
+            cuts = np.flatnonzero(np.diff(values)) + 1  # equal values stay together
+            middle = cuts[np.abs(cuts - len(group) / 2).argmin()] if len(cuts) else len(group) // 2
+            halves = np.split(group[order], [middle])
             pending += [(half, near) for half in halves]
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import regress
+from regress.solvers.local import elimination
 from regress.verify import oracle
 from tests.test_regress.test_solvers.awkward import abalone
 
@@ -148,3 +149,13 @@ def test_the_search_stops_once_narrower_kernels_only_overfit():
     found = regress.local_fit(X, y)
     every = regress.local_fit(X, y, bandwidths=np.geomspace(0.02, 30, 30))
     assert found.errors.min() <= 1.01 * every.errors.min()
+
+
+@pytest.mark.parametrize("bandwidth", [0.04, 0.07, 0.1, 0.15])
+def test_an_indicator_column_needs_no_slow_route(bandwidth, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(-1, 2, 900), rng.uniform(0, 0.4, (900, 2))])
+    y = X.sum(axis=1) ** 2 + rng.normal(size=900)
+    monkeypatch.setattr(elimination, "predict", None)
+    found = regress.lwlr(X, y, X, bandwidth)
+    assert_allclose(found[:3], [exact(X, y, query, bandwidth) for query in X[:3]], rtol=0, atol=1e-12)
