@@ -82,6 +82,8 @@ class Argument:
             and (finding := links.sign(thread.sound, side.sign == ">"))
         ):
             self.findings[side] = finding
+        for named in thread.subjects if side.sign == r"\propto" and side.tree else ():
+            define(self.knowledge, named, side.tree, as_fallback=True)
         thread.head = thread.previous = thread.sound = side.tree
         thread.links, thread.subjects = int(side.sign in (r"\propto", r"\approx")), []
         thread.is_checked = thread.is_identity = False

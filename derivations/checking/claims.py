@@ -133,11 +133,17 @@ def repair(
     if not (answers or outcome.clash):
         return None
     for position in positions:
-        if not answers and outcome.clash and outcome.clash.doubts and outcome.clash.position != position:
+        # Where the clash may be our own misreading, an edit elsewhere that hides it shows nothing.
+        is_elsewhere = (
+            outcome.clash and outcome.clash.doubts and outcome.clash.position not in (position, None)
+        )
+        if is_elsewhere and not answers:
             continue
         for edit in edits(claim.trees[position], claim.context.names)[:MOST_EDITS]:
             changes_shape = edit.kind in ("transpose", "order")
-            if (allowed and not allowed(edit)) or not (may_change_shape if changes_shape else answers):
+            if (allowed and not allowed(edit)) or not (
+                may_change_shape and not is_elsewhere if changes_shape else answers
+            ):
                 continue
             if edit.kind == "order" and not answers and "multiply" not in str(outcome.clash):
                 continue

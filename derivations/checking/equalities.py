@@ -49,7 +49,11 @@ def equality(links: Links, thread: Thread, left: Node, right: Node, chain: Chain
     is_set_to_zero = any(
         side.tree and side.tree.is_zero and side.sign == "=" for side in chain.sides[position:]
     )
-    if is_set_to_zero and (scaled := links.compare(left, right, trials.proportion)).holds:
+    if (
+        is_set_to_zero
+        and not _has_coefficient(right)
+        and (scaled := links.compare(left, right, trials.proportion)).holds
+    ):
         return passed(scaled, "it is a multiple of the side before, and both are set to zero")
     following = chain.after(position)
     is_bridged = bool(following and not outcome.is_settled and links.compare(left, following).holds)
@@ -57,6 +61,14 @@ def equality(links: Links, thread: Thread, left: Node, right: Node, chain: Chain
     if finding.verdict is Verdict.UNREAD:
         return _slip_in_shapes(links, right) or _premise_of_model(links, thread, left, right) or finding
     return finding
+
+
+def _has_coefficient(tree: Node) -> bool:
+    """Whoever divides a gradient through before setting it to zero leaves no number in front."""
+    first = next(tree.core.terms()).children[0]
+    while first.kind in ("product", "either"):
+        first = first.children[0]
+    return first.kind in ("number", "fraction")
 
 
 def _agreement(left: Node, right: Node) -> str:
@@ -136,6 +148,8 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
     )
     if found := found or links.misdeduced(near, chain.implied) or _slip_in_shapes(links, right, left):
         return found
+    if convention := links.with_intercept(left, right):
+        return convention
     if chain.implied and not thread.links:
         return (
             unread(outcome)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from derivations.algebra.traversal import free_indices
+from derivations.algebra.expressions import Pi
+from derivations.algebra.traversal import contains, free_indices
 from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
 from derivations.proof.kernel import Counterexample, Verdict
@@ -49,8 +50,9 @@ def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
 
 
 def is_aligned(reading: Reading) -> bool:
-    """Whether both sides have the same free indices."""
-    return len(reading.expressions) > 2 or len(set(map(free_indices, reading.expressions))) == 1
+    """Whether both sides have the same free indices, and π in both or neither: constants get dropped."""
+    marks = {(free_indices(side), contains(side, Pi())) for side in reading.expressions}
+    return len(reading.expressions) > 2 or len(marks) == 1
 
 
 def is_closed(outcome: Outcome, may_lose: bool = False) -> bool:

@@ -1,7 +1,7 @@
 """Which side of an equality names something, and what the document means by that name from then on."""
 
 from derivations.reading.context import Definition, Knowledge
-from derivations.reading.syntax import Node
+from derivations.reading.syntax import Node, added
 
 _BUILT_IN = ("blackboard E", "var", "cov", "script N")
 
@@ -59,3 +59,8 @@ def define(knowledge: Knowledge, subject: Node, body: Node | None, as_fallback: 
     )
     if body or not is_value:
         knowledge.define(Definition(subject, body, (body or subject).at, is_value), as_fallback)
+    if body and name.letter in ("y", "Y") and body.kind == "add" and len(body.children) > 1:
+        *fit, noise = body.children  # y = Xθ + ε also says what ε is
+        if noise.text == "+" and noise.children[0].name.letter == "epsilon":
+            residual = added(*subject.terms(), Node("term", (added(*fit),), "-"))
+            knowledge.define(Definition(noise.children[0], residual, body.at, is_value=True))

@@ -25,7 +25,8 @@ _NOT_TEX = re.compile(
 )
 _NOT_MARKDOWN = re.compile(
     r"^[ \t>]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[^\n`]*)\n(?P<body>.*?)(?:^[ \t>]*(?P=fence)|\Z)"
-    r"|<!--.*?(?:-->|\Z)|(?<![$`])`[^`\n$][^`\n]*`(?!\$)|(?<!\{math\})`\$[^`\n]*`|^[ \t]*(?:>[ \t]?)+(?![=0])",
+    r"|<!--.*?(?:-->|\Z)|(?<![$`])`[^`\n$][^`\n]*`(?!\$)|(?<!\{math\})`\$[^`\n]*`"
+    r"|^[ \t]*(?:>[ \t]?)+(?![=0])",
     re.DOTALL | re.MULTILINE,
 )
 _PROSE_FENCE = re.compile(r"\{(?:admonition|note|tip|warning|important|margin|dropdown|prf:|hint|topic)")

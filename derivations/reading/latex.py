@@ -65,9 +65,11 @@ def _marks(tokens: Sequence[Token]) -> tuple[str, ...]:
 
 def _without_rules(cell: Sequence[Token]) -> Sequence[Token]:
     """Dashes and bars that only draw a row or a column."""
-    if all(token.text in ("-", "|") for token in cell):
+    is_rule = [set(token.text) <= set("-| ") for token in cell]
+    if all(is_rule):
         return ()
-    return cell[1:-1] if cell[0].text == cell[-1].text == "-" else cell
+    is_ruled = is_rule[0] and is_rule[-1] and cell[0].text != "|"
+    return cell[is_rule.index(False) : len(cell) - is_rule[::-1].index(False)] if is_ruled else cell
 
 
 def _is_d(token: Token) -> bool:
@@ -205,6 +207,8 @@ class _Parser:
         return tuple(self.inner(part) for part in split(tokens, ",") if part)
 
     def indexed(self, token: Token, below: Sequence[Token], above: Sequence[Token]) -> Prefix:
+        if len(below) == 3 and below[1].text == r"\in" and below[0].text in tuple("ijk") and not above:
+            below, above = below[:1], below[2:]  # a set of positions is an axis of its own
         limits = re.fullmatch(
             r"([a-z](?:,?[a-z])?|ell)?(?:=(\d))?(?:(?:,?\1|\\\\\1)?\\ne([ijkl]))?", spelled(below)
         )
@@ -345,7 +349,7 @@ class _Parser:
         if later or not (self.peek().text == "(" or is_bracket_call):
             for script in later:
                 node = self.raised(node, script)
-            return node
+            return self.postfix(node)
         opening = self.take()
         if name.letter == "E" and ((is_bracket_call and opening.text != "(") or self.peek().accent == "hat"):
             name = name._replace(letter="blackboard E")
@@ -358,9 +362,11 @@ class _Parser:
         return Node("apply", (as_call, as_product), name=name, at=token.at)
 
     def postfix(self, node: Node) -> Node:
-        while self.peek().text in ("^", "_", "'"):
+        while self.peek().text in ("^", "_", "'", "!"):
             script = self.take()
-            if script.text == "'":
+            if script.text == "!":
+                node = Node("call", (node,), name=Name("factorial"), at=node.at)
+            elif script.text == "'":
                 is_scalar = node.kinds & {"fraction", "function", "power"} and not any(
                     n.is_capital or n.bold for n in node.names
                 )

@@ -74,7 +74,7 @@ def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: 
 
 
 def _is_plain_scalar(node: Node) -> bool:
-    return node.core.kind in ("name", "number", "ones")
+    return node.core.kind in ("name", "number") and all(map(str.isdecimal, node.core.name.marks))
 
 
 class Meaning:
@@ -156,24 +156,24 @@ class Meaning:
         return self.drafting.filled(e.Ones, array.rows, array.columns)
 
     def _product(self, node: Node, scope: Scope) -> Draft:
-        drafting, after_dot = self.drafting, False
-        factors: list[Draft] = []
+        """A written dot binds less tightly than standing side by side: y · Xθ is yᵀ(Xθ)."""
+        drafting = self.drafting
+        runs: list[list[Draft]] = [[]]
         for child in node.children:
             if child.kind == "dot":
-                after_dot = True
-                continue
-            factor = drafting.number(0) if child.is_zero else self.of(child, scope)
-            if after_dot and factors:
-                left = drafting.times(*factors)
-                if all(part.is_vector and part.columns.is_one for part in (left, factor)):
-                    if self.choose("a dot between vectors", ["inner", "entrywise"]) == "inner":
-                        factors = [drafting.transpose(left)]
-                    else:
-                        drafting.alike(left, factor, "cannot multiply {} by {}")
-                        factors, factor = [], drafting.make(e.Hadamard, (left, factor), like=left)
-            factors.append(factor)
-            after_dot = False
-        return drafting.times(*factors)
+                runs.append([])
+            else:
+                runs[-1].append(drafting.number(0) if child.is_zero else self.of(child, scope))
+        left, *rest = (drafting.times(*run) for run in runs if run)
+        for right in rest:
+            if not all(part.is_vector and part.columns.is_one for part in (left, right)):
+                left = drafting.times(left, right)
+            elif self.choose("a dot between vectors is an inner product", [True, False]):
+                left = drafting.times(drafting.transpose(left), right)
+            else:
+                drafting.alike(left, right, "cannot multiply {} by {}")
+                left = drafting.make(e.Hadamard, (left, right), like=left)
+        return left
 
     def _entrywise(self, node: Node, scope: Scope) -> Draft:
         left, right = self.parts(node, scope)

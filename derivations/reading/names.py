@@ -14,7 +14,7 @@ from derivations.reading.syntax import Name, Node, Unreadable, product
 from derivations.reading.usage import undecorated
 
 FUNCTION_LETTERS = frozenset({*"fghlJLEFQ", "ell", "phi", "var", "cov", *PROBABILITIES})
-RECENT = 3000  # characters; an older definition may have been replaced in words or in a picture
+RECENT = 5000  # characters; an older definition may have been replaced in words or in a picture
 
 Parameter = tuple[str, str, tuple[str, ...]]
 
@@ -263,7 +263,9 @@ class Names:
         options: list[Definition | Node | None] = [*self.versions(node, scope)]
         if len(node.children) == 1 and (not options or letter in ("h", "f")):
             options += _usual_meanings(node, self.context.letters)
-        is_fixed = letter == "phi" and not any(name.letter in PARAMETERS for name in node.names)
+        is_fixed = letter in ("phi", "factorial") and not any(
+            name.letter in PARAMETERS for name in node.names
+        )
         if not scope.in_derivative or (is_fixed and "x" not in self.context.declarations.variables):
             is_shared = len(self.context.written_sides) > 1 and all(
                 key in side for side in self.context.written_sides
@@ -317,7 +319,9 @@ class Names:
                 return self.picked(self.symbols.symbol(Name(node.name.letter.capitalize()), "matrix"), slots)
             shape = (*axes, *[self.drafting.axis("1")] * 2)[:2]
             traits = frozenset(
-                {"positive"} if node.name.letter in (*PROBABILITIES, "L", "f", "script L") else ()
+                {"positive"}
+                if node.name.letter in (*PROBABILITIES, "factorial", "L", "f", "script L")
+                else ()
             )
             self.unknown[outline] = Draft(
                 e.Symbol, (f"{node.name}(…){len(self.unknown) or ''}", shape, traits), *shape

@@ -40,7 +40,9 @@ def _reaches(prefix: Prefix, rest: Sequence[Node | Prefix]) -> list[int]:
         simple = next((k for k, item in enumerate(rest[:stop]) if k and not _is_simple(item)), stop)
         return [1, simple, stop]
     if prefix.kind == "derivative":
-        return [1, whole] if _is_call(rest[0]) else [whole, stop, 1]
+        if _is_call(rest[0]):
+            return [1, whole]
+        return [whole, stop] if rest[0].kind == "transpose" else [whole, stop, 1]
     if rest[0].kind == "brackets":
         return [1, whole]
     follower = rest[stop] if stop < whole else None

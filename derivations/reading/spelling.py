@@ -62,8 +62,8 @@ _DROPPED = _commands(
 _DROPPED_WITH_ARGUMENT = _commands(
     "label eqref ref color textcolor colorbox vspace phantom hphantom vphantom footnote cite"
 )
-_BOLD = _commands("mathbf boldsymbol bm pmb vec bold mathbfit symbf overrightarrow boldmath")
-_UPRIGHT = _commands("mathrm operatorname mathsf mathit mathtt")
+_BOLD = _commands("mathbf boldsymbol bm pmb vec bold mathbfit symbf overrightarrow boldmath mat vect vct mb")
+_UPRIGHT = _commands("mathrm operatorname operatornamewithlimits mathsf mathit mathtt")
 _TEXT = _commands(
     "text textrm textit textbf textsf texttt textnormal mbox hbox intertext shortintertext emph"
 )
@@ -272,8 +272,8 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
         style = "script " if text in _SCRIPT else "blackboard "
         return [
             item._replace(text=style + item.text)
-            if item.kind == "letter" and item.text not in "IT"
-            else item._replace(bold=item.kind == "number")
+            if item.kind == "letter" and item.text not in ("IT" if text in _SCRIPT else "IXYW")
+            else item._replace(bold=item.kind == "number" or item.text in "XY")
             for item in _pop_operand(pending)
         ]
     if text in _ACCENTS:

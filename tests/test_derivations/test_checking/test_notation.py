@@ -44,20 +44,25 @@ IDENTITIES = [
     r"\frac{\mathrm{d}}{\mathrm{d}\theta}\, \theta^T X^T X\theta = «2¦3» X^T X\theta",
     r"\nabla_\theta \tfrac12 (X\theta - y)^T(X\theta - y) = X«^T¦» (X\theta - y)",
     r"\frac{\partial^2}{\partial\theta\,\partial\theta^T} \|y - X\theta\|^2 = «2¦4» X^T X",
-    r"\frac{\partial}{\partial\theta_j} \frac{1}{2}\sum_i (x_i^T\theta - y_i)^2 = «¦-»\sum_i (x_i^T\theta - y_i) x_{ij}",
+    r"\frac{\partial}{\partial\theta_j} \frac{1}{2}\sum_i (x_i^T\theta - y_i)^2"
+    r" = «¦-»\sum_i (x_i^T\theta - y_i) x_{ij}",
     r"\frac{\partial}{\partial\sigma^2} \frac{y^T y}{2\sigma^2} = -\frac{y^T y}{2\sigma^«4¦3»}",
     r"\nabla_A \operatorname{tr}(AB) = «¦2»B^\top",
     r"\nabla_A \log|A| = «¦-»A^{-T}",
     r"\mathrm{tr}\, ABC = \text{Tr}(«CAB¦CBA»)",
     r"\|X\|_F^2 = «¦2»tr(X^TX)",
     r"\det(AB)^{-1} = «1¦2»/(|A|\det B)",
-    r"\ln\prod_{i=1}^n \frac{1}{\sqrt{2\pi}\sigma} e^{-y_i^2/2\sigma^2} = -\frac n2\log 2\pi\sigma^2 «-¦+» \frac{y^Ty}{2\sigma^2}",
-    r"log\,\mathcal{N}(y_i \mid \mu, \sigma^2) = -\log\sqrt{2\pi\sigma^2} - {(y_i - \mu)^2 \over «2¦»\sigma^2}",
+    r"\ln\prod_{i=1}^n \frac{1}{\sqrt{2\pi}\sigma} e^{-y_i^2/2\sigma^2}"
+    r" = -\frac n2\log 2\pi\sigma^2 «-¦+» \frac{y^Ty}{2\sigma^2}",
+    r"log\,\mathcal{N}(y_i \mid \mu, \sigma^2)"
+    r" = -\log\sqrt{2\pi\sigma^2} - {(y_i - \mu)^2 \over «2¦»\sigma^2}",
     r"\underbrace{y^T X\theta}_{\text{a scalar}} + \theta^T X^T y = \color{red}{«2¦3»}\, y^T X \theta",
     r"\begin{pmatrix} a & b \\ c & d \end{pmatrix}\begin{pmatrix} 1 \\ 2 \end{pmatrix}"
     r" = \left[\begin{array}{c} a «+¦-» 2b \\ c + 2d \end{array}\right]",
-    r"\arg\min_\theta \|y - X\theta\|^2 = \underset{\theta}{\operatorname{argmax}}\; 2y^T X\theta «-¦+» \|X\theta\|^2",
-    r"\mathop{argmax}\limits_\theta \exp(-\|y - X\theta\|^2) = \arg\min_\theta \tfrac{1}{2n}\|y «-¦+» X\theta\|^2",
+    r"\arg\min_\theta \|y - X\theta\|^2"
+    r" = \underset{\theta}{\operatorname{argmax}}\; 2y^T X\theta «-¦+» \|X\theta\|^2",
+    r"\mathop{argmax}\limits_\theta \exp(-\|y - X\theta\|^2)"
+    r" = \arg\min_\theta \tfrac{1}{2n}\|y «-¦+» X\theta\|^2",
     r"\arg\min_\theta \|y - X\theta\|^2 + \lambda\|\theta\|^2 = (X^TX «+¦-» \lambda I_d)^{-1}X^Ty",
     r"\|y - X\theta\|^2 = \|X\theta\|^2 - «2¦»y^TX\theta + \text{const}",
     r"‖y − Xθ‖² = yᵀy «−¦+» 2·yᵀXθ + ‖Xθ‖²",
