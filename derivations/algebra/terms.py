@@ -17,6 +17,7 @@ from derivations.effort import spend
 from derivations.errors import DerivationError, TooLarge
 
 MOST_TERMS = 400
+_COST_OF_A_TERM = 25  # arithmetic in SymPy is that much slower than an operation of the kernel
 Word = tuple[e.Expr, ...]
 ONE = sympy.S.One
 
@@ -220,7 +221,7 @@ class Rewriter:
     def _joined(self, coefficient: Scalar, word: Word) -> Term:
         """Cancel what stands side by side, and move each 1×1 stretch into the coefficient."""
         kept: list[e.Expr] = []
-        spend(2 + len(word))
+        spend(_COST_OF_A_TERM + len(word))
         for letter in word:
             match kept[-1:], letter:
                 case [e.Diag(weights)], e.Ones() if weights.shape[1] == 1:

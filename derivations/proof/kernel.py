@@ -18,7 +18,7 @@ from derivations.proof.polynomials import Unsupported
 from derivations.proof.values import Numbers
 
 MOST_PROOF_OPERATIONS = 150_000
-_EQUALITY_POINTS = 6
+_EQUALITY_POINTS = 7
 _SIGN_POINTS = 40  # an inequality can fail on a small part of its domain, unlike an identity
 _ATTEMPTS = 150
 

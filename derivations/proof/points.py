@@ -13,6 +13,8 @@ from derivations.proof.evaluate import Point
 from derivations.proof.values import Numbers, identity
 
 LARGEST_DEGREE = 24
+_EITHER, _MINUS, _PLUS = (-1, 1), (-1,), (1,)
+_STYLES = [(_EITHER, 1), (_MINUS, 1), (_EITHER, 1), (_PLUS, 1), (_MINUS, 2**14), (_PLUS, 2**14)]
 
 
 @lru_cache(maxsize=4096)
@@ -89,10 +91,10 @@ def sample_points(*exprs: e.Expr) -> Iterator[Point]:
             gaps[len(dims) - 1] = sum(accumulate(gaps[: len(dims) - 1])) + 1
 
         def draws(attempt: int = attempt) -> Callable[[], fmpq]:
-            # Later points vary each symbol's sign and scale, to get inside narrow domains such as log(y −
-            # Xθ).
-            signs = [(-1, 1), (-1,), (-1, 1), (1,)][attempt if attempt < 4 else random.choice((0, 1, 3, 3))]
-            unit = fmpq(1, 512) * (1 if attempt < 6 else fmpq(32) ** random.randint(-1, 1))
+            # Later points vary each symbol's sign and scale, to reach narrow domains and distant kinks.
+            style = attempt if attempt < len(_STYLES) else random.choice((0, 1, 3, 3))
+            signs, scale = _STYLES[style]
+            unit = fmpq(scale, 512) * (1 if attempt < 8 else fmpq(32) ** random.randint(-1, 1))
             return lambda: unit * random.choice(signs) * random.randint(64, 1023)
 
         yield _point(exprs, dict(zip(order, accumulate(gaps), strict=False)), random, draws)

@@ -76,6 +76,7 @@ FALSE = [
     (Inverse(A) * A.T, I),
     (Apply("sqrt", a**2), a),
     (Apply("abs", a), a),
+    (Apply("abs", a + 100), a + 100),
     (Apply("exp", half * log(a**2)), a),
     (Derivative(t.T * A * t, t), 2 * A * t),
     (Derivative(Trace(A * S), S), A.T),

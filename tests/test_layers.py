@@ -1,0 +1,86 @@
+"""The direction of imports inside each package, those inside functions included."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# A module imports only from its own package and from the lines above its own.
+LAYERS = {
+    "derivations": [
+        ["errors", "names", "language"],
+        ["effort", "notation"],
+        ["algebra"],
+        ["proof", "reading"],
+        ["steps", "checking"],
+        ["writing"],
+        ["script"],
+        ["stages", "derivation"],
+        ["deriving", "standards"],
+        ["__init__"],
+    ],
+    "regress": [
+        ["errors", "_generated"],
+        ["rows", "output", "verify"],
+        ["arithmetic", "convert", "inference"],
+        ["distributed", "report"],
+        ["inputs"],
+        ["results", "tables"],
+        ["linalg"],
+        ["solvers"],
+        ["comparison"],
+        ["__init__"],
+        ["estimators", "plots", "selfcheck"],
+        ["cli"],
+        ["__main__"],
+    ],
+}
+# Only for the annotation Fit: nothing is imported at run time.
+EXCEPTIONS = {"derivations": set(), "regress": {("report", "results")}}
+
+
+def imported(path):
+    """The dotted names that a file imports."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def imported_by(folder):
+    return {".".join(name[:2]) for path in (ROOT / folder).rglob("*.py") for name in imported(path)}
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_run_one_way(package):
+    height = {name: at for at, names in enumerate(LAYERS[package]) for name in names}
+    upward = set()
+    for path in (ROOT / package).rglob("*.py"):
+        home = path.relative_to(ROOT / package).parts[0].removesuffix(".py")
+        assert home in height, f"{home} has no layer"
+        for top, *rest in imported(path):
+            other = rest[0] if rest and rest[0] in height else "__init__"
+            if top == package and other != home and height[other] >= height[home]:
+                upward.add((home, other))
+    assert upward == EXCEPTIONS[package]
+
+
+def test_derivations_never_imports_regress():
+    assert not [name for name in imported_by("derivations") if name.startswith("regress")]
+
+
+def test_the_verifier_shares_no_code_with_the_solvers():
+    own = {name for name in imported_by("regress/verify") if name.startswith("regress")}
+    assert own <= {"regress.errors", "regress.verify"}
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, regress; regress.ols, regress.ridge; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"sympy", "hypothesis", "sklearn", "numba"} & set(loaded.split())
