@@ -17,7 +17,7 @@ from derivations.reading.syntax import Node
 
 READINGS = 48
 EVALUATIONS = 12
-MOST_EDITS = 400
+_EDIT_WORK = 30_000  # edits tried, times the size of the claim
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,7 @@ def repair(
     may_change_shape = (claim.context.is_matrix_algebra or bool(outcome.clash)) and not has_blocks
     if not (answers or outcome.clash):
         return None
+    size = sum(len(tree.nodes) for tree in claim.trees)
     for position in positions:
         # Where the clash may be our own misreading, an edit elsewhere that hides it shows nothing.
         is_elsewhere = (
@@ -139,7 +140,7 @@ def repair(
         )
         if is_elsewhere and not answers:
             continue
-        for edit in edits(claim.trees[position], claim.context.names)[:MOST_EDITS]:
+        for edit in edits(claim.trees[position], claim.context.names)[: _EDIT_WORK // size]:
             changes_shape = edit.kind in ("transpose", "order")
             if (allowed and not allowed(edit)) or not (
                 may_change_shape and not is_elsewhere if changes_shape else answers

@@ -9,6 +9,7 @@ from derivations.reading.syntax import Name, Node
 
 PARAMETERS = ("theta", "beta", "w", "omega", "Theta", "W", "b", "B", "mu", "sigma", "a", "alpha", "Sigma")
 PROBABILITIES = frozenset({"p", "P", "Pr", "blackboard P"})
+_USUAL_UNKNOWNS = frozenset({"theta", "beta", "w", "Theta", "a", "b", "mu", "sigma"})
 _VERSIONS = 4
 
 Key = tuple[str, str, tuple[str, ...]]
@@ -57,7 +58,7 @@ class Knowledge:
         name = node.name
         is_variable = name.letter in self.declarations.variables and (name.letter != "y" or not name.accent)
         return node.kind == "name" and (
-            name.letter in PARAMETERS or (is_variable and name.accent in ("", "hat", "*"))
+            name.letter in _USUAL_UNKNOWNS or (is_variable and name.accent in ("", "hat", "*"))
         )
 
     def lookup(self, key: Key) -> list[Definition]:
@@ -139,7 +140,10 @@ class Context:
 
 
 def _is_same(first: Name, second: Name) -> bool:
-    """Indices and case aside: xᵢ is part of X."""
-    return (first.letter.lower(), first.accent) == (second.letter.lower(), second.accent) and [
-        mark for mark in first.marks if mark.isdecimal()
-    ] == [mark for mark in second.marks if mark.isdecimal()]
+    """Indices aside, and xᵢ is part of X."""
+
+    def stem(name: Name) -> tuple[str, ...]:
+        letter = name.letter.lower() if name.letter in ("X", "Y", "Phi") else name.letter
+        return letter, name.accent, *filter(str.isdecimal, name.marks)
+
+    return stem(first) == stem(second)

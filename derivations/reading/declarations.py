@@ -202,7 +202,7 @@ def declarations_of(document: Document, chains: Sequence[Chain]) -> Declarations
             found.transposed.add(node.children[0].name.letter)
         elif node.kind == "power" and node.children[1].kind == "add":
             found.has_inverse |= "transpose" in node.children[0].kinds
-        elif node.kind == "call" and node.name.letter in ("L", "ell", "script L", "J"):
+        elif node.kind == "call" and node.name.letter in ("L", "ell", "script L", "J", "E"):
             found.variables |= {name.letter for name in node.children[0].names if name.letter not in "xyXY"}
         elif node.kind in ("derivative", "optimum"):
             found.variables |= {name.letter for variable in node.children[1:] for name in variable.names}

@@ -25,6 +25,7 @@ _NOT_TEX = re.compile(
 )
 _NOT_MARKDOWN = re.compile(
     r"^[ \t>]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[^\n`]*)\n(?P<body>.*?)(?:^[ \t>]*(?P=fence)|\Z)"
+    r"|(?P<inline>\$`[^`\n]+`\$)"
     r"|<!--.*?(?:-->|\Z)|(?<![$`])`[^`\n$][^`\n]*`(?!\$)|(?<!\{math\})`\$[^`\n]*`"
     r"|^[ \t]*(?:>[ \t]?)+(?![=0])",
     re.DOTALL | re.MULTILINE,
@@ -59,7 +60,7 @@ def _blank(text: str) -> str:
 
 def _hide_in_markdown(match: re.Match[str]) -> str:
     if not match["fence"]:
-        return _blank(match[0])
+        return match["inline"] or _blank(match[0])
     head, body = match[0][: match.start("body") - match.start()], match["body"]
     tail = match[0][len(head) + len(body) :]
     if match["language"].strip() in ("math", "{math}", "katex") and tail:

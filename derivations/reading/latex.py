@@ -15,6 +15,7 @@ from derivations.reading.syntax import Kind, Name, Node, Unreadable, product
 from derivations.reading.tokens import NESTING, Token
 
 SIDE_TOKENS = 1500
+_HEIGHT = 100
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}", r"\langle": r"\rangle"}
 _TIMES = frozenset({r"\cdot", r"\times", "*", "."})
 _ENDS = frozenset({"", "+", "-", ",", ";", "=", r"\odot", r"\oslash", *CLOSING.values()})
@@ -32,7 +33,10 @@ class Habits:
 def parse(tokens: Sequence[Token], habits: Habits) -> Node:
     if len(tokens) > SIDE_TOKENS:
         raise Unreadable(f"one side has more than {SIDE_TOKENS} tokens", tokens[0].at)
-    return _Parser(tokens, habits, 0).whole()
+    tree = _Parser(tokens, habits, 0).whole()
+    if tree.height > _HEIGHT:
+        raise Unreadable("the formula is nested too deeply", tokens[0].at)
+    return tree
 
 
 def split(tokens: Sequence[Token], *separators: str) -> list[list[Token]]:

@@ -73,6 +73,7 @@ _ACCENTS = {
     "\\" + name: name.removeprefix("wide").replace("overline", "bar")
     for name in ("hat", "widehat", "bar", "overline", "tilde", "widetilde", "check", "dot")
 }
+_STYLES = 8  # fonts and accents on one letter
 _BRACKETS = {r"\norm": (r"\|", r"\|"), r"\abs": ("|", "|")}
 _MATRICES = frozenset({"matrix", "bmatrix", "pmatrix", "Bmatrix", "smallmatrix", "array", "vmatrix"})
 
@@ -173,7 +174,7 @@ def _text(command: Token, argument: tuple[Token, ...], before: Sequence[Token]) 
         return [_word(command, text)._replace(bold=command.text == r"\textbf")]
     if text.lstrip("\\") in GREEK:
         return _restyled(normalise(argument), bold=command.text == r"\textbf")
-    return [command._replace(kind="text", text=text)] if text else []
+    return [command._replace(kind="text", text=text + " ")] if text else []
 
 
 def _upright(argument: Sequence[Token]) -> list[Token]:
@@ -219,9 +220,13 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
 def _pop_operand(pending: list[Token]) -> list[Token]:
     """An argument, where `^\\mathrm{T}` and `\\hat\\mathbf{x}` count as one."""
     taken: list[Token] = []
-    while len(pending) > 1 and (
-        pending[-1].text in _ACCENTS
-        or any(pending[-1].text in fonts for fonts in (_BOLD, _UPRIGHT, _TEXT, _SCRIPT, _BLACKBOARD))
+    while (
+        len(pending) > 1
+        and len(taken) < _STYLES
+        and (
+            pending[-1].text in _ACCENTS
+            or any(pending[-1].text in fonts for fonts in (_BOLD, _UPRIGHT, _TEXT, _SCRIPT, _BLACKBOARD))
+        )
     ):
         taken.append(pending.pop())
     return normalise([*taken, pending.pop()] if taken else pop_argument(pending))
@@ -286,7 +291,7 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
             and all(item.text in ("^", "_", "'") for item in items[1:])
         ):
             return [items[0]._replace(accent=items[0].accent + _ACCENTS[text]), *items[1:]]
-        return [token._replace(kind="letter", text=spelled(items), accent="wide " + _ACCENTS[text])]
+        return [token._replace(kind="letter", text=f"({spelled(items)})", accent="wide " + _ACCENTS[text])]
     if text in (r"\underbrace", r"\overbrace"):
         items = _pop_operand(pending)
         if pending and pending[-1].text in ("^", "_"):

@@ -67,13 +67,29 @@ Kind = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Node:
     kind: Kind
     children: tuple[Node, ...] = ()
     text: str = ""
     name: Name = field(default=Name(""))
-    at: int = field(default=0, compare=False)
+    at: int = 0
+
+    @cached_property
+    def _outline(self) -> int:
+        # Alternatives share their parts, so comparing trees part by part would take exponential time.
+        return hash((self.kind, self.text, self.name, *(child._outline for child in self.children)))
+
+    def __hash__(self) -> int:
+        return self._outline
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the two are written alike, wherever they stand."""
+        return isinstance(other, Node) and self._outline == other._outline
+
+    @cached_property
+    def height(self) -> int:
+        return 1 + max((child.height for child in self.children), default=0)
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:

@@ -116,6 +116,13 @@ def test_code_and_comments_are_not_mathematics():
     assert check(f"```math\n{slip.strip('$')}\n```").steps[0].line == 2
 
 
+def test_inline_mathematics_as_github_writes_it():
+    report = check(
+        r"Let $`a \in \mathbb{R}^{n \times n}`$, $`b \in \mathbb{R}^{n \times n}`$. $`a + ab = a + ba`$"
+    )
+    assert [step.verdict for step in report.steps] == ["wrong"]
+
+
 def test_the_column_is_where_the_right_side_starts():
     text = r"因此 $2a &=& \; \left(a + a\right)$"
     assert check(text).steps[0].column == text.index(r"\left") + 1
