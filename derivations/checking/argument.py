@@ -43,7 +43,8 @@ class Argument:
             return
         # A slope is often given before the intercept that it was derived with.
         is_intercept = any(name.accent == "bar" for name in body.names) and body.kind == "add"
-        if is_intercept or not self.knowledge.is_unknown(subject):
+        is_remark = chain.aside or not chain.formula.display
+        if is_intercept if self.knowledge.is_unknown(subject) else is_remark:
             define(self.knowledge, subject, body)
 
     def chain(self, chain: Chain) -> None:

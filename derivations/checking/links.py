@@ -15,6 +15,7 @@ from derivations.reading.calculus import likely_variables
 from derivations.reading.context import Context, Knowledge
 from derivations.reading.names import RECENT
 from derivations.reading.syntax import ZERO, Node, added
+from derivations.reading.usage import DESIGNS
 
 CHANGED = "this step changes the value"
 _PREMISE_READINGS = 16
@@ -28,6 +29,13 @@ def is_slip(edit: Edit) -> bool:
 def is_written_slip(edit: Edit) -> bool:
     """Far from a definition, people take constants into λ or leave them out without a word."""
     return edit.kind not in ("term", "scale")
+
+
+def _is_plain_clash(outcome: Outcome, left: Node, right: Node) -> bool:
+    """A clash about the data matrix, whose shape is sure, among the same names as in the row before."""
+    if not outcome.clash or outcome.clash.doubts or outcome.refuted or right.kinds & {"stack", "derivative"}:
+        return False
+    return right.names <= left.names and any(name.letter in DESIGNS for name in right.names)
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,8 @@ class Links:
             variables = [*optimum.children[1:]] or likely_variables(self.knowledge.closure([optimum]))
             if not optimum.text.startswith("arg") or len(variables) != 1:
                 return Outcome(
-                    Claim((), test, context), obstacle=f"the value of this {optimum.text} is not worked out"
+                    Claim((left, right), test, context),
+                    obstacle=f"the value of this {optimum.text} is not worked out",
                 )
             return self.deduce(stationary(optimum.children[0], variables[0], self.at), variables[0], value)
         elif left.has_constant or right.has_constant:
@@ -71,6 +80,8 @@ class Links:
 
     def deduce(self, premise: Premise, left: Node, right: Node) -> Outcome:
         context = self.context([premise.left, premise.right], [left, right])
+        if self.knowledge.is_unknown(left.core):  # it is being solved for, whatever it was said to be before
+            context.variables.add(self.knowledge.key(left.core))
         trees = (premise.left, premise.right, left, right)
         return attempt(Claim(trees, trials.implication, context, merge_hats=True, readings=_PREMISE_READINGS))
 
@@ -152,12 +163,7 @@ class Links:
                 edit = replace(lost, words="with this term kept")
             if is_closed(outcome, may_lose=bool(edit) or is_bridged):
                 return wrong(outcome, CHANGED, edit)
-            if (
-                is_bridged
-                and outcome.clash
-                and not (outcome.refuted or outcome.clash.doubts)
-                and right.names <= left.names
-            ):
+            if is_bridged and _is_plain_clash(outcome, left, right):
                 return wrong(outcome, CHANGED)
         return unread(outcome)
 

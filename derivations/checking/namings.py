@@ -69,6 +69,9 @@ def _restatement(
     is_model = subject.name.letter in ("h", "f", "g")
     if is_model or links.cues.is_defined or written != meant or len(body.nodes) < _SMALLEST_RESTATEMENT:
         return None
+    if any(mark.isdecimal() for name in body.names - old.body.names for mark in name.marks):
+        return None  # an intercept has been split off
+        return None
     has_penalty = any(name.letter in ("lambda", "alpha") for name in body.names)
 
     def is_unintended(edit: Edit) -> bool:

@@ -57,6 +57,7 @@ class Knowledge:
         """Whether an equation with this alone on its left solves for it, and does not name something new."""
         name = node.name
         is_variable = name.letter in self.declarations.variables and (name.letter != "y" or not name.accent)
+        is_variable |= name.letter in PARAMETERS and bool(name.accent)
         return node.kind == "name" and (
             name.letter in _USUAL_UNKNOWNS or (is_variable and name.accent in ("", "hat", "*"))
         )

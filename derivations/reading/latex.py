@@ -252,7 +252,9 @@ class _Parser:
         at = token.at
         if token.kind == "number":
             if token.text in ("0", "1") and (token.bold or self.peek().text == "_"):
-                size = Name("", marks=(spelled(self.take().arguments[0]),) if self.peek().text == "_" else ())
+                size = Name(
+                    "", marks=(spelled(self.take().arguments[0]),) if self.peek().text == "_" else ("",)
+                )
                 return Node("ones" if token.text == "1" else "number", text=token.text, name=size, at=at)
             if len(token.text) > 30:
                 raise Unreadable("a number has more than 30 digits", at)

@@ -163,7 +163,9 @@ class Meaning:
             if child.kind == "dot":
                 runs.append([])
             else:
-                runs[-1].append(drafting.number(0) if child.is_zero else self.of(child, scope))
+                runs[-1].append(
+                    drafting.number(0) if child.is_zero and not child.name.marks else self.of(child, scope)
+                )
         left, *rest = (drafting.times(*run) for run in runs if run)
         for right in rest:
             if not all(part.is_vector and part.columns.is_one for part in (left, right)):

@@ -216,7 +216,7 @@ class Names:
         ):
             return [as_call]
         if node.name.letter == "sigma" and not is_simple and not versions:
-            return [as_product, as_call]
+            return [as_call, as_product] if "transpose" in call.kinds else [as_product, as_call]
         if any(old.head.kind == "call" for old in versions) or (
             is_function_name(node.name) and not node.name.bold
         ):

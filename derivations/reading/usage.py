@@ -113,6 +113,8 @@ class Usage:
             ):
                 is_likely = not was_wide and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra)
                 usual.insert(0 if is_likely else 2, "scalar")
+        elif stated == ["matrix"]:
+            usual = ["column"]
         elif letter in _USUALLY_SCALAR and not is_array:
             usual = ["column", "scalar"] if is_wide else ["scalar", "column"][: 1 + was_wide]
         elif name in self.narrow and not (is_wide or is_array):
