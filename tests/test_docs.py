@@ -18,7 +18,8 @@ GENERATED = ROOT / "docs" / "derivations"
 def generated_pages():
     rows = "".join(f"| [`{name}`]({name}.md) | {entry.title} |\n" for name, entry in STANDARD.items())
     index = (
-        "# The standard derivations\n\nEach page is the output of `regress derive NAME --format markdown`.\n\n"
+        "# The standard derivations\n\nEach page is the output of `regress derive NAME --format "
+        "markdown`.\n\n"
         f"| Name | Subject |\n|---|---|\n{rows}"
     )
     return {"README.md": index} | {f"{name}.md": standard(name).to_markdown() for name in STANDARD}
