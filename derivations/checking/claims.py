@@ -129,7 +129,9 @@ def repair(
     hopeful = [reading for reading in plain if all(map(_only_scales, strangers(claim, reading)[1]))]
     answers = [reading.choices.answers for reading in sorted(hopeful, key=lambda one: bool(one.doubts))[:2]]
     has_blocks = any("stack" in tree.kinds for tree in claim.trees)  # dots leave their orientation open
-    may_change_shape = (claim.context.is_matrix_algebra or bool(outcome.clash)) and not has_blocks
+    has_arrays = any(not symbol.is_scalar for reading in hopeful for symbol in symbols(*reading.expressions))
+    has_arrays &= claim.context.is_matrix_algebra or not claim.context.ranges
+    may_change_shape = (has_arrays or bool(outcome.clash)) and not has_blocks
     if not (answers or outcome.clash):
         return None
     size = sum(len(tree.nodes) for tree in claim.trees)

@@ -163,9 +163,9 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
 
 def _false_identity(links: Links, outcome: Outcome, stands_alone: bool) -> Finding | None:
     """The same letters on both sides, and no "if" before it: it was meant to hold always."""
-    if outcome.claim.test is not trials.identity:
+    if outcome.claim.test is trials.implication:
         return None
-    left, right = outcome.claim.trees
+    left, right = outcome.claim.trees[:2]
     letters, others = (
         {letter.lower() for letter in links.premises.letters([side])} for side in (left, right)
     )

@@ -101,7 +101,11 @@ class Links:
         return None, near
 
     def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
-        for position, (premise, outcome) in enumerate(near[:2]):
+        # A line has two normal equations, and the one for its intercept comes first.
+        is_line = any(
+            name.accent == "bar" for _, outcome in near[:1] for name in outcome.claim.trees[3].names
+        )
+        for position, (premise, outcome) in enumerate(near[: 4 if is_line else 2]):
             is_next = is_implied and not position and premise is self.premises.recent[0]
             if self.at - premise.at > RECENT:
                 return None

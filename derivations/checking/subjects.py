@@ -45,6 +45,8 @@ def _is_circular(subject: Node, body: Node) -> bool:
         and other.marks != name.marks
         for other in body.names
     )
+    if body.core.kind == "matrix" and any(other[:3] == name[:3] for other in body.names):
+        return True  # w = (b, w), with the intercept taken in
     return name in body.names or (is_own and "stack" in body.kinds)
 
 

@@ -77,7 +77,7 @@ class Draft:
 
 
 @lru_cache(maxsize=2**15)
-def _shared(node: tuple[type[e.Expr], tuple[Any, ...]]) -> e.Expr:
+def _shared(node: tuple[Any, Any]) -> Any:
     """Equal expressions are one object, so that a search compares them at a glance."""
     kind, parts = node
     return kind(*parts)
@@ -206,7 +206,8 @@ class Drafting:
         """The finished expression. Call it once every axis has been merged."""
         if isinstance(part, Draft):
             if part not in self.built:
-                self.built[part] = _shared((part.kind, self.build(part.parts)))
+                kind: Any = part.kind
+                self.built[part] = _shared((kind, self.build(part.parts)))
             return self.built[part]
         if isinstance(part, Axis):
             return self.dim(part)

@@ -54,6 +54,11 @@ def test_an_argument_is_followed(lines, expected):
     assert verdicts(*lines) == expected
 
 
+def test_a_solution_is_not_proved_from_having_been_announced():
+    lines = [r"\hat\mu = \bar y", r"J(\mu) = \sum_i (y_i - \mu)^2", r"\hat\mu = \frac{2}{n} \sum_i y_i"]
+    assert verdicts(*lines) == "assumed assumed wrong"
+
+
 def test_one_slip_gives_one_report_whether_or_not_it_is_carried_on():
     start = r"\|y - X\theta\|^2 = y^Ty + 2y^TX\theta + \|X\theta\|^2"
     assert verdicts(start + r" = \|y + X\theta\|^2") == "wrong proved"
