@@ -224,5 +224,8 @@ class Symbols:
             count = self.drafting.axis(letter).root
             if count not in axes and axes:
                 axes.sort(key=lambda axis: (axis.usual == "n") != (letter in _SAMPLE_COUNTS))
-                if axis := self.choose(("what is counted", letter), [*axes[:2], None]):
+                options: list[Axis | None] = [*axes[:2]]
+                is_likely = letter not in _SAMPLE_COUNTS or axes[0].usual == "n"
+                options.insert(len(options) if is_likely else 0, None)
+                if axis := self.choose(("what is counted", letter), options):
                     self.drafting.merge(axis, count)

@@ -41,6 +41,11 @@ def test_an_objective_in_latex_is_the_plain_one(latex, plain, wrt):
     assert judge(first.gradient, second.gradient).verdict == "proved"
 
 
+def test_a_count_is_not_taken_for_the_order_of_a_matrix():
+    objective = r"$\frac n2\log\det\Sigma + \frac12\mathrm{tr}(\Sigma^{-1}S)$"
+    assert derive(objective, wrt="Sigma", spd=["Sigma", "S"]).formulas.variable.shape == ("d", "d")
+
+
 def test_an_objective_that_cannot_be_read_is_pointed_at():
     with pytest.raises(DerivationError, match=r"cannot read \\foo here\n.*\n {8}\^"):
         derive(r"$x + \foo$", wrt="x")
