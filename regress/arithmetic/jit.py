@@ -5,13 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from regress.arithmetic import loops, steps
-from regress.arithmetic.loops import fma, two_product, two_sum
+from regress.arithmetic.loops import fma, prefetch, two_product, two_sum
 
-__all__ = ["compiled", "fma", "two_product", "two_sum"]
+__all__ = ["compiled", "fma", "prefetch", "two_product", "two_sum"]
 
 
 def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
@@ -24,14 +26,31 @@ def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
 _instruction: Any = intrinsic(_fused)
 
 
+def _emit_prefetch(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), integer(0), integer(3), integer(1)])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), emit
+
+
+_load_early: Any = intrinsic(_emit_prefetch)
+
+
 def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
     overload(function, strict=False)(lambda *arguments: body)
 
 
 _compile_as(fma, lambda a, b, c: _instruction(a, b, c))
 _compile_as(two_product, lambda a, b: (a * b, _instruction(a, b, -(a * b))))
+_compile_as(
+    prefetch, lambda X, i, j: _load_early(np.int64(X.ctypes.data) + i * X.strides[0] + j * X.strides[1])
+)
 _compile_as(loops.ldexp, lambda value, power: math.ldexp(value, power))
-for _helper in (two_sum, loops.add_triples, loops.coarse_exponent, steps.relative_bound):
+for _helper in (two_sum, loops.transpose, loops.add_triples, loops.coarse_exponent, steps.relative_bound):
     register_jitable(error_model="numpy")(_helper)
 for _reduction in (loops.dot, loops.mean_and_size):
     register_jitable(fastmath={"reassoc"})(_reduction)

@@ -46,6 +46,36 @@ def ldexp(value: Any, power: Any) -> Any:
     return np.ldexp(value, power)
 
 
+def prefetch(X: Array, row: int, column: int) -> None:
+    """Compiled, this starts to load an entry into the cache. The entry need not exist."""
+
+
+def transpose(X: Array, start: int, count: int, columns: Indices, Z: Array) -> None:
+    """Copies rows of X into the first columns of Z, for those of `columns` that belong to X.
+
+    Eight rows at a time fill a cache line of Z, while X is read almost in order and asked for early.
+    """
+    start, whole = max(start, 0), count // 8 * 8  # max() shows the compiler that no index is negative
+    step = whole if X.strides[0] == 8 else 8
+    for first in range(0, whole, max(step, 8)):
+        at = max(first, 0)
+        for j in range(len(columns)):
+            column = columns[j] - 1
+            if column < 0 or column >= X.shape[1]:
+                continue
+            if step == 8:
+                prefetch(X, start + at + 24 + j % 8, column)
+                for i in range(8):
+                    Z[j, at + i] = X[start + at + i, column]
+            else:
+                for i in range(whole):
+                    Z[j, i] = X[start + i, column]
+    for i in range(max(whole, 0), count):
+        for j in range(len(columns)):
+            if 0 < columns[j] <= X.shape[1]:
+                Z[j, i] = X[start + i, columns[j] - 1]
+
+
 def add_triples(a: Any, b: Any, c: Any, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
     """(a + b + c) + (x + y + z), in three times the working precision."""
     a, carry = two_sum(a, x)
@@ -80,12 +110,7 @@ def gather(
 ) -> None:
     """Sets Z[j] to √weights·(column j − centre[j])/2^exponent[j], first choosing those two if asked."""
     n, d = X.shape
-    step = n if X.strides[0] == 8 else LANES
-    for start in range(0, n, step):
-        stop = min(start + step, n)
-        for j in range(d):
-            for i in range(max(start, 0), stop):  # max() shows the compiler that no index is negative
-                Z[1 + j, i] = X[i, j]
+    transpose(X, 0, n, np.arange(1 + d), Z)
     for j in range(Y.shape[1]):
         for i in range(n):
             Z[1 + d + j, i] = Y[i, j]
@@ -215,22 +240,20 @@ def residuals(
         count = min(LANES, n - start)
         for i in range(LANES):
             w[i] = 0.0 if i >= count else weights[start + i] * root * root if len(weights) else 1.0
+        transpose(X, start, count, columns, tile)
         for j in range(len(columns)):
             column, offset, factor = columns[j], -shift[j], scale[j]
             if column == 0:
                 for i in range(LANES):
                     tile[j, i] = factor
                 continue
-            if column <= d:
+            if column > d:
                 for i in range(count):
-                    r[i] = X[max(start, 0) + i, column - 1]
-            else:
-                for i in range(count):
-                    r[i] = Y[start + i, column - 1 - d]
+                    tile[j, i] = Y[start + i, column - 1 - d]
             for i in range(count, LANES):
-                r[i] = -offset
+                tile[j, i] = -offset
             for i in range(LANES):
-                high, lost = two_sum(r[i], offset)
+                high, lost = two_sum(tile[j, i], offset)
                 tile[j, i], tile_low[j, i] = high * factor, lost * factor
             if len(low) and column <= d:
                 for i in range(count):

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 from numpy.typing import NDArray
 
 from regress import _generated
+from regress.arithmetic.jit import prefetch
 from regress.errors import InputError
 from regress.rows import Array, Arrays, Piece
 from regress.solvers.iterative.coordinates import Problem
@@ -154,20 +152,6 @@ class Sampler:
         theta[1:] -= rate * count * drift
 
 
-def _emit_prefetch(typing: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), integer(0), integer(3), integer(1)])
-        return context.get_dummy_value()
-
-    return types.void(types.int64), emit
-
-
-_prefetch: Any = intrinsic(_emit_prefetch)
-
-
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _steps(
     X: Array,
@@ -191,11 +175,10 @@ def _steps(
     """
     d = X.shape[1]
     z, coef, total = np.empty(d), theta[1:], pending[1:]
-    base = np.int64(X.ctypes.data)
     for k in range(len(places)):
-        ahead = base + 8 * d * places[min(k + 8, len(places) - 1)]
-        for offset in range(0, min(8 * d + 56, 1024), 64):
-            _prefetch(ahead + offset)
+        ahead = places[min(k + 8, len(places) - 1)]
+        for column in range(0, min(d + 7, 128), 8):
+            prefetch(X, ahead, column)
         i = places[k]
         residual = bias * theta[0] - (y[rows[k]] if len(y) else 0.0)
         for j in range(d):
