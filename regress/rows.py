@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from functools import cache, partial, reduce, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,12 @@ from regress.errors import InputError
 
 Array = NDArray[np.float64]
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _SMALLEST_BLOCK = 2**16  # numbers; below this, Python's overhead shows
 _LARGEST_BLOCK = 2**18  # numbers; above this, a block leaves the cache
+_LEAST_PARTS = 6  # that repay starting threads
+_WIDEST_ON_ONE_THREAD = 1024  # columns; a larger factorisation gains more from threads than the passes lose
 
 
 class Block(NamedTuple):
@@ -172,7 +175,7 @@ def reduce_block(
         return reduce(merge, map(work, run))
 
     # Each thread holds a copy of its part, so few parts get few threads.
-    workers = min(_cores(), max(2, len(parts) // 16)) if threads and len(parts) >= 6 else 1
+    workers = min(_cores(), max(2, len(parts) // 16)) if threads and len(parts) >= _LEAST_PARTS else 1
     if workers == 1:
         return reduce(merge, map(on_run, runs))
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -220,6 +223,24 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             if limit := _limits.pop():
                 limit.restore_original_limits()
+
+
+def on_own_threads(solver: Callable[P, T]) -> Callable[P, T]:
+    """For a solver whose passes over large, tall X run on our threads: keeps BLAS's asleep in between.
+
+    After even a small factorisation they spin for a tenth of a second, and take the cores from the next pass.
+    """
+
+    @wraps(solver)
+    def wrapped(*arguments: P.args, **keywords: P.kwargs) -> T:
+        shape = getattr(arguments[0] if arguments else keywords.get("X"), "shape", ())
+        n, d = shape if len(shape) == 2 and isinstance(shape[0], int) else (0, 0)
+        if n * d < _LEAST_PARTS * _SMALLEST_BLOCK or d > min(n / 4, _WIDEST_ON_ONE_THREAD):
+            return solver(*arguments, **keywords)
+        with one_blas_thread():
+            return solver(*arguments, **keywords)
+
+    return wrapped
 
 
 def _forget_other_threads() -> None:

@@ -1,5 +1,7 @@
 """The `regress` command. Each subcommand is a module with a `command`, and imports heavy things late."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -35,3 +37,7 @@ def main() -> None:
 
     Exit status: 0 all is well; 1 a wrong step or a failing solver; 2 bad input.
     """
+    # Importing Numba or SymPy makes many objects that all stay alive, and the collector would visit them
+    # again and again, and once more at exit: that is a third of a short run.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)

@@ -15,7 +15,7 @@ from regress.inference import Inference
 from regress.linalg import Solution, Summary
 from regress.linalg.factor import System, inverse_cholesky
 from regress.results import Fit
-from regress.rows import Array, Piece
+from regress.rows import Array, Piece, on_own_threads
 from regress.solvers.squares import Squares
 
 METHODS = ("auto", "normal", "qr", "svd")
@@ -23,6 +23,7 @@ _MOST_POLISHED = 2e7  # rows·terms² up to which the covariance is refined as w
 _ALWAYS_POLISHED = 1e10  # and the loss of accuracy past which it is at any size, to keep six digits
 
 
+@on_own_threads
 def ols(
     X: Any,
     y: Any = None,

@@ -4,9 +4,11 @@ from typing import Any
 
 from regress.inputs import non_negative
 from regress.results import Fit
+from regress.rows import on_own_threads
 from regress.solvers.squares import Squares
 
 
+@on_own_threads
 def ridge(
     X: Any,
     y: Any = None,

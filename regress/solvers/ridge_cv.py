@@ -20,7 +20,7 @@ from regress.linalg.factor import factor
 from regress.linalg.primal import live_columns
 from regress.linalg.summary import scaled_rows
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Block, Edited, Piece
+from regress.rows import Array, Block, Edited, Piece, on_own_threads
 from regress.solvers.squares import Squares
 
 _CACHED = 2**15  # left-out residuals at a time
@@ -30,6 +30,7 @@ _LEAST_SLACK = (
 )
 
 
+@on_own_threads
 def ridge_cv(
     X: Any,
     y: Any = None,

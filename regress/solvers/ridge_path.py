@@ -6,9 +6,11 @@ import numpy as np
 
 from regress.inputs import penalties
 from regress.results import Path
+from regress.rows import on_own_threads
 from regress.solvers.squares import Squares
 
 
+@on_own_threads
 def ridge_path(
     X: Any,
     y: Any = None,

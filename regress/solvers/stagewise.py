@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare, whole_number
 from regress.results import Path
-from regress.rows import Array
+from regress.rows import Array, on_own_threads
 from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
@@ -17,6 +17,7 @@ _WORK = 2**26  # operations in one call of the kernel, between two looks at Ctrl
 _LONGEST = 10**9
 
 
+@on_own_threads
 def stagewise(
     X: Any,
     y: Any = None,

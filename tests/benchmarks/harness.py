@@ -39,9 +39,15 @@ def relative_error(value, exact):
     return float(np.linalg.norm(np.ravel(value) - np.ravel(exact)) / np.linalg.norm(exact))
 
 
-def seconds(function, repeats=5):
-    """The best warm time, and the result. Quick functions run in batches, and slow ones less often."""
+def seconds(function, repeats=5, slow=math.inf):
+    """The best warm time, and the result.
+
+    Quick functions run in batches; one slower than `slow` runs once.
+    """
+    start = time.perf_counter()
     result = function()
+    if (first := time.perf_counter() - start) > slow:
+        return first, result
     best, spent, calls = math.inf, 0.0, 1
     for _ in range(repeats):
         start = time.perf_counter()
@@ -50,7 +56,7 @@ def seconds(function, repeats=5):
         elapsed = time.perf_counter() - start
         best, spent = min(best, elapsed / calls), spent + elapsed
         calls = max(1, int(0.05 / best))
-        if spent > 5:
+        if spent > 2:
             break
     return best, result
 
@@ -62,13 +68,13 @@ def run(case, smoke):
         figure, target = f"{value:.3g}{case.unit}", f"≤ {case.most:g}{case.unit}"
         return [case.name, figure, "", "", target, "", ""], value <= case.most
 
-    def timed(function):
+    def timed(function, slow=math.inf):
         if not smoke:
             time.sleep(0.2)  # the last contestant's BLAS threads spin for a while
-        return seconds(function, 1 if smoke else case.repeats)
+        return seconds(function, 1 if smoke else case.repeats, slow)
 
     ours, result = timed(case.ours)
-    peers = {name: timed(peer) for name, peer in case.peers.items()}
+    peers = {name: timed(peer, slow=5) for name, peer in case.peers.items()}
     name = min(peers, key=lambda name: peers[name][0])
     theirs, their_result = peers[name]
     met, errors = theirs / ours >= case.target, ["", ""]

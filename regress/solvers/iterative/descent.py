@@ -11,7 +11,7 @@ from regress import _generated
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare, whole_number
 from regress.results import Fit
-from regress.rows import Array, Arrays
+from regress.rows import Array, Arrays, on_own_threads
 from regress.solvers.iterative.coordinates import Problem
 from regress.solvers.iterative.run import run, run_conditioned
 from regress.solvers.squares import Squares
@@ -21,6 +21,7 @@ _SPREAD = 4.0  # Each step at the best rate then leaves at most 3/5 of the error
 _STEPS = 72  # and after this many only rounding is left.
 
 
+@on_own_threads
 def gradient_descent(
     X: Any,
     y: Any = None,

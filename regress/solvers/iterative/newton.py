@@ -8,12 +8,13 @@ import numpy as np
 from regress import _generated
 from regress.inputs import prepare
 from regress.results import Fit
-from regress.rows import Array
+from regress.rows import Array, on_own_threads
 from regress.solvers.iterative.coordinates import Problem
 from regress.solvers.iterative.run import run_conditioned
 from regress.solvers.squares import Squares
 
 
+@on_own_threads
 def newton(
     X: Any,
     y: Any = None,

@@ -16,7 +16,7 @@ from regress.inputs import Data, penalties, prepare, whole_number
 from regress.linalg import Summary, merge
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present
+from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present, on_own_threads
 from regress.solvers.folds import Split, require_two, split_rows
 from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.fit import fit_at
@@ -27,6 +27,7 @@ from regress.solvers.squares import Squares
 T = TypeVar("T")
 
 
+@on_own_threads
 def lasso_cv(
     X: Any,
     y: Any = None,

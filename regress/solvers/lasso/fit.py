@@ -10,12 +10,14 @@ import numpy as np
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare
 from regress.results import CrossValidation, Fit
+from regress.rows import on_own_threads
 from regress.solvers.lasso.polish import polish, warn_unless_converged
 from regress.solvers.lasso.walk import Walk
 from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
 
+@on_own_threads
 def lasso(
     X: Any,
     y: Any = None,

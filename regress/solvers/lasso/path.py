@@ -12,7 +12,7 @@ from regress.inputs import penalties, prepare
 from regress.linalg import gradients
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
-from regress.rows import Array
+from regress.rows import Array, on_own_threads
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
 from regress.solvers.lasso.knots import knots as find_knots
 from regress.solvers.lasso.polish import GAP, polish, warn_unless_converged
@@ -24,6 +24,7 @@ _MOST_DECOMPOSED = 128  # columns at a tie, for the sake of one point's error bo
 _CHEAP = 3e7  # rows·terms·points that take a few milliseconds to refine
 
 
+@on_own_threads
 def lasso_path(
     X: Any,
     y: Any = None,
