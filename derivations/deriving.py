@@ -11,9 +11,9 @@ from derivations.effort import at_most
 from derivations.errors import DerivationError
 from derivations.names import latex_name
 from derivations.notation import Notation, checked_name
-from derivations.reading.from_sympy import declared, plain_syntax
-from derivations.reading.plain_objective import read_plain
-from derivations.reading.plain_shapes import as_dim
+from derivations.reading.plain.from_sympy import declared, plain_syntax
+from derivations.reading.plain.objective import read_plain
+from derivations.reading.plain.shapes import as_dim
 from derivations.script import Script
 from derivations.stages.optimise import optimise
 from derivations.steps import Formulas
@@ -82,7 +82,7 @@ def _read(
     text: str, wrt: str | None, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
 ) -> e.Expr:
     if text.lstrip().startswith("$"):
-        from derivations.reading.latex_objective import read_objective
+        from derivations.reading.latex.objective import read_objective
 
         return read_objective(text.strip().strip("$"), wrt or "", shapes, traits)
     return read_plain(text, wrt or "", shapes, traits)

@@ -12,11 +12,11 @@ from derivations.checking.premises import Premise, Premises
 from derivations.checking.subjects import define, earlier_value, subject_of
 from derivations.errors import TooLarge
 from derivations.proof.kernel import Verdict
-from derivations.reading.context import PROBABILITIES, Knowledge
-from derivations.reading.document import Document
-from derivations.reading.names import is_function_name
-from derivations.reading.statements import EQUALS, Chain, Side
-from derivations.reading.syntax import ZERO, Node
+from derivations.reading.latex.context import PROBABILITIES, Knowledge
+from derivations.reading.latex.document import Document
+from derivations.reading.latex.names import is_function_name
+from derivations.reading.latex.statements import EQUALS, Chain, Side
+from derivations.reading.latex.syntax import ZERO, Node
 
 _WHERE = 40  # characters between a display and the "where r = ..." that explains it
 

@@ -10,10 +10,10 @@ from derivations.checking.edits import Edit, edits
 from derivations.checking.trials import Test, Trial, implication
 from derivations.errors import DerivationError, TooLarge
 from derivations.proof.kernel import Judgement, Verdict
-from derivations.reading.choices import Choices, search
-from derivations.reading.context import Context
-from derivations.reading.meaning import Clash, Reading, read
-from derivations.reading.syntax import Node
+from derivations.reading.latex.choices import Choices, search
+from derivations.reading.latex.context import Context
+from derivations.reading.latex.meaning import Clash, Reading, read
+from derivations.reading.latex.syntax import Node
 
 READINGS = 48
 EVALUATIONS = 12

@@ -2,8 +2,8 @@
 
 import re
 
-from derivations.reading.document import Document
-from derivations.reading.statements import Chain
+from derivations.reading.latex.document import Document
+from derivations.reading.latex.statements import Chain
 
 _SUPPOSED = re.compile(
     r"(?:\b(?:if|iff|when|whenever|unless|whether|suppose|assum\w+|let|such that|subject to|s\.t"

@@ -9,11 +9,11 @@ from derivations.checking.argument import Argument
 from derivations.checking.report import Report
 from derivations.checking.wording import inferred, step_of
 from derivations.errors import DerivationError
-from derivations.reading.context import Knowledge
-from derivations.reading.declarations import declarations_of
-from derivations.reading.document import Document, without_comments
-from derivations.reading.statements import chains_of
-from derivations.reading.tokens import Macro, find_macros
+from derivations.reading.latex.context import Knowledge
+from derivations.reading.latex.declarations import declarations_of
+from derivations.reading.latex.document import Document, without_comments
+from derivations.reading.latex.statements import chains_of
+from derivations.reading.latex.tokens import Macro, find_macros
 
 LARGEST_FILE = 100 * 2**20
 _INPUTS = 20

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from derivations.reading.syntax import Name, Node, added, product
+from derivations.reading.latex.syntax import Name, Node, added, product
 
 Kind = Literal["sign", "transpose", "factor", "scale", "order", "power", "term"]
 _ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "scale", "order", "power", "term")

@@ -8,9 +8,9 @@ from derivations.checking.findings import Finding, assumed, is_closed, passed, u
 from derivations.checking.links import CHANGED, Links, is_slip
 from derivations.checking.subjects import define, solved_for_call, subject_of
 from derivations.proof.kernel import Verdict
-from derivations.reading.context import PROBABILITIES
-from derivations.reading.statements import Chain
-from derivations.reading.syntax import Node
+from derivations.reading.latex.context import PROBABILITIES
+from derivations.reading.latex.statements import Chain
+from derivations.reading.latex.syntax import Node
 
 _SMALLEST_IDENTITY = 7  # in nodes; AB = BA or Aᵀ = A is a condition more often than a claim
 

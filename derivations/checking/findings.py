@@ -7,7 +7,7 @@ from derivations.algebra.traversal import contains, free_indices
 from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
 from derivations.proof.kernel import Counterexample, Verdict
-from derivations.reading.meaning import Reading
+from derivations.reading.latex.meaning import Reading
 
 
 @dataclass(frozen=True)

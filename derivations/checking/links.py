@@ -11,11 +11,11 @@ from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.premises import Premise, Premises, stationary
 from derivations.proof.kernel import judge_sign
-from derivations.reading.calculus import likely_variables
-from derivations.reading.context import Context, Knowledge
-from derivations.reading.names import RECENT
-from derivations.reading.syntax import ZERO, Node, added
-from derivations.reading.usage import DESIGNS
+from derivations.reading.latex.calculus import likely_variables
+from derivations.reading.latex.context import Context, Knowledge
+from derivations.reading.latex.names import RECENT
+from derivations.reading.latex.syntax import ZERO, Node, added
+from derivations.reading.latex.usage import DESIGNS
 
 CHANGED = "this step changes the value"
 _PREMISE_READINGS = 16

@@ -7,10 +7,10 @@ from derivations.checking.findings import Finding, assumed, is_closed, passed, w
 from derivations.checking.links import CHANGED, Links, is_slip
 from derivations.checking.subjects import earlier_value
 from derivations.proof.kernel import Verdict
-from derivations.reading.context import PROBABILITIES, Definition
-from derivations.reading.names import RECENT
-from derivations.reading.statements import Chain
-from derivations.reading.syntax import Node
+from derivations.reading.latex.context import PROBABILITIES, Definition
+from derivations.reading.latex.names import RECENT
+from derivations.reading.latex.statements import Chain
+from derivations.reading.latex.syntax import Node
 
 _RATES = ("alpha", "eta", "gamma", "rho")
 _SMALLEST_RESTATEMENT = 6  # in nodes; short formulas differ by one sign or factor on purpose

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from derivations.reading.calculus import likely_variables
-from derivations.reading.context import Knowledge
-from derivations.reading.syntax import ZERO, Node
+from derivations.reading.latex.calculus import likely_variables
+from derivations.reading.latex.context import Knowledge
+from derivations.reading.latex.syntax import ZERO, Node
 
 REMEMBERED = 24
 TRIED = 5

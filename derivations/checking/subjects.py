@@ -1,7 +1,7 @@
 """Which side of an equality names something, and what the document means by that name from then on."""
 
-from derivations.reading.context import Definition, Knowledge
-from derivations.reading.syntax import Node, added
+from derivations.reading.latex.context import Definition, Knowledge
+from derivations.reading.latex.syntax import Node, added
 
 _BUILT_IN = ("blackboard E", "var", "cov", "script N")
 

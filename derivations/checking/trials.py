@@ -13,8 +13,8 @@ from derivations.algebra import expressions as e
 from derivations.algebra.traversal import contains, free_indices, substitute, symbols, walk
 from derivations.checking.probes import differ, probes
 from derivations.proof.kernel import Equation, Judgement, Verdict, follows, judge
-from derivations.reading.context import PARAMETERS
-from derivations.reading.syntax import Unreadable
+from derivations.reading.latex.context import PARAMETERS
+from derivations.reading.latex.syntax import Unreadable
 
 _POWERS = sorted(range(-4, 5), key=abs)
 _MOST_SCALES = 3

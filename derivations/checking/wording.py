@@ -12,8 +12,8 @@ from derivations.checking.findings import Finding
 from derivations.checking.report import Step
 from derivations.proof.kernel import Counterexample, Verdict
 from derivations.proof.values import Numbers
-from derivations.reading.document import Document
-from derivations.reading.statements import Side
+from derivations.reading.latex.document import Document
+from derivations.reading.latex.statements import Side
 
 _MARGIN = 50
 _LEADING_SPACE = re.compile(r"(?:[\s&~]|\{\}|\\[,;:! \\]|\\q?quad\b)*")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from derivations.reading.declarations import Declarations, wide_names
-from derivations.reading.syntax import Name, Node
+from derivations.reading.latex.declarations import Declarations, wide_names
+from derivations.reading.latex.syntax import Name, Node
 
 PARAMETERS = ("theta", "beta", "w", "omega", "Theta", "W", "b", "B", "mu", "sigma", "a", "alpha", "Sigma")
 PROBABILITIES = frozenset({"p", "P", "Pr", "blackboard P"})

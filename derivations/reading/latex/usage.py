@@ -3,9 +3,9 @@
 import re
 from functools import cache, lru_cache
 
-from derivations.reading.context import PARAMETERS, Context
-from derivations.reading.declarations import Sizes
-from derivations.reading.syntax import Name
+from derivations.reading.latex.context import PARAMETERS, Context
+from derivations.reading.latex.declarations import Sizes
+from derivations.reading.latex.syntax import Name
 
 DESIGNS = frozenset({"X", "Phi"})
 USUALLY_SYMMETRIC = frozenset(["Sigma", "Omega", "Lambda", "W", "V", "K", "S", "P", "Q", "H", "C"])

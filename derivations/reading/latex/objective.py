@@ -7,13 +7,13 @@ from functools import partial
 from derivations.algebra import expressions as e
 from derivations.algebra.traversal import free_indices, substitute, symbols
 from derivations.errors import DerivationError
-from derivations.reading.choices import search
-from derivations.reading.context import Context, Knowledge
-from derivations.reading.declarations import declarations_of
-from derivations.reading.document import Document
-from derivations.reading.meaning import Reading, read
-from derivations.reading.statements import EQUALS, chains_of
-from derivations.reading.syntax import Node, Unreadable
+from derivations.reading.latex.choices import search
+from derivations.reading.latex.context import Context, Knowledge
+from derivations.reading.latex.declarations import declarations_of
+from derivations.reading.latex.document import Document
+from derivations.reading.latex.meaning import Reading, read
+from derivations.reading.latex.statements import EQUALS, chains_of
+from derivations.reading.latex.syntax import Node, Unreadable
 
 _READINGS = 200
 

@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from derivations.reading.ellipses import matrix_of, sum_of
-from derivations.reading.operators import Prefix, absorb_terms, grouped
-from derivations.reading.spelling import FUNCTIONS, OPTIMA, spelled
-from derivations.reading.syntax import Kind, Name, Node, Unreadable, product
-from derivations.reading.tokens import NESTING, Token
+from derivations.reading.latex.ellipses import matrix_of, sum_of
+from derivations.reading.latex.operators import Prefix, absorb_terms, grouped
+from derivations.reading.latex.spelling import FUNCTIONS, OPTIMA, spelled
+from derivations.reading.latex.syntax import Kind, Name, Node, Unreadable, product
+from derivations.reading.latex.tokens import NESTING, Token
 
 SIDE_TOKENS = 1500
 _HEIGHT = 100

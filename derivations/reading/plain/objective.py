@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from derivations.algebra import expressions as e
 from derivations.errors import DerivationError, ShapeError, TooLarge
-from derivations.reading.plain import Syntax, parse, pointing
-from derivations.reading.plain_shapes import ENTRYWISE, OF_A_SQUARE, TO_A_SCALAR, dimension, infer_shapes
+from derivations.reading.plain.shapes import ENTRYWISE, OF_A_SQUARE, TO_A_SCALAR, dimension, infer_shapes
+from derivations.reading.plain.syntax import Syntax, parse, pointing
 
 LARGEST_EXPONENT = 64
 _LONGEST_NUMBER = 40

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from derivations.reading.tokens import GREEK, ROW_ENVIRONMENTS, Token, pop_argument, pop_option
+from derivations.reading.latex.tokens import GREEK, ROW_ENVIRONMENTS, Token, pop_argument, pop_option
 
 
 def _commands(names: str) -> frozenset[str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from derivations.errors import DerivationError
-from derivations.reading.document import Document
-from derivations.reading.latex import split
-from derivations.reading.spelling import spelled
-from derivations.reading.statements import Chain
-from derivations.reading.syntax import Name, Node
-from derivations.reading.tokens import Token
+from derivations.reading.latex.document import Document
+from derivations.reading.latex.parser import split
+from derivations.reading.latex.spelling import spelled
+from derivations.reading.latex.statements import Chain
+from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.tokens import Token
 
 Sizes = tuple[str, ...]  # () for a scalar, one size for a column; "" is a size without a name
 LOOK_AHEAD = 500  # "where W is symmetric" comes after the formula

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from derivations.reading.syntax import Name, Node, Unreadable, product
+from derivations.reading.latex.syntax import Name, Node, Unreadable, product
 
 OPERATORS = 24
 USUAL_INDICES = ("i", "j", "k", "l", "n", "t")

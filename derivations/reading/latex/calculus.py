@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
-from derivations.reading.context import PARAMETERS
-from derivations.reading.drafts import ONE, Draft, Drafting
-from derivations.reading.names import Names, Scope
-from derivations.reading.syntax import Node, Unreadable
+from derivations.reading.latex.context import PARAMETERS
+from derivations.reading.latex.drafts import ONE, Draft, Drafting
+from derivations.reading.latex.names import Names, Scope
+from derivations.reading.latex.syntax import Node, Unreadable
 
 _DATA = frozenset(["Phi", "t", "y", "Y", "X", "x", "A", "a", "b", "c", "C", "sigma", "n", "N", "m", "lambda"])
 

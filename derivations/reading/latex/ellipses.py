@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from derivations.reading.syntax import Name, Node, Unreadable, added
+from derivations.reading.latex.syntax import Name, Node, Unreadable, added
 
 
 def _differences(first: Node, last: Node) -> set[tuple[str, str]] | None:

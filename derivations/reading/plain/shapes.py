@@ -10,7 +10,7 @@ from itertools import count
 
 from derivations.algebra.expressions import SCALAR, Dim, Shape
 from derivations.names import parse_name
-from derivations.reading.plain import Syntax
+from derivations.reading.plain.syntax import Syntax
 
 ENTRYWISE = ("exp", "log", "sqrt", "tanh", "abs", "sigmoid")
 OF_A_SQUARE = ("inv", "tr", "det", "logdet")

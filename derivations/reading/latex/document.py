@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from derivations.errors import DerivationError
-from derivations.reading.spelling import normalise
-from derivations.reading.tokens import ROW_ENVIRONMENTS, Macro, Token, expand, find_macros, lex
+from derivations.reading.latex.spelling import normalise
+from derivations.reading.latex.tokens import ROW_ENVIRONMENTS, Macro, Token, expand, find_macros, lex
 
 FORMULA_CHARACTERS = 30_000
 

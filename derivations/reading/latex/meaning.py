@@ -6,13 +6,13 @@ from fractions import Fraction
 
 from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
-from derivations.reading import calculus
-from derivations.reading.choices import Choices
-from derivations.reading.context import Context, Definition
-from derivations.reading.drafts import ONE, Axis, Draft, Drafting, Slot
-from derivations.reading.names import Names, Scope
-from derivations.reading.symbols import Symbols
-from derivations.reading.syntax import Node, Unreadable
+from derivations.reading.latex import calculus
+from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.context import Context, Definition
+from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
+from derivations.reading.latex.names import Names, Scope
+from derivations.reading.latex.symbols import Symbols
+from derivations.reading.latex.syntax import Node, Unreadable
 
 LARGEST_POWER = 64
 _VECTOR_POWER = "it takes a power of a vector"

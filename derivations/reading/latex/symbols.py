@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from derivations.algebra import expressions as e
-from derivations.reading.choices import Choices
-from derivations.reading.context import Context
-from derivations.reading.drafts import ONE, Axis, Draft, Drafting, Slot
-from derivations.reading.syntax import Name, Unreadable
-from derivations.reading.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, usage_in
+from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.context import Context
+from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
+from derivations.reading.latex.syntax import Name, Unreadable
+from derivations.reading.latex.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, usage_in
 
 _USUALLY_POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
 _SAMPLE_COUNTS = frozenset("nNm")

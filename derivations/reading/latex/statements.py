@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from derivations.reading.document import Document, Formula
-from derivations.reading.latex import CLOSING, Habits, parse
-from derivations.reading.spelling import spelled
-from derivations.reading.syntax import Node, Unreadable
-from derivations.reading.tokens import Token
+from derivations.reading.latex.document import Document, Formula
+from derivations.reading.latex.parser import CLOSING, Habits, parse
+from derivations.reading.latex.spelling import spelled
+from derivations.reading.latex.syntax import Node, Unreadable
+from derivations.reading.latex.tokens import Token
 
 EQUALS = frozenset({"=", ":=", "=:", r"\leftarrow"})
 RELATIONS = EQUALS | {

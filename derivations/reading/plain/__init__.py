@@ -1,0 +1,1 @@
+"""Objectives in the plain syntax, and SymPy expressions by way of it."""
