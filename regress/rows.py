@@ -233,7 +233,7 @@ def on_own_threads(solver: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(solver)
     def wrapped(*arguments: P.args, **keywords: P.kwargs) -> T:
-        shape = getattr(arguments[0] if arguments else keywords.get("X"), "shape", ())
+        shape: Any = getattr(arguments[0] if arguments else keywords.get("X"), "shape", ())
         n, d = shape if len(shape) == 2 and isinstance(shape[0], int) else (0, 0)
         if n * d < _LEAST_PARTS * _SMALLEST_BLOCK or d > min(n / 4, _WIDEST_ON_ONE_THREAD):
             return solver(*arguments, **keywords)
