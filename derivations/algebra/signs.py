@@ -145,10 +145,20 @@ def _is_distribution(expr: e.Expr) -> bool:
 
 def _mirrors(a: e.Expr, b: e.Expr) -> bool:
     """Whether a is plainly bᵀ."""
-    if a != b:
-        return a == b.T or b == a.T
-    symmetric = (isinstance(a, e.Symbol) and a.is_symmetric) or (isinstance(a, e.Diag) and 1 in a.arg.shape)
-    return symmetric or (a.shape[0] == a.shape[1] and form_signs(a) != ANY)
+    return _is_symmetric(a) if a == b else a == b.T or b == a.T
+
+
+def _is_symmetric(matrix: e.Expr) -> bool:
+    match matrix:
+        case e.Symbol() if matrix.is_symmetric:
+            return True
+        case e.Diag(arg):
+            return 1 in arg.shape
+        case e.Neg(arg):
+            return _is_symmetric(arg)
+        case e.Add(terms) if all(map(_is_symmetric, terms)):
+            return True
+    return matrix.shape[0] == matrix.shape[1] and form_signs(matrix) != ANY
 
 
 def _word_signs(word: Sequence[e.Expr]) -> Signs:

@@ -26,6 +26,7 @@ STANDARD = {
     "weighted": Standard("Weighted least squares", weighted.weighted),
     "lwlr": Standard("Locally weighted linear regression", weighted.lwlr),
     "ridge": Standard("Ridge regression", ridge.ridge),
+    "ridge-intercept": Standard("Ridge with an unpenalised intercept", ridge.ridge_intercept),
     "ridge-map": Standard("Ridge as a Gaussian prior", likelihood.ridge_map),
     "ridge-dual": Standard("Ridge with more features than samples", ridge.ridge_dual),
     "lasso": Standard("The lasso", sparse.lasso),

@@ -1,15 +1,16 @@
-"""Ridge regression, in its primal and its dual form."""
+"""Ridge regression, in its primal and its dual form, and with an intercept."""
 
 from dataclasses import replace
 
 from derivations.algebra import expressions as e
+from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.sums import products_as_norms
 from derivations.algebra.terms import Rewriter, Term, build, expand, tidy
 from derivations.algebra.traversal import substitute
 from derivations.script import Script
 from derivations.stages.curvature import any_direction, second_derivative
 from derivations.stages.differentiate import differentiate, multiply_out
-from derivations.stages.optimise import formulas
+from derivations.stages.optimise import conclude, formulas
 from derivations.stages.stationary import Stationary, estimate, isolate, linear_system
 from derivations.standards.model import LinearModel
 from derivations.steps import Formulas
@@ -100,3 +101,31 @@ def ridge_dual(s: Script) -> Formulas:
         e.Size(m.d),
     )
     return replace(m.unwritten(J.body, m.theta), solution=solution.body, system=None)
+
+
+def ridge_intercept(s: Script) -> Formulas:
+    m = LinearModel(s, "1")
+    b, penalty = s.symbol("b c"), s.symbol("lambda alpha", traits=["positive"])
+    m.introduce(b, penalty)
+    s.say("The intercept {0} is not penalised, so that shifting the targets only shifts it.", b)
+    ones, shrinkage = e.Ones((m.n, 1)), penalty * e.Norm(2, m.theta) ** 2
+    J = m.objective(m.scaled(e.Norm(2, m.residual - b * ones) ** 2 + shrinkage), m.theta, b)
+
+    s.section("The best intercept for given coefficients")
+    slope = s.equal(e.Derivative(J, b), gradient_of(J.body, b), "chain rule")
+    s.assume(slope, e.number(0), "set the derivative to zero")
+    best = isolate(s, linear_system(s, slope, b))
+    s.say("This is the mean residual of the model without an intercept.")
+
+    s.section("Centre the data")
+    mean = 1 / m.size * ones * ones.T
+    X, y = (
+        s.define(e.Named(s.name(f"{own.name}_tilde"), own - mean * own), "less the means")
+        for own in (m.X, m.y)
+    )
+    K = m.objective(substitute(J.body, {b: best}), m.theta, names="K F")
+    centred = s.then(m.scaled(e.Norm(2, y - X * m.theta) ** 2 + shrinkage), "substitute the solution")
+    s.say("This is ridge regression on the centred data, with no intercept.")
+    s.section("Gradient")
+    K = e.Named(K.name, centred, K.arguments)
+    return conclude(s, K, m.theta, differentiate(s, K, m.theta, centred))

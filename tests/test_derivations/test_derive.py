@@ -110,6 +110,8 @@ def test_convexity_on_a_domain_in_pieces_gives_only_a_local_minimum():
 
 def test_assumptions_say_what_the_result_needs():
     assert derive("norm2(X*theta - y)^2").assumptions == ["X'X is invertible"]
+    centred = "norm2((I - ones(n)*ones(n)'/n)*(X*theta - y))^2 + lambda*theta'*theta"
+    assert derive(centred, positive=["lambda"]).assumptions == ["λ > 0"]
     assert derive(RIDGE, positive=["lambda"]).assumptions == ["λ > 0"]
 
 

@@ -58,6 +58,7 @@ def test_the_formulas_belong_together(usual, name):
         ("normal-equation", "= (XᵀX)⁻¹Xᵀy"),
         ("mle", "= (1/n)‖y − Xθ̂‖²"),
         ("ridge", "= (XᵀX + λI)⁻¹Xᵀy"),
+        ("ridge-intercept", "= (X̃ᵀX̃ + λI)⁻¹X̃ᵀỹ"),
         ("ridge-map", "= (XᵀX + (σ²/τ²)I)⁻¹Xᵀy"),
         ("ridge-dual", "= Xᵀ(XXᵀ + λI)⁻¹y"),
         ("weighted", "= (XᵀWX)⁻¹XᵀWy"),
