@@ -33,7 +33,9 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
         return value
     if hasattr(type(value), "toarray"):
         raise InputError(f"{argument} is a sparse matrix: pass {argument}.toarray()")
+    names = None
     if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
+        names = column_names(value)
         value = _frame_values(value, argument)
     elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
         value = np.ma.filled(value.astype(np.float64), np.nan)
@@ -52,7 +54,9 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
             try:
                 float(cell)
             except (TypeError, ValueError, OverflowError):
-                raise InputError(f"{argument} holds {cell!r:.60}{place(index)}, not a real number") from None
+                raise InputError(
+                    f"{argument} holds {cell!r:.60}{place(index, names)}, not a real number"
+                ) from None
         raise
 
 

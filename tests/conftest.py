@@ -1,9 +1,14 @@
 import os
+import pkgutil
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import derivations
+import regress
 
 settings.register_profile(
     "seeded",
@@ -14,6 +19,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Hypothesis also draws the constants of whichever modules are loaded. With all of them loaded, its examples
+# are the same in any order of tests.
+for package in (derivations, regress):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
 
 
 def _absent(what):

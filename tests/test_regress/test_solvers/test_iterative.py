@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from numpy.testing import assert_allclose, assert_array_equal
 
 import regress
@@ -26,12 +26,22 @@ quietly = pytest.mark.filterwarnings(
 )
 
 
+def scaled_condition(X, weights, intercept):
+    weights = np.ones(len(X)) if weights is None else weights
+    if intercept:
+        X = X - X[0]
+        X = X - np.average(X, 0, weights)
+    X = X * np.sqrt(weights)[:, None]
+    return np.linalg.cond(X / np.abs(X).max(axis=0))
+
+
 @quietly
 @each_solver
 @given(problems(wide=False))
 def test_defaults_converge_to_the_exact_answer(solver, problem):
     X, y, options = problem
     fit, (truth, unique) = solver(X, y, **options), exact(X, y, **options)
+    assume(not unique or scaled_condition(X, **options) < 1e11)  # the documented reach
     assert fit.converged and fit.certificate.unique == unique
     if unique:
         error = relative_error(fit.coef, truth[1:])
