@@ -112,10 +112,10 @@ def command(
         raise click.UsageError(
             f"--{next(iter(claims)).replace('_', '-')} is a claim about a solver; name one"
         )
-    module = (solver or "").rpartition(":")[0]
+    modules = [(target or "").rpartition(":")[0] for target in (solver, problem)]
     sources = [
-        module,
-        f"{module.replace('.', '/')}.py",
+        *modules,
+        *(f"{module.replace('.', '/')}.py" for module in modules),
         *(word.strip("'\"") for word in (line or "").split()),
     ]
     check_outputs([html] if html else [], filter(None, sources))

@@ -214,7 +214,7 @@ class Twin:
 
 def _invariant(name: str, twin_of: Callable[[Trial], Twin], also: Callable[[Trial], bool] = bool) -> Check:
     def applies(trial: Trial) -> bool:
-        easy = trial.judge.condition <= 1e3 and len(trial.problem.y) <= 50
+        easy = trial.judge.condition <= 1e3 and max(trial.problem.sizes.values()) <= 50
         return easy and trial.answer is not None and also(trial)
 
     def test(trial: Trial) -> Fault | None:
@@ -277,6 +277,7 @@ def _repeated(trial: Trial) -> Twin:
 
 def checks_for(kind: Kind, claims: Claims) -> list[Check]:
     """The properties that the claims imply. The accuracy checks share out the problems among them."""
+    main = "optimality" if kind.name == "lasso" or kind.derived else "accuracy"
     apart = kind.name in ("ols", "ridge", "lasso") and claims.condition_limit == math.inf
 
     def part(trial: Trial) -> str:
@@ -284,12 +285,12 @@ def checks_for(kind: Kind, claims: Claims) -> list[Check]:
             return "singular input"
         if kind.name == "ridge" and trial.problem.alpha == 0:
             return "ridge at zero"
-        return "optimality" if kind.name == "lasso" or kind.derived else "accuracy"
+        return main
 
     def accuracy(name: str) -> Check:
         return Check(name, lambda trial: part(trial) == name, _accurate)
 
-    checks = [accuracy("optimality" if kind.name == "lasso" or kind.derived else "accuracy")]
+    checks = [accuracy(main)]
     checks += [accuracy("ridge at zero")] * (kind.name == "ridge") + [accuracy("singular input")] * apart
     if claims.min_norm:
         checks.append(

@@ -27,7 +27,7 @@ class Condition:
 
     def __init__(self, formulas: Any) -> None:
         self.inputs, self.variable = Inputs(formulas), formulas.variable
-        kinks = [x for x in walk(formulas.gradient) if isinstance(x, e.Apply) and x.function == "sign"]
+        kinks = self.inputs.kinks
         self.signs = {e.Symbol(f"sign {i}", kink.shape): kink.arg for i, kink in enumerate(kinks)}
         self.gradient = substitute(formulas.gradient, dict(zip(kinks, self.signs, strict=True)))
         self.objective = formulas.objective

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from regress.verify import oracle
-from regress.verify.checks import Bench, Trial
+from regress.verify.checks import HUGE, Bench, Trial
 from regress.verify.generate import Seeded
+from regress.verify.local import Local
 from regress.verify.measures import LeastSquares, norm
 from regress.verify.problem import Array, Problem
 
@@ -118,7 +120,9 @@ class Diagnosis:
 
     def _systematic(self, easy: list[Trial]) -> Iterator[str]:
         answers = [np.asarray(trial.answer) for trial in easy]
-        if not self.bench.kind.derived:
+        if self.bench.kind.derived:
+            yield from self._scaled_scalar(easy)
+        else:
             for words, reading in READINGS.items():
                 if all(self._explains(reading, trial) for trial in easy):
                     yield words
@@ -142,6 +146,23 @@ class Diagnosis:
     def _explains(self, reading: Reading, trial: Trial) -> bool:
         other = reading(self.bench, trial.problem)
         return other is not None and _error(trial, other) < 1e-3 * _error(trial)
+
+    def _scaled_scalar(self, easy: list[Trial]) -> Iterator[str]:
+        """Looks for one factor on one of the objective's scalars that makes every answer right."""
+        from scipy.optimize import minimize_scalar
+
+        def residual(power: float, name: str, trial: Trial) -> float:
+            problem = trial.problem.changed(**{name: trial.problem.values[name] * 2**power})
+            judge = self.bench.kind.judge(problem, self.bench.claims)
+            return min(judge.measure("stable", np.asarray(trial.answer))[1], HUGE)
+
+        scalars = [name for name, axes in self.bench.kind.axes.items() if not axes]
+        for wrong, name in product((trial for trial in easy if not _passes(trial)), scalars):
+            best = minimize_scalar(
+                residual, bounds=(-4, 4), args=(name, wrong), method="bounded", options={"xatol": 1e-7}
+            ).x
+            if all(residual(best, name, t) <= max(1.0, 1e-3 * residual(0.0, name, t)) for t in easy):
+                yield f"{name} is scaled by {_factor(2**best - 1)}"
 
     def _penalty(self, easy: list[Trial]) -> Iterator[str]:
         """Reads the penalty that was really used off the optimality conditions."""
@@ -183,6 +204,10 @@ class Diagnosis:
         if bench.kind.derived:
             yield from _short_of_tolerance(trial)
             return
+        if isinstance(trial.judge, Local) and any(query.underflows for query in trial.judge.queries):
+            nearest = [abs(problem.X - query).sum(axis=1).argmin() for query in problem.queries]
+            if cured_by(problem.changed(queries=problem.X[nearest])):
+                yield "far from the data every weight underflows: subtract the least distance before exp"
         if trial.answer is None:
             if cured_by(problem.changed(X=np.where(problem.X.any(axis=0), problem.X, 1))):
                 yield "it cannot handle a column of zeros"
@@ -289,7 +314,7 @@ def _short_of_tolerance(trial: Trial) -> Iterator[str]:
     if claims.tolerance and trial.answer is not None:
         needed = claims.tolerance * trial.judge.measure("stable", trial.answer)[1]
         if claims.tolerance < needed < 1e-3:
-            yield f"it is close, as if it stopped early: this answer needs a tolerance of {needed:.1e}"
+            yield f"it stopped early, or has a small slip: this answer needs a tolerance of {needed:.1e}"
 
 
 def _jittered(problem: Problem, *names: str, seed: int = 0) -> Problem:

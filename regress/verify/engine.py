@@ -23,13 +23,19 @@ CLEAN_RUN = "runs cleanly"
 SHRINK_CALLS = 400
 RESTARTS = 8  # for shrinking a crash, where each try costs a new process
 CONVINCING = 100.0  # shrinking would otherwise slide to a failure that only just crosses the line
+LARGE = 64  # along any axis; such problems are few, so every property looks at each
 ENOUGH = 100  # failing problems, after which a solver graded `wrong` has shown what it is
+
+
+def usual_examples(bench: Bench) -> int:
+    """Iterative solvers are slow, and their problems vary less."""
+    return min(bench.kind.examples, 400) if bench.claims.tolerance else bench.kind.examples
 
 
 def run(bench: Bench, seed: int = 0, examples: int | None = None, progress: Progress | None = None) -> Report:
     claims, kind = bench.claims, bench.kind
     if examples is None:
-        examples = min(kind.examples, 400) if claims.tolerance else kind.examples
+        examples = usual_examples(bench)
     if examples < 1:
         raise InputError(f"examples must be at least 1, not {examples}")
     progress = progress or (lambda *_: None)
@@ -48,7 +54,9 @@ def run(bench: Bench, seed: int = 0, examples: int | None = None, progress: Prog
             samples.append(_sample(trial))
             for check in (check for check in checks if check.applies(trial)):
                 eligible[check.name] += 1
-                if (eligible[check.name] - 1) % check.every == 0 or len(samples) > examples - len(kind.large):
+                if (eligible[check.name] - 1) % check.every == 0 or max(
+                    problem.sizes.values(), default=0
+                ) > LARGE:
                     counts[check.name] += 1
                     if fault := check.test(trial):
                         found[check, fault.outcome].append((trial, fault))

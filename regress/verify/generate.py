@@ -75,6 +75,9 @@ class Recipe:
     zero_columns: bool | None = None
     alpha: float | None = None
     order: str | None = None
+    target_scale: float = 1.0  # multiplies y
+    suppressor: bool = False  # the last column is orthogonal to y, yet belongs in the fit
+    queries: int = 2  # how many, where `moderate`
     weights: bool = False
     intercept: bool = False
     dtype: str = "float64"
@@ -96,7 +99,9 @@ def regression(kind: str, source: Source, recipe: Recipe) -> Problem:
     n, d = _size(source, recipe.shape)
     ties = not one_in(source, 2) if recipe.ties is None else recipe.ties
     X = _design(source, n, d, ties, recipe)
-    y = _target(source, X, ties, recipe)
+    y = _target(source, X, ties, recipe) * recipe.target_scale
+    if recipe.suppressor:
+        y = y - X[:, -1] * (X[:, -1] @ y) / (X[:, -1] @ X[:, -1])
     if recipe.scale is None and one_in(source, 4):
         X, y = X * power_of_two(source, recipe.span), y * power_of_two(source, recipe.span)
     values: dict[str, Any] = {"X": X * (recipe.scale or 1.0), "y": y}
@@ -246,26 +251,10 @@ def _penalty(source: Source, kind: str, X: Array, y: Array, weights: Array, reci
     if recipe.intercept:
         y = y - np.average(y, weights=weights)
     largest = float(abs(X.T @ (weights * y)).max() / weights.sum()) or 1.0  # from here on, w = 0
-    shares = (
-        0.5,
-        0.25,
-        0.25,
-        0.125,
-        0.125,
-        0.0625,
-        0.75,
-        0.9,
-        0.3,
-        0.03,
-        0.01,
-        1e-3,
-        1e-4,
-        1.0,
-        2.0,
-        1e6,
-        0.0,
-    )
-    return largest * (0.125 if recipe.moderate else pick(source, shares))
+    if recipe.moderate:
+        return largest * (0.7 if recipe.suppressor else 0.125)
+    usual = (0.5, 0.25, 0.25, 0.125, 0.125, 0.0625, 0.75, 0.9, 0.3, 0.03, 0.01)
+    return largest * pick(source, (*usual, 1e-3, 1e-4, 1.0, 2.0, 1e6, 0.0))
 
 
 def _queries(source: Source, X: Array, recipe: Recipe) -> tuple[Array, float]:
@@ -273,7 +262,7 @@ def _queries(source: Source, X: Array, recipe: Recipe) -> tuple[Array, float]:
     spreads = np.ptp(X, axis=0)
     spread = float(np.linalg.norm(spreads)) or float(abs(X).max()) or 1.0
     if recipe.moderate:
-        near = X if 60 < n < 140 else X[:2]  # queries have block boundaries too
+        near = X[np.arange(recipe.queries) % n]
         return near + spreads * source.real(*near.shape) / 8, spread / 3
     bandwidth = 2.0 ** (math.frexp(spread)[1] + pick(source, (-1, -1, -2, -2, 0, 1, -3, -4, -5, 4, 20)))
     count = source.integer(1, 3)

@@ -68,7 +68,7 @@ class _Query:
         if grade == "scale-safe":
             return self.claims.rounding(*self.X.shape) * (own + rows + weights)
         unit = self.claims.allowance(*self.X.shape)
-        if self.excuses(grade):
+        if self._hopeless(grade) or (grade == "normal-equations" and self.underflows):
             return math.inf
         size = norm(oracle.floats(self.coef)) + norm(self.roots * self.y) / self.extent
         residual = math.sqrt(oracle.nearest(self.objective.value(self.coef))) / self.extent
@@ -78,9 +78,11 @@ class _Query:
     def excuses(self, grade: str) -> bool:
         if grade in ("exact", "scale-safe"):
             return bool(self.objective.G.rank() < len(self.q))
-        squared = hopeless(self.condition * self.condition, self.claims, *self.X.shape)
-        hard = hopeless(self.condition, self.claims, *self.X.shape)
-        return bool(hard or self.underflows or (grade == "normal-equations" and squared))
+        return bool(self._hopeless(grade) or self.underflows)
+
+    def _hopeless(self, grade: str) -> bool:
+        condition = self.condition * (self.condition if grade == "normal-equations" else 1.0)
+        return hopeless(condition, self.claims, *self.X.shape)
 
 
 class Local:

@@ -78,6 +78,7 @@ class Inputs:
         holders = (e.Diag, e.Hadamard) if self.linear else (e.Diag,)
         weights = {c for x in walk(formulas.objective) if isinstance(x, holders) for c in children(x)}
         self.positive = {s for s in formulas.symbols if s.is_positive or s.is_scalar or s in weights}
+        self.kinks = [x for x in walk(formulas.gradient) if isinstance(x, e.Apply) and x.function == "sign"]
 
     def require_solvable(self) -> None:
         if self.unknown or not self.symbols:
@@ -123,6 +124,8 @@ class Inputs:
             value = np.triu(value) + np.triu(value, 1).T
         elif symbol in self.positive:
             value = abs(value) + 1 if whole else np.exp(value)
+            if self.kinks and symbol.is_scalar:  # on data of order one, a penalty of one leaves only zeros
+                value = value / 8
         elif len(shape) == 1 and not self.linear:  # perhaps labels, probabilities or counts
             value = pick(
                 source, (value, value, value > 0, np.sign(value), abs(value) % 1, abs(np.round(value)))

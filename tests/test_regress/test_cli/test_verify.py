@@ -153,6 +153,7 @@ def test_without_a_solver_our_own_are_verified(run):
         (["mine:fit", "--problem", "ridge"], "solver(X, y, alpha)"),
         (["mine:fit", "--problem", "logit"], "one of ols"),
         (["mine:fit", "--html", "mine.py"], "would be overwritten"),
+        (["other:fit", "--problem", "mine.py:loss", "--html", "mine.py"], "would be overwritten"),
         (["mine:fit", "--command", "x"], "not both"),
         (["--command", "./absent"], "cannot run"),
         (["--tolerance", "1e-6"], "name one"),

@@ -128,6 +128,24 @@ def breaks_ties(X, y, alpha):
     )
 
 
+def screens(X, y, alpha):
+    """The strong rule, without the check that must follow it."""
+    pulls = abs(X.T @ y) / len(y)
+    return coordinate_descent(X * (pulls >= 2 * alpha - pulls.max()), y, alpha)
+
+
+def absolute_stop(X, y):
+    return conjugate_gradients(X, y, stop=1e-8 / (np.linalg.norm(X.T @ y) or 1))
+
+
+def without_last_row(solve):
+    return lambda X, y, *rest: solve(X[:-1], y[:-1], *rest)
+
+
+def stored_in_float32(X, y):
+    return lstsq(X.astype(np.float32).astype(X.dtype), y)
+
+
 def reweighted(change):
     return lambda X, y, weights: weighted(lstsq)(X, y, weights=change(weights))
 
@@ -164,6 +182,13 @@ plant("assumes C order", lambda X, y: lstsq(X.ravel("K").reshape(X.shape), y), d
 plant("blocks of 64", whole_blocks(64), diagnosis="size")
 plant("blocks of 1000", whole_blocks(1000))
 plant("blocks of 4096", whole_blocks(4096))
+plant("loses a whole last block", unless(lambda X, y: len(y) % 1000 == 0, without_last_row(lstsq)))
+plant("loses a last block of one", unless(lambda X, y: len(y) % 2048 == 1 < len(y), without_last_row(lstsq)))
+for order in "CF":
+    plant(
+        f"float32 copy of many columns in {order} order",
+        unless(lambda X, y, order=order: X.shape[1] > 128 and X.flags[order], stored_in_float32),
+    )
 plant("first 64 columns", lambda X, y: lstsq(X * (np.arange(X.shape[1]) < 64), y))
 plant("drops repeated rows", deduplicates)
 plant("NaN on a zero column", divides_by_norms, diagnosis="column of zeros")
@@ -185,6 +210,7 @@ plant("200 gradient steps", gradient_steps, "ols", ITERATIVE, "stopped early")
 plant(
     "loose conjugate gradients", lambda X, y: conjugate_gradients(X, y, stop=1e-5), "ols", {"tolerance": 1e-8}
 )
+plant("absolute stopping rule", absolute_stop, "ols", ITERATIVE)
 plant("penalty times n", lambda X, y, a: ridge(X, y, a * len(y)), "ridge", diagnosis="scaled by n")
 plant("penalty halved", lambda X, y, a: ridge(X, y, a / 2), "ridge", diagnosis="scaled by 0.5")
 plant("penalty squared", lambda X, y, a: ridge(X, y, a * a), "ridge", diagnosis="squared")
@@ -222,6 +248,8 @@ plant(
     "stopped early",
 )
 plant("lasso drops small terms", drops_small, "lasso", ITERATIVE)
+plant("lasso screens unchecked", screens, "lasso", ITERATIVE)
+plant("lasso on 4096 rows", lambda X, y, a: coordinate_descent(X[:4096], y[:4096], a), "lasso", ITERATIVE)
 plant("lasso breaks ties", breaks_ties, "lasso", ITERATIVE, "ties")
 plant(
     "lasso intercept is the mean",
@@ -249,8 +277,10 @@ plant("local hidden ridge", lambda *given: local(*given, solve=lambda A, b: ridg
 plant(
     "local intercept unclaimed", lambda *given: local(*given, intercept=True), "lwlr", diagnosis="intercept"
 )
+plant("kernel underflows", lambda *given: local(*given, relative=False), "lwlr", diagnosis="underflows")
+plant("first 2048 local rows", lambda X, y, queries, h: local(X[:2048], y[:2048], queries, h), "lwlr")
 plant(
-    "first 64 queries",
-    lambda X, y, queries, h: np.resize(local(X, y, queries[:64], h), len(queries)),
+    "first 1024 queries",
+    lambda X, y, queries, h: np.resize(local(X, y, queries[:1024], h), len(queries)),
     "lwlr",
 )

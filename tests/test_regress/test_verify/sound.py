@@ -124,10 +124,15 @@ def active_set(X, y, alpha):
     return w
 
 
-def local(X, y, queries, bandwidth, intercept=False, exponent=lambda d2, h: d2 / (2 * h * h), solve=lstsq):
+def gaussian(d2, h):
+    return d2 / (2 * h * h)
+
+
+def local(X, y, queries, bandwidth, intercept=False, exponent=gaussian, solve=lstsq, relative=True):
     predictions = []
     for query in queries:
-        roots = np.sqrt(np.exp(-exponent(((X - query) ** 2).sum(axis=1), bandwidth)))
+        distances = ((X - query) ** 2).sum(axis=1)
+        roots = np.sqrt(np.exp(-exponent(distances - relative * distances.min(), bandwidth)))
         A, at = (
             (np.column_stack([X - query, np.ones(len(X))]), np.eye(len(query) + 1)[-1])
             if intercept
@@ -170,7 +175,7 @@ SOUND = {
     "local": (local, "lwlr", {}),
     "local with intercept": (lambda X, y, q, h: local(X, y, q, h, True), "lwlr", {"intercept": True}),
     "textbook local": (
-        lambda X, y, q, h: local(X, y, q, h, solve=cholesky),
+        lambda X, y, q, h: local(X, y, q, h, solve=cholesky, relative=False),
         "lwlr",
         {"require": "normal-equations"},
     ),

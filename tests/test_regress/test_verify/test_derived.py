@@ -113,6 +113,17 @@ def test_a_linear_condition_gives_the_exact_answer_and_a_reproduction():
         exec(failure.reproduction, {"solver": solver})
 
 
+@pytest.mark.parametrize(("name", "factor"), [("logistic", 1.01), ("stacked", 0.5), ("lasso", 2)])
+def test_a_factor_on_a_scalar_is_named(name, factor):
+    objective, options, solver, claims = CASES[name]
+
+    def slipped(lambda_, **others):
+        return solver(lambda_=factor * lambda_, **others)
+
+    report = verify(slipped, derive(objective, **options), examples=10, **claims)
+    assert report.failures[0].diagnosis == f"lambda_ is scaled by {factor}"
+
+
 def test_an_objective_without_a_stationary_point_is_refused():
     with pytest.raises(InputError, match="no inputs were found"):
         verify(

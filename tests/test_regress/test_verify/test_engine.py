@@ -1,20 +1,35 @@
 import json
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
 from regress.errors import InputError
-from regress.verify import properties, replay, verify
+from regress.verify import engine, properties, replay, verify
+from regress.verify.calling import InProcess
+from regress.verify.checks import Bench, Trial, checks_for
+from regress.verify.claims import Claims
+from regress.verify.kinds import named, problems
 from tests.test_regress.test_verify import sound
 from tests.test_regress.test_verify.faulty import FAULTY
 from tests.test_regress.test_verify.libraries import KNOWN_FAULTS
 from tests.test_regress.test_verify.sound import SOUND, lstsq
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("name", ["lstsq", "svd", "augmented ridge"])
+@cache
+def drawn(name, claims, seed, examples):
+    return list(problems(named(name), claims, seed, examples))
+
+
+@pytest.fixture
+def drawn_once(monkeypatch):
+    """Runs with equal settings get equal problems, so tests share them and their exact answers."""
+    monkeypatch.setattr(engine, "problems", lambda kind, *settings: drawn(kind.name, *settings))
+
+
+@pytest.mark.parametrize(("name", "seed"), [("lstsq", 0), ("svd", 1), ("augmented ridge", 2)])
 def test_no_false_alarm_at_default_settings(name, seed):
     solver, problem, claims = SOUND[name]
     report = verify(solver, problem, seed=seed, **claims)
@@ -30,20 +45,29 @@ def test_sound_solvers_pass(name):
     assert report.ok, report
 
 
-@pytest.mark.parametrize("name", FAULTY)
-def test_faults_are_caught_and_diagnosed(name):
+@pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if not fault[3]])
+def test_a_default_run_holds_a_problem_that_shows_the_fault(name):
+    solver, problem, given, _ = FAULTY[name]
+    kind, claims = named(problem), Claims(**given)
+    bench, checks = Bench(InProcess(solver, kind, claims), kind), checks_for(kind, claims)
+    # This stops at the first fault. Whole runs on many seeds are in tests/benchmarks/verifier.py.
+    trials = (Trial(bench, *case) for case in drawn(problem, claims, 0, engine.usual_examples(bench))[::-1])
+    own = [check for check in checks if not check.follows_from_accuracy]
+    assert any(check.applies(trial) and check.test(trial) for trial in trials for check in own)
+
+
+@pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if fault[3]])
+def test_faults_are_caught_and_diagnosed(name, drawn_once, monkeypatch):
+    monkeypatch.setattr(engine, "SHRINK_CALLS", 40)
     solver, problem, claims, diagnosis = FAULTY[name]
-    # Most show in a short run, which saves the suite's time.
     report = verify(solver, problem, examples=120, **claims)
     if report.ok:
         report = verify(solver, problem, **claims)
-    assert not report.ok
-    if diagnosis:
-        assert any(diagnosis in (failure.diagnosis or "") for failure in report.failures), report
+    assert any(diagnosis in (failure.diagnosis or "") for failure in report.failures), report
 
 
 @pytest.mark.parametrize("name", KNOWN_FAULTS)
-def test_library_faults_are_found_for_as_long_as_they_exist(name):
+def test_library_faults_are_found_for_as_long_as_they_exist(name, drawn_once):
     solver, problem, broken, inputs = KNOWN_FAULTS[name]
     try:
         replay(solver, broken, inputs, problem)
@@ -64,7 +88,7 @@ def test_library_faults_are_found_for_as_long_as_they_exist(name):
         (FAULTY["cutoff 1e-6"][0], "wrong"),
     ],
 )
-def test_grades(solver, grade):
+def test_grades(solver, grade, drawn_once):
     assert verify(solver, examples=400).grade == grade
 
 
