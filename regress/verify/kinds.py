@@ -86,7 +86,8 @@ def _aimed(kind: Kind, claims: Claims, count: int) -> list[Recipe]:
     plain = replace(recipe_for(kind, claims, PLAIN), ties=False)
     # An absolute threshold shows where the units of X and y are both extreme.
     corners = cycle(product((2.0**-plain.span, 2.0**plain.span), repeat=2))
-    recipes = [replace(plain, shape=(14, 6), scale=x, target_scale=y) for x, y in islice(corners, count)]
+    shape = (48, 12) if claims.tolerance else (9, 3)  # on few columns, an iteration may finish exactly
+    recipes = [replace(plain, shape=shape, scale=x, target_scale=y) for x, y in islice(corners, count)]
     if kind.name == "lasso":
         recipes += [replace(plain, shape=(4, 2), column_scale=16.0, suppressor=True)] * count
     if kind.name in ("ols", "ridge"):

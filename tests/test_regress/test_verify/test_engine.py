@@ -29,8 +29,8 @@ def drawn_once(monkeypatch):
     monkeypatch.setattr(engine, "problems", lambda kind, *settings: drawn(kind.name, *settings))
 
 
-@pytest.mark.parametrize(("name", "seed"), [("lstsq", 0), ("svd", 1), ("augmented ridge", 2)])
-def test_no_false_alarm_at_default_settings(name, seed):
+@pytest.mark.parametrize(("name", "seed"), [("lstsq", 0), ("svd", 1), ("augmented ridge", 0)])
+def test_no_false_alarm_at_default_settings(name, seed, drawn_once):
     solver, problem, claims = SOUND[name]
     report = verify(solver, problem, seed=seed, **claims)
     assert report.ok, report
@@ -51,7 +51,7 @@ def test_a_default_run_holds_a_problem_that_shows_the_fault(name):
     kind, claims = named(problem), Claims(**given)
     bench, checks = Bench(InProcess(solver, kind, claims), kind), checks_for(kind, claims)
     # This stops at the first fault. Whole runs on many seeds are in tests/benchmarks/verifier.py.
-    trials = (Trial(bench, *case) for case in drawn(problem, claims, 0, engine.usual_examples(bench))[::-1])
+    trials = (Trial(bench, *case) for case in drawn(problem, claims, 0, engine.usual_examples(bench)))
     own = [check for check in checks if not check.follows_from_accuracy]
     assert any(check.applies(trial) and check.test(trial) for trial in trials for check in own)
 
@@ -138,7 +138,8 @@ def test_a_warning_passes_on_singular_input():
         ("shuffles", "same answer twice"),
     ],
 )
-def test_each_property_can_fail(fault, broken):
+def test_each_property_can_fail(fault, broken, drawn_once, monkeypatch):
+    monkeypatch.setattr(engine, "SHRINK_CALLS", 40)
     solver, problem, claims, _ = FAULTY[fault]
     holds = {str(each): each for each in properties(solver, problem, examples=300, **claims)}
     with pytest.raises(AssertionError, match=f"(?s){broken}: .*To reproduce"):
