@@ -32,7 +32,7 @@ class Argument:
     def follow(self, chains: Sequence[Chain]) -> dict[Side, Finding]:
         for position, chain in enumerate(chains):
             if chain.formula.display and not chain.aside:
-                for later in _explanations(chains, position):
+                for later in _explanations(self.document, chains, position):
                     self.define_ahead(later)
             self.chain(chain)
         return self.findings
@@ -43,7 +43,7 @@ class Argument:
             return
         # A slope is often given before the intercept that it was derived with.
         is_intercept = any(name.accent == "bar" for name in body.names) and body.kind == "add"
-        is_remark = chain.aside or not chain.formula.display
+        is_remark = chain.aside or not chain.formula.display or Cues(self.document, chain).is_explanation
         if is_intercept if self.knowledge.is_unknown(subject) else is_remark:
             define(self.knowledge, subject, body)
 
@@ -179,7 +179,7 @@ def _may_be_objective(subject: Node) -> bool:
     return is_function and letter not in ("h", "phi")
 
 
-def _explanations(chains: Sequence[Chain], position: int) -> Iterator[Chain]:
+def _explanations(document: Document, chains: Sequence[Chain], position: int) -> Iterator[Chain]:
     """The remarks beside a display, and the short formulas just after it: "where r = y − Xθ"."""
     formula = chains[position].formula
     end = formula.end
@@ -191,5 +191,8 @@ def _explanations(chains: Sequence[Chain], position: int) -> Iterator[Chain]:
         end = later.formula.end
         is_definition = len(later.sides) > 1 and later.sides[1].sign in ("=", ":=")
         has_mean = any(token.accent == "bar" for token in later.sides[-1].tokens)
-        if is_definition and (later.aside or has_mean or not later.formula.display):
+        if Cues(document, later).is_conditional:
+            return
+        is_remark = later.aside or has_mean or not later.formula.display
+        if is_definition and (is_remark or (not is_beside and Cues(document, later).is_explanation)):
             yield later

@@ -4,19 +4,21 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from derivations.algebra.expressions import Expr, Symbol
-from derivations.algebra.traversal import symbols
+from derivations.algebra.expressions import Expr, Identity, Symbol, Zero, number
+from derivations.algebra.traversal import substitute, symbols
 from derivations.checking.edits import Edit, edits
-from derivations.checking.trials import Test, Trial, implication
+from derivations.checking.trials import Test, Trial, identity, implication
 from derivations.errors import DerivationError, TooLarge
 from derivations.proof.kernel import Judgement, Verdict
 from derivations.reading.latex.choices import Choices, search
 from derivations.reading.latex.context import Context
 from derivations.reading.latex.meaning import Clash, Reading, read
 from derivations.reading.latex.syntax import Node
+from derivations.reading.latex.usage import DESIGNS
 
 READINGS = 48
 EVALUATIONS = 12
+_SHORT_CLAIM = 80  # nodes
 _EDIT_WORK = 30_000  # edits tried, times the size of the claim
 
 
@@ -114,6 +116,37 @@ def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int])
         return False
 
 
+def _turns_gram(edit: Edit, claim: Claim) -> bool:
+    """XXᵀ for XᵀX, where the other side shows which way round X is."""
+    designs = [factor for factor in edit.old.children if any(name.letter in DESIGNS for name in factor.names)]
+    return len(designs) > 1 and len(edit.old.children) < 5 and claim.context.has_derivative
+
+
+def omission(outcome: Outcome) -> str | None:
+    """The one symbol that is missing from what is claimed, if all holds once that is struck out."""
+    claim = outcome.claim
+    is_written_out = any(tree.kinds & {"stack", "matrix"} for tree in claim.trees)
+    if outcome.obstacle or is_written_out or claim.test not in (identity, implication):
+        return None
+    for reading, refuted in outcome.refuted[:2]:
+        lost, gained = strangers(claim, reading)
+        if reading.doubts or reading.stale or gained or len(lost) != 1:
+            continue
+        (symbol,) = lost
+        blanks: list[Expr] = [Zero(symbol.shape)]
+        # Without a counterexample, it may be a common factor that was cancelled.
+        if symbol.shape[0] == symbol.shape[1] and refuted.judgement().counterexample:
+            blanks.append(number(1) if symbol.is_scalar else Identity(symbol.shape[0]))
+        for blank in blanks:
+            try:
+                trial = claim.test([substitute(side, {symbol: blank}) for side in reading.expressions])
+                if trial.fails is False and trial.judgement().verdict in (Verdict.PROVED, Verdict.TESTED):
+                    return symbol.name
+            except DerivationError:
+                continue
+    return None
+
+
 def repair(
     outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit], bool] | None = None
 ) -> Edit | None:
@@ -127,14 +160,23 @@ def repair(
         if not (reading.doubts and (k or reading.is_far_fetched))
     ]
     hopeful = [reading for reading in plain if all(map(_only_scales, strangers(claim, reading)[1]))]
-    answers = [reading.choices.answers for reading in sorted(hopeful, key=lambda one: bool(one.doubts))[:2]]
+    # A symbol that is added and taken away again is on one side alone until the sign is right.
+    only_signs = not hopeful and not outcome.clash and claim.test is identity
+    hopeful = plain[:1] if only_signs else hopeful
+    hopeful.sort(key=lambda one: bool(one.doubts))
+    size = sum(len(tree.nodes) for tree in claim.trees)
+    # The readings that put most earlier results in are the dearest, so only a short claim gets them.
+    fullest = sorted(hopeful[2:], key=lambda one: -len(one.definitions))[: 2 * (size < _SHORT_CLAIM)]
+    answers = [
+        reading.choices.answers
+        for reading in (*hopeful[:2], *(one for one in fullest if one.definitions and not one.doubts))
+    ]
     has_blocks = any("stack" in tree.kinds for tree in claim.trees)  # dots leave their orientation open
     has_arrays = any(not symbol.is_scalar for reading in hopeful for symbol in symbols(*reading.expressions))
     has_arrays &= claim.context.is_matrix_algebra or not claim.context.ranges
     may_change_shape = (has_arrays or bool(outcome.clash)) and not has_blocks
     if not (answers or outcome.clash):
         return None
-    size = sum(len(tree.nodes) for tree in claim.trees)
     for position in positions:
         # Where the clash may be our own misreading, an edit elsewhere that hides it shows nothing.
         is_elsewhere = (
@@ -142,13 +184,16 @@ def repair(
         )
         if is_elsewhere and not answers:
             continue
-        for edit in edits(claim.trees[position], claim.context.names)[: _EDIT_WORK // size]:
+        for edit in edits(claim.trees[position], claim.context)[: _EDIT_WORK // size]:
+            if only_signs and edit.kind != "sign":
+                break
             changes_shape = edit.kind in ("transpose", "order")
             if (allowed and not allowed(edit)) or not (
                 may_change_shape and not is_elsewhere if changes_shape else answers
             ):
                 continue
-            if edit.kind == "order" and not answers and "multiply" not in str(outcome.clash):
+            is_unlikely = "multiply" not in str(outcome.clash) and not _turns_gram(edit, claim)
+            if edit.kind == "order" and not answers and is_unlikely:
                 continue
             trees = (*claim.trees[:position], edit.tree(), *claim.trees[position + 1 :])
             more = [{}, *outcome.near] if changes_shape and outcome.clash else []

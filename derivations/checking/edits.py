@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
+from derivations.reading.latex.context import Context
+from derivations.reading.latex.names import is_function_name
 from derivations.reading.latex.syntax import Name, Node, added, product
 
 Kind = Literal["sign", "transpose", "factor", "scale", "order", "power", "term"]
@@ -76,25 +78,52 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
         yield "power", "without this power", exponent.at, node, node.children[0]
         if exponent.kind == "number":
             yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
+    elif node.kind == "brackets" and above != "power" and any(name.is_capital for name in node.names):
+        inverse = Node("power", (node, _negated(_number(1))))
+        yield "power", "with this inverted", node.at, node, inverse
+    if node.kind == "fraction" and all(part.names for part in node.children):
+        yield "power", "with this fraction the other way up", node.at, node, node.over(*node.children[::-1])
     if node.kind == "product":
-        factors = node.children
-        for k, (first, second) in enumerate(pairwise(factors)):
-            if first.names and second.names:
-                swapped = node.over(*factors[:k], second, first, *factors[k + 2 :])
-                yield "order", "with this factor and the next exchanged", _start(first), node, swapped
+        yield from _rearrangements(node)
     if node.kind == "add" and len(node.children) > 1:
         for term in node.children:
             rest = added(*(other for other in node.children if other is not term))
             yield "term", "without this term", term.at, node, rest
 
 
+def _as_factors(node: Node) -> tuple[Node, ...]:
+    """X(XᵀX)⁻¹ was parsed both as a call and as two factors."""
+    is_product = node.kind == "apply" and node.children[1].kind == "product"
+    return node.children[1].children if is_product and not is_function_name(node.name) else (node,)
+
+
+def _rearrangements(node: Node) -> Iterator[Change]:
+    factors = [part for factor in node.children for part in _as_factors(factor)]
+    for k, (first, second) in enumerate(pairwise(factors)):
+        if first.names and second.names:
+            swapped = node.over(*factors[:k], second, first, *factors[k + 2 :])
+            yield "order", "with this factor and the next exchanged", _start(first), node, swapped
+    if len(factors) > 2 and all(factor.kind != "dot" for factor in factors):
+        first, *middle, last = factors
+        yield "order", "with this factor first", _start(last), node, node.over(last, first, *middle)
+        yield "order", "with this factor last", _start(first), node, node.over(*middle, last, first)
+
+
 def _start(node: Node) -> int:
     return _start(node.children[0]) if node.kind == "transpose" else node.at
 
 
-def edits(root: Node, names: Iterable[Name]) -> list[Edit]:
+def _sample_count(context: Context) -> list[Name]:
+    written = {name.letter for name in context.names if not name.marks}
+    written.update(span.partition(":")[2] for span in context.ranges)
+    if any(tree.kinds & {"ones", "sum"} for tree in context.trees):
+        written.add("n")
+    return [Name(letter) for letter in "Nmn" if letter in written][:1]
+
+
+def edits(root: Node, context: Context) -> list[Edit]:
     """Every single edit, the likeliest kinds first."""
-    counts = sorted(name for name in names if name.letter in "nNm" and not name.marks)[:1]
+    counts = _sample_count(context)
     found: list[Edit] = []
     seen: set[int] = set()
     pending: list[tuple[Node, Node | None]] = [(root, None)]

@@ -37,7 +37,7 @@ def equality(links: Links, thread: Thread, left: Node, right: Node, chain: Chain
         return _equation(links, thread, left, right, chain, position)
     outcome = links.compare(left, right)
     if outcome.holds:
-        return passed(outcome, _agreement(left, right))
+        return links.outdated(outcome) or passed(outcome, _agreement(left, right))
     for other in (thread.previous, thread.head if thread.links > 1 else None):
         if (
             other
@@ -64,8 +64,11 @@ def equality(links: Links, thread: Thread, left: Node, right: Node, chain: Chain
 
 
 def _has_coefficient(tree: Node) -> bool:
-    """Whoever divides a gradient through before setting it to zero leaves no number in front."""
-    first = next(tree.core.terms()).children[0]
+    """Whoever divides a gradient through before setting it to zero leaves no number or minus in front."""
+    term, *others = tree.core.terms()
+    if term.text == "-" and not others:
+        return True
+    first = term.children[0]
     while first.kind in ("product", "either"):
         first = first.children[0]
     return first.kind in ("number", "fraction")
@@ -130,7 +133,9 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
     """An equality that need not be an identity: it may be a premise, or follow from one."""
     outcome = links.compare(left, right)
     if outcome.holds:
-        return passed(outcome, _agreement(left, right))
+        is_by_value = outcome.reading and any(used.is_value for used in outcome.reading.definitions)
+        omitted = links.left_out(left, right, chain.implied) if is_by_value and not thread.links else None
+        return omitted or passed(outcome, _agreement(left, right))
     is_named_gradient = any(
         tree.core.kind == "derivative" and subject_of(tree.core.children[0]) for tree in (left, right)
     )
@@ -141,6 +146,8 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
         finding = links.failed(outcome, left, right, is_checked=True, is_bridged=True)
         if finding.verdict is not Verdict.UNREAD:
             return finding
+    if finding := links.left_out(left, right, chain.implied):
+        return finding
     follows, near = links.follows(left, right)
     is_zero = left.is_zero or right.is_zero
     found = follows or (

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from derivations.algebra.expressions import Pi
-from derivations.algebra.traversal import contains, free_indices
+from derivations.algebra.expressions import Derivative, Pi
+from derivations.algebra.traversal import contains, free_indices, walk
 from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
 from derivations.proof.kernel import Counterexample, Verdict
@@ -51,7 +51,8 @@ def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
 
 def is_aligned(reading: Reading) -> bool:
     """Whether both sides have the same free indices, and π in both or neither: constants get dropped."""
-    marks = {(free_indices(side), contains(side, Pi())) for side in reading.expressions}
+    is_slope = any(isinstance(part, Derivative) for part in walk(*reading.expressions))
+    marks = {(free_indices(side), is_slope or contains(side, Pi())) for side in reading.expressions}
     return len(reading.expressions) > 2 or len(marks) == 1
 
 

@@ -1,24 +1,27 @@
 """The kinds of thing that one `=` can say, and how each is judged."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from derivations.algebra.expressions import Expr
 from derivations.checking import trials
-from derivations.checking.claims import Claim, Outcome, attempt, repair
+from derivations.checking.claims import Claim, Outcome, attempt, omission, repair
 from derivations.checking.cues import Cues
 from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.premises import Premise, Premises, stationary
 from derivations.proof.kernel import judge_sign
 from derivations.reading.latex.calculus import likely_variables
-from derivations.reading.latex.context import Context, Knowledge
+from derivations.reading.latex.context import PARAMETERS, Context, Knowledge
 from derivations.reading.latex.names import RECENT
-from derivations.reading.latex.syntax import ZERO, Node, added
+from derivations.reading.latex.syntax import ZERO, Name, Node, added
 from derivations.reading.latex.usage import DESIGNS
 
 CHANGED = "this step changes the value"
 _PREMISE_READINGS = 16
+_OFTEN_FIXED = frozenset({"b", "epsilon", "e", "sigma", *DESIGNS})  # 0 or 1, by a remark far away
+_ADJACENT = 600  # characters from one equation to the next
 
 
 def is_slip(edit: Edit) -> bool:
@@ -100,19 +103,80 @@ class Links:
             near += [(premise, outcome)] if is_alike else []
         return None, near
 
+    def is_next(self, premise: Premise, outcome: Outcome, is_implied: bool) -> bool:
+        """Whether an arrow, or words in its place, lead here from the premise."""
+        if premise is not self.premises.recent[0]:
+            return False
+        # With two unknowns, "thus" may draw on two equations at once.
+        unknowns = {
+            name._replace(accent="", bold=False, marks=tuple(filter(str.isdecimal, name.marks)))
+            for name in outcome.claim.context.names
+            if name.letter in PARAMETERS[:7] and name.letter != "W"
+        }
+        is_solving = premise.right.is_zero or (
+            self.knowledge.is_unknown(outcome.claim.trees[2].core)
+            and not self.knowledge.is_unknown(premise.left.core)
+        )
+        return is_implied or (
+            self.cues.goes_on and is_solving and len(unknowns) == 1 and not premise.is_objective
+        )
+
+    def left_out(self, left: Node, right: Node, is_implied: bool) -> Finding | None:
+        """An equation that would follow from the one just before, had that no λ or no W."""
+        premise = next(iter(self.premises.recent), None)
+        if not premise or self.at - premise.at > _ADJACENT or self.cues.is_other_case:
+            return None
+        # After one closed form, another is a different estimator.
+        if not (is_implied or self.cues.goes_on) or self.knowledge.is_unknown(premise.left.core):
+            return None
+        given = self.premises.letters([premise.left, premise.right])
+        if len(lost := given - self.premises.letters([left, right])) != 1 or lost & {"b", "beta"}:
+            return None
+        outcome = self.deduce(premise, left, right)
+        if outcome.holds or not (name := omission(outcome)) or not self.is_free(name):
+            return None
+        return wrong(outcome, f"this does not follow from {self.line(premise.at)}: {name} is missing")
+
+    def outdated(self, outcome: Outcome) -> Finding | None:
+        """A gradient that fits only the objective from before a penalty was added, just above."""
+        used = outcome.reading.definitions if outcome.reading and self.is_gradient else ()
+        for old in used:
+            versions = self.knowledge.lookup(self.knowledge.key(old.head))
+            latest = versions[0]
+            if latest is old or old.is_value or not old.body or not latest.body or not self.cues.goes_on:
+                continue
+            is_extended = self.premises.letters([old.body]) < self.premises.letters([latest.body])
+            if is_extended and old.at < latest.at > self.at - _ADJACENT:
+                strict = replace(self, knowledge=self.knowledge.with_only(latest))
+                alone = strict.compare(*outcome.claim.trees[:2])
+                if not alone.holds and (name := omission(alone)) and self.is_free(name):
+                    return wrong(alone, f"{CHANGED}: {name} is missing")
+        return None
+
+    def is_free(self, name: str) -> bool:
+        """Whether nothing could have given the symbol the value that makes it vanish."""
+        letter, _, marks = name.partition("_")
+        if marks or letter in _OFTEN_FIXED:
+            return False
+        is_mean = letter == "mu" and not re.search(r"\\mu\}?\s*(?:\\\w+\s*\{?)?I", self.cues.nearby)
+        return not (is_mean or any(self.knowledge.related(Node("name", name=Name(letter)))))
+
     def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
         # A line has two normal equations, and the one for its intercept comes first.
         is_line = any(
             name.accent == "bar" for _, outcome in near[:1] for name in outcome.claim.trees[3].names
         )
-        for position, (premise, outcome) in enumerate(near[: 4 if is_line else 2]):
-            is_next = is_implied and not position and premise is self.premises.recent[0]
+        for position, (premise, outcome) in enumerate(near[:4]):
+            is_closed_form = self.knowledge.is_unknown(outcome.claim.trees[2].core)
+            if position > 1 and not is_line and (premise.is_objective or not is_closed_form):
+                continue
+            is_next = not position and self.is_next(premise, outcome, is_implied)
             if self.at - premise.at > RECENT:
                 return None
             edit = repair(
                 outcome, (3, 2), is_written_slip if premise.is_objective else None if is_next else is_slip
             )
-            if edit or (is_next and is_closed(outcome) and not self.cues.rests_on_words):
+            if edit or (is_next and is_closed(outcome) and not self.cues.rests_on_structure):
                 finding = wrong(outcome, f"this does not follow from {self.line(premise.at)}", edit)
                 if edit or finding.counterexample:
                     return finding
@@ -132,7 +196,21 @@ class Links:
     def is_unexplained(self, left: Node, right: Node) -> bool:
         """Whether neither the words nearby nor a stated equation could make the two equal."""
         is_tied = not self.is_gradient and self.premises.bear_on([left, right], self.at - RECENT)
-        return not (self.cues.rests_on_words or is_tied)
+        if is_tied or self.cues.rests_on_structure:
+            return False
+        return self.is_gradient or not self.cues.rests_on_words or self.moves_optimum(left, right)
+
+    def moves_optimum(self, left: Node, right: Node) -> bool:
+        """Whether two objectives differ by more than constants, in every parameter."""
+        context = self.context([left], [right])
+        context.has_derivative = True
+        variables = likely_variables(self.knowledge.closure([right]))
+        outcomes = (
+            attempt(Claim((left, right, variable, variable), trials.same_optimum(opposite), context))
+            for variable in variables[:2]
+            for opposite in (False, True)
+        )
+        return bool(variables) and all(outcome.refuted and not outcome.holds for outcome in outcomes)
 
     def failed(
         self, outcome: Outcome, left: Node, right: Node, is_checked: bool, is_bridged: bool
@@ -169,6 +247,11 @@ class Links:
                 return wrong(outcome, CHANGED, edit)
             if is_bridged and _is_plain_clash(outcome, left, right):
                 return wrong(outcome, CHANGED)
+        name = None if self.cues.is_other_case else omission(outcome)
+        # A penalty is no constant, whatever is said of constants nearby.
+        is_penalty = name == "lambda" and not self.premises.bear_on([left, right], self.at - RECENT)
+        if name and self.is_free(name) and (is_penalty or self.is_unexplained(left, right)):
+            return wrong(outcome, f"{CHANGED}: {name} is missing")
         return unread(outcome)
 
     def with_intercept(self, left: Node, right: Node) -> Finding | None:

@@ -27,9 +27,13 @@ def naming(links: Links, subject: Node, body: Node, chain: Chain, position: int)
         finding, what = _update(links, old, subject, body, is_claim), "an update"
     elif knowledge.is_unknown(subject) and is_claim:
         finding, near = links.follows(subject, body)
-        finding = finding or links.misdeduced(near, chain.implied)
+        finding = (
+            links.left_out(subject, body, chain.implied) or finding or links.misdeduced(near, chain.implied)
+        )
     elif versions and is_claim:
         finding = _restatement(links, subject, body, versions[0], chain.after(position))
+    if not finding and is_claim and subject.name.letter in ("ell", "l", "LL"):
+        finding = _log_likelihood(links, body)
     finding = finding or links.misshapen(body)
     if finding and finding.verdict is not Verdict.ASSUMED:
         return finding
@@ -50,6 +54,32 @@ def _update(links: Links, old: Node, subject: Node, body: Node, is_claim: bool) 
     return links.misdeduced(links.follows(old, body)[1], is_implied=False)
 
 
+def _log_likelihood(links: Links, body: Node) -> Finding | None:
+    """ℓ just after a likelihood L is its logarithm, though constants may be dropped and the sign turned."""
+    likelihoods = (
+        old
+        for letter in ("L", "script L")
+        for old in links.knowledge.lookup((letter, "", ()))[:1]
+        if old.body and links.at - old.at < RECENT
+    )
+    old = next(likelihoods, None)
+    if not old or not old.body or old.head.name in body.names:
+        return None
+    if not any(node.text == "log" for node in body.nodes):
+        return None
+    if links.premises.letters([old.body]) != links.premises.letters([body]):
+        return None
+    logarithm = Node("function", (old.body,), "log", at=old.at)
+    outcome = links.compare(logarithm, body)
+    if outcome.holds:
+        return passed(outcome, f"it is the logarithm of {links.line(old.at)}")
+    if links.compare(logarithm, body, trials.proportion).holds or not (
+        edit := repair(outcome, (1,), is_slip)
+    ):
+        return None
+    return wrong(outcome, f"this is not the logarithm of {links.line(old.at)}", edit)
+
+
 def _restatement(
     links: Links, subject: Node, body: Node, old: Definition, following: Node | None
 ) -> Finding | None:
@@ -66,18 +96,28 @@ def _restatement(
     if following and links.compare(subject, following).holds and not links.compare(body, following).holds:
         edit = repair(outcome, (1,))
         return wrong(outcome, CHANGED, edit) if edit or is_closed(outcome, may_lose=True) else None
+    is_multiplied_out = links.cues.goes_on and not body.kinds & {"norm", "bars", "function", "sum"}
+    is_same = links.cues.is_rewritten or (is_multiplied_out and subject == old.head and written == meant)
+    if is_same and not links.compare(subject, body, trials.proportion).holds:
+        finding = links.failed(outcome, old.body, body, is_checked=True, is_bridged=False)
+        if finding.verdict is Verdict.WRONG:
+            return finding
     is_model = subject.name.letter in ("h", "f", "g")
     if is_model or links.cues.is_defined or written != meant or len(body.nodes) < _SMALLEST_RESTATEMENT:
         return None
     if any(mark.isdecimal() for name in body.names - old.body.names for mark in name.marks):
         return None  # an intercept has been split off
-        return None
-    has_penalty = any(name.letter in ("lambda", "alpha") for name in body.names)
+    # An objective is often given again with its penalty weighted otherwise, but not multiplied out.
+    penalties = [
+        term for term in body.terms() if any(name.letter in ("lambda", "alpha") for name in term.names)
+    ]
+    is_expanded = any(node.kind == "add" and len(node.children) > 2 for node in body.nodes)
 
     def is_unintended(edit: Edit) -> bool:
-        return edit.kind in ("sign", "transpose", "order") or (
-            edit.kind in ("factor", "scale") and not has_penalty
+        is_fixed = not penalties or (
+            is_expanded and not any(edit.old is node for term in penalties for node in term.nodes)
         )
+        return edit.kind in ("sign", "transpose", "order") or (edit.kind in ("factor", "scale") and is_fixed)
 
     if links.compare(subject, body, trials.proportion).holds or not (
         edit := repair(outcome, (1,), is_unintended)

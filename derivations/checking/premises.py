@@ -59,11 +59,16 @@ class Premises:
     def for_conclusion(self, left: Node, right: Node) -> Iterator[tuple[Premise, bool]]:
         """The latest premises that it could follow from, and whether each is about just the same letters."""
         wanted, count = self.letters([left, right]), 0
+        solved = {  # an intercept or a mean that has been solved for may have been put in
+            premise.left.name.letter
+            for premise in self.recent
+            if premise.left.name.letter in ("a", "b", "alpha", "mu") and premise.left.kind == "name"
+        }
         for premise in list(self.recent):
             sides = [premise.left, premise.right]
             if count < TRIED and wanted and wanted <= self.letters(sides, values=True):
                 count += 1
-                yield premise, self.letters(sides) <= self.letters([left, right], values=True)
+                yield premise, self.letters(sides) - solved <= self.letters([left, right], values=True)
 
     def bear_on(self, trees: list[Node], since: int) -> bool:
         """Whether a stated equation ties some of these letters together."""

@@ -81,10 +81,12 @@ def multiplier(given: e.Expr, wanted: e.Expr, without: Sequence[e.Expr] = ()) ->
 
 
 def _solved(equation: Equation) -> dict[e.Expr, e.Expr] | None:
-    """θ = S, S = θ and σ² = S as substitutions."""
+    """θ = S, S = θ, 1/β = S and σ² = S as substitutions."""
     for left, right in (equation, equation[::-1]):
         if isinstance(left, e.Transpose):
             left, right = left.arg, right.T
+        if isinstance(left, e.Div) and e.constant(left.numerator) == 1:
+            left, right = left.denominator, e.Div(left.numerator, right)
         if isinstance(left, e.Pow) and left.is_scalar and e.constant(left.exponent) == 2:
             left, right = left.base, e.Apply("sqrt", right)
         if isinstance(left, e.Symbol) and not contains(right, left) and not free_indices(right):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from derivations.reading.latex.declarations import Declarations, wide_names
 from derivations.reading.latex.syntax import Name, Node
@@ -75,6 +75,11 @@ class Knowledge:
         ]
         others.insert(int(as_fallback), definition)
         versions[:] = others[:_VERSIONS]
+
+    def with_only(self, definition: Definition) -> "Knowledge":
+        """A copy in which the name has no other meaning."""
+        definitions = defaultdict(list, {**self.definitions, self.key(definition.head): [definition]})
+        return replace(self, definitions=definitions)
 
     def related(self, node: Node) -> Iterable[Definition]:
         """The latest definitions of a name, with more indices or fewer."""

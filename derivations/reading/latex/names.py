@@ -114,6 +114,7 @@ class Names:
             self.doubts.append(f"{name.letter} is not defined")
         if (
             name.letter in PARAMETERS
+            and name.letter != "sigma"
             and any(mark.isdecimal() for mark in name.marks)
             and any(
                 other[:2] == name[:2] and not any(map(str.isdecimal, other.marks))
