@@ -1,11 +1,12 @@
 """Trying a claim under each reasonable reading, and looking for the one edit that mends it."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
-from derivations.algebra.expressions import Expr, Identity, Symbol, Zero, number
-from derivations.algebra.traversal import substitute, symbols
+from derivations.algebra.expressions import Add, At, Derivative, Expr, Identity, Symbol, Zero, number
+from derivations.algebra.traversal import contains, substitute, symbols, walk
 from derivations.checking.edits import Edit, edits
 from derivations.checking.trials import Test, Trial, identity, implication
 from derivations.errors import DerivationError, TooLarge
@@ -18,6 +19,8 @@ from derivations.reading.latex.usage import DESIGNS
 
 READINGS = 48
 EVALUATIONS = 12
+_BLANKS = 6
+_HOLDING = (Verdict.PROVED, Verdict.TESTED)
 _SHORT_CLAIM = 80  # nodes
 _EDIT_WORK = 30_000  # edits tried, times the size of the claim
 
@@ -123,28 +126,46 @@ def _turns_gram(edit: Edit, claim: Claim) -> bool:
 
 
 def omission(outcome: Outcome) -> str | None:
-    """The one symbol that is missing from what is claimed, if all holds once that is struck out."""
+    """A symbol that is missing from what is claimed, if all holds once it or its term is struck out."""
     claim = outcome.claim
     is_written_out = any(tree.kinds & {"stack", "matrix"} for tree in claim.trees)
     if outcome.obstacle or is_written_out or claim.test not in (identity, implication):
         return None
     for reading, refuted in outcome.refuted[:2]:
         lost, gained = strangers(claim, reading)
-        if reading.doubts or reading.stale or gained or len(lost) != 1:
+        if reading.doubts or reading.stale or gained:
             continue
-        (symbol,) = lost
-        blanks: list[Expr] = [Zero(symbol.shape)]
-        # Without a counterexample, it may be a common factor that was cancelled.
-        if symbol.shape[0] == symbol.shape[1] and refuted.judgement().counterexample:
-            blanks.append(number(1) if symbol.is_scalar else Identity(symbol.shape[0]))
-        for blank in blanks:
+        # Without a counterexample, a missing factor may be a common one that was cancelled.
+        may_be_factor = len(lost) == 1 and bool(refuted.judgement().counterexample)
+        for symbol, part, blank in islice(_blanks(reading, lost, may_be_factor), _BLANKS):
             try:
-                trial = claim.test([substitute(side, {symbol: blank}) for side in reading.expressions])
-                if trial.fails is False and trial.judgement().verdict in (Verdict.PROVED, Verdict.TESTED):
+                if part is symbol:  # a derivative by it is taken first
+                    sides = [At(s, symbol, blank) if _is_slope(s, symbol) else s for s in reading.expressions]
+                    sides = [s if isinstance(s, At) else substitute(s, {part: blank}) for s in sides]
+                else:
+                    sides = [substitute(side, {part: blank}) for side in reading.expressions]
+                trial = claim.test(sides) if part is symbol or symbol not in symbols(*sides) else None
+                if trial and trial.fails is False and trial.judgement().verdict in _HOLDING:
                     return symbol.name
             except DerivationError:
                 continue
     return None
+
+
+def _is_slope(side: Expr, symbol: Symbol) -> bool:
+    return isinstance(side, Derivative) and symbol in side.parts
+
+
+def _blanks(reading: Reading, lost: list[Symbol], may_be_factor: bool) -> Iterator[tuple[Symbol, Expr, Expr]]:
+    """Ways to be rid of a symbol: the part that goes, and what takes its place."""
+    for symbol in lost:
+        if len(lost) == 1:
+            yield symbol, symbol, Zero(symbol.shape)
+        if may_be_factor and symbol.shape[0] == symbol.shape[1]:
+            yield symbol, symbol, number(1) if symbol.is_scalar else Identity(symbol.shape[0])
+        sums = (part for part in walk(*reading.expressions) if isinstance(part, Add) and symbol.is_scalar)
+        for term in (term for part in sums for term in part.terms if contains(term, symbol)):
+            yield symbol, term, Zero(term.shape)
 
 
 def repair(

@@ -156,6 +156,8 @@ class Links:
     def is_free(self, name: str) -> bool:
         """Whether nothing could have given the symbol the value that makes it vanish."""
         letter, _, marks = name.partition("_")
+        if letter in ("sigma", "lambda") and marks:  # the scale of a prior or a penalty
+            return not any(self.knowledge.related(Node("name", name=Name(letter, marks=(marks,)))))
         if marks or letter in _OFTEN_FIXED:
             return False
         is_mean = letter == "mu" and not re.search(r"\\mu\}?\s*(?:\\\w+\s*\{?)?I", self.cues.nearby)
@@ -164,7 +166,7 @@ class Links:
     def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
         # A line has two normal equations, and the one for its intercept comes first.
         is_line = any(
-            name.accent == "bar" for _, outcome in near[:1] for name in outcome.claim.trees[3].names
+            name.accent == "bar" for _, one in near[:1] for tree in one.claim.trees[2:] for name in tree.names
         )
         for position, (premise, outcome) in enumerate(near[:4]):
             is_closed_form = self.knowledge.is_unknown(outcome.claim.trees[2].core)

@@ -38,6 +38,11 @@ SLIPS = {
         "所以",
         r"$$w = (X^TX «+ \lambda I¦»)^{-1}X^Ty$$",
     ],
+    "the term of a prior": [
+        r"$$J(w) = \frac{1}{2\sigma^2}\|y - Xw\|^2 + \frac{1}{2\tau^2}w^Tw$$",
+        r"$$\nabla J = \frac{1}{\sigma^2}X^T(Xw - y) «+ \frac{1}{\tau^2}w¦»$$",
+    ],
+    "the variable of a gradient": [SQUARES, r"$$\nabla J = «2X^TXw¦» - 2X^Ty$$"],
     "a weight": [r"$$X^TW(y - X\beta) = 0$$", "which gives", r"$$X^TWX\beta = X^T«W¦ »y$$"],
     "an expansion": [RIDGE, "Expanding,", r"$$J(w) = y^Ty «- 2y^TXw¦» + w^TX^TXw + \lambda w^Tw$$"],
     "a term of a score": [
