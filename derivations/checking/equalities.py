@@ -146,8 +146,8 @@ def _equation(links: Links, thread: Thread, left: Node, right: Node, chain: Chai
         finding = links.failed(outcome, left, right, is_checked=True, is_bridged=True)
         if finding.verdict is not Verdict.UNREAD:
             return finding
-    if finding := links.left_out(left, right, chain.implied):
-        return finding
+    if omitted := links.left_out(left, right, chain.implied):
+        return omitted
     follows, near = links.follows(left, right)
     is_zero = left.is_zero or right.is_zero
     found = follows or (

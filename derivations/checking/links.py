@@ -130,7 +130,12 @@ class Links:
         if not (is_implied or self.cues.goes_on) or self.knowledge.is_unknown(premise.left.core):
             return None
         given = self.premises.letters([premise.left, premise.right])
-        if len(lost := given - self.premises.letters([left, right])) != 1 or lost & {"b", "beta"}:
+        lost = given - self.premises.letters([left, right])
+        if "alpha" in {
+            name.letter for name in premise.left.names | premise.right.names
+        }:  # a penalty's weight
+            lost |= {"alpha"} - {name.letter for name in left.names | right.names}
+        if len(lost) != 1 or lost & {"b", "beta"}:
             return None
         outcome = self.deduce(premise, left, right)
         if outcome.holds or not (name := omission(outcome)) or not self.is_free(name):
@@ -148,7 +153,7 @@ class Links:
             is_extended = self.premises.letters([old.body]) < self.premises.letters([latest.body])
             if is_extended and old.at < latest.at > self.at - _ADJACENT:
                 strict = replace(self, knowledge=self.knowledge.with_only(latest))
-                alone = strict.compare(*outcome.claim.trees[:2])
+                alone = strict.compare(outcome.claim.trees[0], outcome.claim.trees[1])
                 if not alone.holds and (name := omission(alone)) and self.is_free(name):
                     return wrong(alone, f"{CHANGED}: {name} is missing")
         return None
@@ -160,7 +165,9 @@ class Links:
             return not any(self.knowledge.related(Node("name", name=Name(letter, marks=(marks,)))))
         if marks or letter in _OFTEN_FIXED:
             return False
-        is_mean = letter == "mu" and not re.search(r"\\mu\}?\s*(?:\\\w+\s*\{?)?I", self.cues.nearby)
+        # μ and α are a mean and an intercept, unless they multiply an identity nearby.
+        is_weight = re.search(rf"\\{letter}\}}?\s*(?:\\\w+\s*\{{?)?I", self.cues.nearby)
+        is_mean = letter in ("mu", "alpha") and not is_weight
         return not (is_mean or any(self.knowledge.related(Node("name", name=Name(letter)))))
 
     def misdeduced(self, near: Sequence[tuple[Premise, Outcome]], is_implied: bool) -> Finding | None:
@@ -169,7 +176,10 @@ class Links:
             name.accent == "bar" for _, one in near[:1] for tree in one.claim.trees[2:] for name in tree.names
         )
         for position, (premise, outcome) in enumerate(near[:4]):
-            is_closed_form = self.knowledge.is_unknown(outcome.claim.trees[2].core)
+            solved = outcome.claim.trees[2].core
+            is_closed_form = self.knowledge.is_unknown(
+                solved.children[0] if solved.kind == "power" else solved
+            )
             if position > 1 and not is_line and (premise.is_objective or not is_closed_form):
                 continue
             is_next = not position and self.is_next(premise, outcome, is_implied)

@@ -86,7 +86,7 @@ def _solved(equation: Equation) -> dict[e.Expr, e.Expr] | None:
         if isinstance(left, e.Transpose):
             left, right = left.arg, right.T
         if isinstance(left, e.Div) and e.constant(left.numerator) == 1:
-            left, right = left.denominator, e.Div(left.numerator, right)
+            left, right = left.denominator, e.Div(e.number(1), right)
         if isinstance(left, e.Pow) and left.is_scalar and e.constant(left.exponent) == 2:
             left, right = left.base, e.Apply("sqrt", right)
         if isinstance(left, e.Symbol) and not contains(right, left) and not free_indices(right):

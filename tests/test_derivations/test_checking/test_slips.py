@@ -43,6 +43,11 @@ SLIPS = {
         r"$$\nabla J = \frac{1}{\sigma^2}X^T(Xw - y) «+ \frac{1}{\tau^2}w¦»$$",
     ],
     "the variable of a gradient": [SQUARES, r"$$\nabla J = «2X^TXw¦» - 2X^Ty$$"],
+    "a penalty called alpha": [
+        r"$$X^TXw + \alpha w - X^Ty = 0$$",
+        r"$$(X^TX «+ \alpha I¦»)w = X^Ty$$",
+        r"$$w = (X^TX + \alpha I)^{-1}X^Ty$$",
+    ],
     "a weight": [r"$$X^TW(y - X\beta) = 0$$", "which gives", r"$$X^TWX\beta = X^T«W¦ »y$$"],
     "an expansion": [RIDGE, "Expanding,", r"$$J(w) = y^Ty «- 2y^TXw¦» + w^TX^TXw + \lambda w^Tw$$"],
     "a term of a score": [
