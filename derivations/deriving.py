@@ -18,7 +18,7 @@ from derivations.script import Script
 from derivations.stages.optimise import optimise
 from derivations.steps import Formulas
 
-MOST_OPERATIONS = 400_000
+MOST_OPERATIONS = 300_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
 
 
