@@ -119,7 +119,7 @@ def canonical(factors: Iterable[Factor], summed: set[Label]) -> Contraction:
         return colours[label], sorted(seen)
 
     while (distinct := len(set(colours.values()))) < len(summed):
-        spend(len(summed))
+        spend(4 * len(summed))
         ranked = sorted((signature(label), label) for label in summed)
         tied, rank = None, 0
         for at, (seen, label) in enumerate(ranked):

@@ -63,7 +63,7 @@ def path_race(note, X, y, target, weights=None, against=("lars_path", "lasso_pat
     peers = {
         "lars_path": lars,
         "lasso_path": lambda: (
-            linear_model.lasso_path(*_centred(X, y, weights), alphas=alphas, tol=GAP / 2, max_iter=10**5)[1].T
+            linear_model.lasso_path(*_centred(X, y, weights), alphas=alphas, tol=GAP / 2)[1].T
         ),
         "celer": lambda: celer.celer_path(*_centred(X, y, weights), "lasso", alphas=alphas, tol=GAP / 2)[1].T,
     }
