@@ -21,6 +21,9 @@ _UNSHOWN = re.compile(
     r"|正交|幂等|中心化|标准化|归一|近似|单个|一个样本|特征值|奇异值",
     re.IGNORECASE,
 )
+# UΣVᵀ or QΛQᵀ, in any typeface: its outer factors are orthogonal, whether or not that is said.
+_TYPEFACE = r"(?:[\s{}]|\\(?:mathbf|boldsymbol|bm))*"
+_FACTORISATION = re.compile(rf"[UVQ]{_TYPEFACE}(?:\\Lambda|\\Sigma|D){_TYPEFACE}[UVQ]")
 _CONSTANTS = re.compile(
     r"constant|drop|ignor|omit|independent of|not depend|常数|忽略|省略|去掉|无关", re.IGNORECASE
 )
@@ -87,7 +90,7 @@ class Cues:
     @property
     def rests_on_structure(self) -> bool:
         """As `rests_on_words`, but for talk of constants, which no gradient or solution depends on."""
-        return bool(_UNSHOWN.search(self.nearby))
+        return bool(_UNSHOWN.search(self.nearby) or _FACTORISATION.search(self.nearby + self.own))
 
     @property
     def is_conditional(self) -> bool:

@@ -43,6 +43,9 @@ def passed(outcome: Outcome, message: str) -> Finding:
 
 
 def wrong(outcome: Outcome, message: str, edit: Edit | None = None) -> Finding:
+    if outcome.clash and outcome.refuted and not edit:
+        # Only an unlikely reading fits the shapes and nothing mends the step, so it was probably misread.
+        return Finding(Verdict.UNREAD, f"no likely shapes were found that fit: {outcome.clash}")
     if outcome.clash and not (edit and edit.kind not in ("transpose", "order") and outcome.refuted):
         return Finding(Verdict.WRONG, f"the shapes clash: {outcome.clash}", edit)
     reading, trial = min(outcome.refuted, key=lambda pair: bool(pair[0].doubts))

@@ -308,11 +308,11 @@ class _Parser:
         )
 
     def raised_marks(self, name: Name, raised: Sequence[Token]) -> tuple[str, ...]:
-        """The marks in a superscript that is no power: (i), t+1, ridge."""
+        """The marks in a superscript that is no power: (i), [2], t+1, ridge."""
         text = spelled(raised)
         if name.letter == "e" or not text or self.is_transpose(text):
             return ()
-        if re.fullmatch(r"\(\w+(?:[-+]\d)?\)|[tk](?:[-+]1)?", text) or (
+        if re.fullmatch(r"[(\[]\w+(?:[-+]\d)?[)\]]|[tk](?:[-+]1)?", text) or (
             text in "ij" and name.letter in "xyXYwz"
         ):
             return _marks(raised)
@@ -330,7 +330,10 @@ class _Parser:
             if script.text == "_" and spelled(inside) != "*":
                 name = name._replace(marks=name.marks + _marks(inside))
                 continue
-            if len(inside) > 1 and inside[0].text in ("(", "*") and self.is_transpose(inside[-1].text):
+            if len(inside) > 1 and inside[-1].text == "^" and inside[0].text in ("(", "[", "*"):
+                later.append(inside[-1])  # x^{(i)^T}
+                inside = inside[:-1]
+            elif len(inside) > 1 and inside[0].text in ("(", "[", "*") and self.is_transpose(inside[-1].text):
                 later.append(script._replace(arguments=(inside[-1:],)))
                 inside = inside[:-1]
             if spelled(inside) == "*":

@@ -76,6 +76,8 @@ def test_one_slip_gives_one_report_whether_or_not_it_is_carried_on():
         [r"J(\theta) = \frac{1}{2n}\sum_i (\theta^Tx_i - y_i)^2", r"\nabla J(\theta) = (\theta^Tx - y) x"],
         [r"f'(z) = \left(\frac{1}{1 + e^{-z}}\right)' = \frac{e^{-z}}{(1 + e^{-z})^2}"],
         [r"X\theta = 0 \Rightarrow X^TX\theta = 0"],
+        [r"\frac{\partial J}{\partial a} = W^{[2]^\top} (o - y)"],
+        [r"A = U \Lambda U^T", r"z = U^T AAx = U^T U \Lambda U^T U \Lambda U^T x = \Lambda^2 U^T x"],
         [r"\frac{\partial x^TAx}{\partial x} = 2Ax"],
     ],
 )
