@@ -1,5 +1,6 @@
 import _thread
 import multiprocessing
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -100,7 +101,10 @@ def test_a_forked_child_can_fit(tall):
     assert child.exitcode == 0
 
 
-def test_ctrl_c_stops_a_pass(tall):
+def test_ctrl_c_stops_a_pass(tall, request):
+    # A process that was started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     block, seen = Block(*tall[:2]), []
 
     def work(part):
