@@ -10,11 +10,10 @@ def softmax(arg: e.Expr) -> e.Expr:
     return e.Named("softmax", grown / e.Total(grown), (arg,))
 
 
-def _unscaled(expr: e.Expr) -> tuple[e.Expr, e.Expr]:
-    """A number and the rest."""
+def _unscaled(expr: e.Expr) -> e.Expr:
+    """Without the number in front."""
     coefficient, word = Rewriter().single(expr)
-    number, rest = coefficient.as_coeff_Mul()
-    return build([Term(number)], e.SCALAR), build([Term(rest, word)], expr.shape)
+    return build([Term(coefficient.as_coeff_Mul()[1], word)], expr.shape)
 
 
 def two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
@@ -33,16 +32,18 @@ def two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
 
 def log_of_two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
     """(a, b) if the expression is log(exp(a) + exp(b)) plus a constant."""
-    is_log = isinstance(expr, e.Apply) and expr.function == "log"
-    return two_exponentials(_unscaled(expr.arg)[1]) if is_log else None  # type: ignore[attr-defined]
+    match expr:
+        case e.Apply("log", arg):
+            return two_exponentials(_unscaled(arg))
+    return None
 
 
 def log_sum_exp(expr: e.Expr) -> e.Expr | None:
     """u if the expression is log Σ exp(u) plus a constant."""
     match expr:
         case e.Apply("log", arg) if arg.is_scalar:
-            match _unscaled(arg)[1]:
-                case e.Total(e.Apply("exp", u)) | e.Mul((e.Transpose(e.Ones()), e.Apply("exp", u))):
+            match _unscaled(arg):  # tidying has written 1ᵀexp(u) as a total too
+                case e.Total(e.Apply("exp", u)):
                     return u
     return None
 

@@ -299,3 +299,16 @@ def test_past_a_limit_an_objective_is_refused(objective):
 def test_an_objective_that_is_nowhere_defined_is_refused(objective):
     with pytest.raises(DerivationError, match=r"undefined|divides by zero"):
         derive(objective, "x")
+
+
+@pytest.mark.parametrize("total", ["sum(exp(X*theta))", "ones(n)'*exp(X*theta)", "exp(X*theta)'*ones(n)/2"])
+def test_log_sum_exp_is_recognised_however_the_sum_is_written(total):
+    assert "Xᵀ softmax(Xθ)" in derive(f"log({total})", "theta").to_text()
+
+
+def test_a_derivation_writes_itself_for_a_browser_a_notebook_and_print(program):
+    d = derive(RIDGE)
+    assert d.to_html().startswith("<!DOCTYPE html>") and "<math" in d.to_html()
+    assert "$$\n\\begin{aligned}" in d._repr_markdown_() and "`" not in d._repr_markdown_()
+    program("pdflatex")
+    assert d.to_pdf().startswith(b"%PDF")
