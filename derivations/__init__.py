@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from derivations.checking import check
-    from derivations.derivation import Derivation
-    from derivations.deriving import derive
+    from derivations.deriving.derivation import Derivation
+    from derivations.deriving.objectives import derive
+    from derivations.deriving.standards import STANDARD, standard
     from derivations.errors import DerivationError
-    from derivations.proof.kernel import Verdict
-    from derivations.standards import STANDARD, standard
+    from derivations.kernel.verdicts import Verdict
 
 __all__ = ["STANDARD", "Derivation", "DerivationError", "Verdict", "check", "derive", "standard"]
 
 # Loaded on first use: checking a document does not wait for SymPy.
 _HOMES = {
-    "STANDARD": "standards",
-    "Derivation": "derivation",
+    "STANDARD": "deriving.standards",
+    "Derivation": "deriving.derivation",
     "DerivationError": "errors",
-    "Verdict": "proof.kernel",
+    "Verdict": "kernel.verdicts",
     "check": "checking",
-    "derive": "deriving",
-    "standard": "standards",
+    "derive": "deriving.objectives",
+    "standard": "deriving.standards",
 }
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from derivations.algebra.equations import LinearSystem
-from derivations.algebra.expressions import Expr, Symbol
+from derivations.kernel.verdicts import Verdict
 from derivations.notation import Notation
-from derivations.proof.kernel import Verdict
+from derivations.terms.nodes import Expr, Symbol
 
 Relation = Literal["=", "←", ">", "≥", "<", "≤", "≠"]
 Extremum = Literal["minimum", "maximum", "undecided"]

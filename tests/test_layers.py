@@ -14,13 +14,13 @@ LAYERS = {
     "derivations": [
         ["errors", "names", "language"],
         ["effort", "notation"],
+        ["terms"],
+        ["kernel"],
         ["algebra"],
-        ["proof", "reading"],
+        ["reading"],
         ["steps", "checking"],
         ["writing"],
-        ["script"],
-        ["stages", "derivation"],
-        ["deriving", "standards"],
+        ["deriving"],
         ["__init__"],
     ],
     "regress": [

@@ -6,10 +6,10 @@ to the parts of u. A Jacobian is found from the inside out, on the same entrywis
 
 from collections.abc import Callable, Iterator
 
-from derivations.algebra import expressions as e
 from derivations.algebra.logistic import log_of_two_exponentials, log_sum_exp, softmax
-from derivations.algebra.terms import Rewriter, inner, tidy
-from derivations.algebra.traversal import contains, free_indices, reindex, substitute, walk
+from derivations.algebra.words import Rewriter, inner, tidy
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, free_indices, reindex, substitute, walk
 
 ONE = e.number(1)
 Seeded = tuple[e.Expr, e.Expr]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import sympy
 
-from derivations.algebra import expressions as e
 from derivations.algebra.calculus import NoMatrixForm, jacobian
 from derivations.algebra.scalars import LARGEST_SCALAR, NoExpression, Scalar, from_sympy, holds, leaf, opened
-from derivations.algebra.signs import as_product, entry_signs, form_signs
-from derivations.algebra.terms import Rewriter, Term, Word, build, expand, scaled, split, tidy, transposed
-from derivations.algebra.traversal import contains, substitute
+from derivations.algebra.words import Rewriter, Term, Word, build, expand, scaled, split, tidy, transposed
 from derivations.errors import DerivationError, TooLarge
+from derivations.kernel.signs import as_product, entry_signs, form_signs
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, substitute
 
 
 @dataclass(frozen=True)

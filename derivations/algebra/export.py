@@ -6,9 +6,9 @@ from typing import Any
 import sympy
 from sympy.matrices.expressions import DiagMatrix, DiagonalOf, FunctionMatrix, HadamardPower, HadamardProduct
 
-from derivations.algebra import expressions as e
 from derivations.algebra.equations import LinearSystem
 from derivations.algebra.scalars import FUNCTIONS, rational
+from derivations.terms import nodes as e
 
 
 class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]

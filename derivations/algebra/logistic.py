@@ -1,8 +1,8 @@
 """The forms of exp whose derivatives have names, and would overflow if written out."""
 
-from derivations.algebra import expressions as e
-from derivations.algebra.terms import Rewriter, Term, build, tidy
-from derivations.algebra.traversal import rebuild
+from derivations.algebra.words import Rewriter, Term, build, tidy
+from derivations.terms import nodes as e
+from derivations.terms.traversal import rebuild
 
 
 def softmax(arg: e.Expr) -> e.Expr:

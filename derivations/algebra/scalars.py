@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy
 
-from derivations.algebra import expressions as e
-from derivations.algebra.signs import NOT_NEGATIVE, entry_signs
-from derivations.algebra.traversal import contains
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains
 
 Scalar = Any  # sympy.Expr
 LARGEST_SCALAR = 60  # in operations; SymPy's time on larger ones has no bound

@@ -2,10 +2,10 @@
 
 import sympy
 
-from derivations.algebra import expressions as e
 from derivations.algebra.scalars import Scalar, from_sympy, product
-from derivations.algebra.terms import Rewriter, Term, Word, build, split, tidy, transposed
-from derivations.algebra.traversal import free_indices, rebuild, substitute, walk
+from derivations.algebra.words import Rewriter, Term, Word, build, split, tidy, transposed
+from derivations.terms import nodes as e
+from derivations.terms.traversal import free_indices, rebuild, substitute, walk
 
 
 def stacked(body: e.Expr, index: e.Index) -> e.Expr:

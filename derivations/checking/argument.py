@@ -11,9 +11,9 @@ from derivations.checking.namings import contradicted, naming
 from derivations.checking.premises import Premise, Premises
 from derivations.checking.subjects import define, earlier_value, subject_of
 from derivations.errors import TooLarge
-from derivations.proof.kernel import Verdict
+from derivations.kernel.verdicts import Verdict
+from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.context import PROBABILITIES, Knowledge
-from derivations.reading.latex.document import Document
 from derivations.reading.latex.names import is_function_name
 from derivations.reading.latex.statements import EQUALS, Chain, Side
 from derivations.reading.latex.syntax import ZERO, Node

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
-from derivations.algebra.expressions import Add, At, Derivative, Expr, Identity, Symbol, Zero, number
-from derivations.algebra.traversal import contains, substitute, symbols, walk
 from derivations.checking.edits import Edit, edits
 from derivations.checking.trials import Test, Trial, identity, implication
 from derivations.errors import DerivationError, TooLarge
-from derivations.proof.kernel import Judgement, Verdict
+from derivations.kernel.verdicts import Judgement, Verdict
 from derivations.reading.latex.choices import Choices, search
 from derivations.reading.latex.context import Context
 from derivations.reading.latex.meaning import Clash, Reading, read
 from derivations.reading.latex.syntax import Node
 from derivations.reading.latex.usage import DESIGNS
+from derivations.terms.nodes import Add, At, Derivative, Expr, Identity, Symbol, Zero, number
+from derivations.terms.traversal import contains, substitute, symbols, walk
 
 READINGS = 48
 EVALUATIONS = 12

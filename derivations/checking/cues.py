@@ -2,7 +2,7 @@
 
 import re
 
-from derivations.reading.latex.document import Document
+from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.statements import Chain
 
 _SUPPOSED = re.compile(

@@ -9,9 +9,9 @@ from derivations.checking.argument import Argument
 from derivations.checking.report import Report
 from derivations.checking.wording import inferred, step_of
 from derivations.errors import DerivationError
+from derivations.reading.documents.formulas import Document, without_comments
 from derivations.reading.latex.context import Knowledge
 from derivations.reading.latex.declarations import declarations_of
-from derivations.reading.latex.document import Document, without_comments
 from derivations.reading.latex.statements import chains_of
 from derivations.reading.latex.tokens import Macro, find_macros
 

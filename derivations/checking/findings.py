@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from derivations.algebra.expressions import Derivative, Pi
-from derivations.algebra.traversal import contains, free_indices, walk
 from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
-from derivations.proof.kernel import Counterexample, Verdict
+from derivations.kernel.verdicts import Counterexample, Verdict
 from derivations.reading.latex.meaning import Reading
+from derivations.terms.nodes import Derivative, Pi
+from derivations.terms.traversal import contains, free_indices, walk
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,19 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from derivations.algebra.expressions import Expr
 from derivations.checking import trials
 from derivations.checking.claims import Claim, Outcome, attempt, omission, repair
 from derivations.checking.cues import Cues
 from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.premises import Premise, Premises, stationary
-from derivations.proof.kernel import judge_sign
+from derivations.kernel.verdicts import judge_sign
 from derivations.reading.latex.calculus import likely_variables
 from derivations.reading.latex.context import PARAMETERS, Context, Knowledge
 from derivations.reading.latex.names import RECENT
 from derivations.reading.latex.syntax import ZERO, Name, Node, added
 from derivations.reading.latex.usage import DESIGNS
+from derivations.terms.nodes import Expr
 
 CHANGED = "this step changes the value"
 _PREMISE_READINGS = 16

@@ -6,7 +6,7 @@ from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, wrong
 from derivations.checking.links import CHANGED, Links, is_slip
 from derivations.checking.subjects import earlier_value
-from derivations.proof.kernel import Verdict
+from derivations.kernel.verdicts import Verdict
 from derivations.reading.latex.context import PROBABILITIES, Definition
 from derivations.reading.latex.names import RECENT
 from derivations.reading.latex.statements import Chain

@@ -10,11 +10,11 @@ from random import Random
 
 from flint import fmpq
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import children, free_indices
-from derivations.proof.evaluate import Point, Undefined, evaluate
-from derivations.proof.points import random_value
-from derivations.proof.values import Numbers
+from derivations.kernel.evaluation.evaluate import Point, Undefined, evaluate
+from derivations.kernel.evaluation.points import random_value
+from derivations.kernel.evaluation.values import Numbers
+from derivations.terms import nodes as e
+from derivations.terms.traversal import children, free_indices
 
 OPERATIONS = 20_000
 # The lengths of the axes that count samples and of the others, and the range of the entries, in 64ths.

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from derivations.proof.kernel import Verdict
+from derivations.kernel.verdicts import Verdict
 
 
 @dataclass(frozen=True)

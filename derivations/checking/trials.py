@@ -9,12 +9,12 @@ from fractions import Fraction
 from itertools import islice, product
 from math import isclose, prod
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import contains, free_indices, substitute, symbols, walk
 from derivations.checking.probes import differ, probes
-from derivations.proof.kernel import Equation, Judgement, Verdict, follows, judge
+from derivations.kernel.verdicts import Equation, Judgement, Verdict, follows, judge
 from derivations.reading.latex.context import PARAMETERS
 from derivations.reading.latex.syntax import Unreadable
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, free_indices, substitute, symbols, walk
 
 _POWERS = sorted(range(-4, 5), key=abs)
 _MOST_SCALES = 3

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 from flint import fmpq_mat
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import symbols
 from derivations.checking.findings import Finding
 from derivations.checking.report import Step
-from derivations.proof.kernel import Counterexample, Verdict
-from derivations.proof.values import Numbers
-from derivations.reading.latex.document import Document
+from derivations.kernel.evaluation.values import Numbers
+from derivations.kernel.verdicts import Counterexample, Verdict
+from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.statements import Side
+from derivations.terms import nodes as e
+from derivations.terms.traversal import symbols
 
 _MARGIN = 50
 _LEADING_SPACE = re.compile(r"(?:[\s&~]|\{\}|\\[,;:! \\]|\\q?quad\b)*")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from derivations import STANDARD, Derivation, Verdict, derive, standard
-from derivations.writing import html, latex, pdf
+from derivations.writing.text import html, latex, pdf
 from regress.cli.derive import FORMATS
 from regress.errors import InputError
 from regress.output import write_whole

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq_mat
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import substitute, walk
+from derivations.terms import nodes as e
+from derivations.terms.traversal import substitute, walk
 from regress.errors import InputError
 from regress.verify import oracle
 from regress.verify.claims import Claims

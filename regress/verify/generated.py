@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from derivations.algebra import expressions as e
+from derivations.terms import nodes as e
 from regress.errors import InputError
 from regress.verify import oracle
 from regress.verify.agreement import Result

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from flint import arb_mat, fmpq, fmpq_mat
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import children, dimensions, walk
+from derivations.kernel.evaluation.evaluate import Point, evaluate
 from derivations.names import python_name
-from derivations.proof.evaluate import Point, evaluate
+from derivations.terms import nodes as e
+from derivations.terms.traversal import children, dimensions, walk
 from regress.errors import InputError
 from regress.verify import oracle
 from regress.verify.generate import Recipe, Seeded, Source, conditioned, one_in, pick, power_of_two

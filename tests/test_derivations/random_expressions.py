@@ -2,8 +2,8 @@
 
 from fractions import Fraction
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import substitute, walk
+from derivations.terms import nodes as e
+from derivations.terms.traversal import substitute, walk
 
 DIMS = ("n", "d", 1)
 

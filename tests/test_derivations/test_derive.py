@@ -7,10 +7,10 @@ import sympy
 
 from derivations import DerivationError, derive
 from derivations.algebra import calculus
-from derivations.algebra import expressions as e
+from derivations.deriving.script import WrongStep
 from derivations.errors import TooLarge
-from derivations.proof.kernel import judge
-from derivations.script import WrongStep
+from derivations.kernel.verdicts import judge
+from derivations.terms import nodes as e
 
 OBJECTIVES = json.loads(Path(__file__).with_name("objectives.json").read_text())
 RIDGE = "norm2(X*theta - y)^2 + lambda*norm2(theta)^2"

@@ -2,10 +2,10 @@ from fractions import Fraction
 
 import pytest
 
-from derivations.algebra import expressions as e
-from derivations.algebra.expressions import Apply, Derivative, Entry, Inverse, Norm, Sum, Symbol, Trace
-from derivations.algebra.traversal import substitute
-from derivations.proof.kernel import Verdict, follows, judge, judge_sign
+from derivations.kernel.verdicts import Verdict, follows, judge, judge_sign
+from derivations.terms import nodes as e
+from derivations.terms.nodes import Apply, Derivative, Entry, Inverse, Norm, Sum, Symbol, Trace
+from derivations.terms.traversal import substitute
 
 X, Y = Symbol("X", ("n", "d")), Symbol("Y", ("n", "d"))
 y, w = Symbol("y", ("n", 1)), Symbol("w", ("n", 1))

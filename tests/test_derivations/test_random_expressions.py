@@ -3,17 +3,17 @@
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from derivations.algebra import expressions as e
 from derivations.algebra.calculus import gradient, hessian
-from derivations.algebra.signs import entry_signs
 from derivations.algebra.sums import matrix_form
-from derivations.algebra.terms import expand, tidy
-from derivations.algebra.traversal import symbols
+from derivations.algebra.words import expand, tidy
 from derivations.effort import at_most
 from derivations.errors import DerivationError
-from derivations.proof.kernel import Verdict, judge, judge_sign, refute
-from derivations.proof.normal_form import are_equal
-from derivations.proof.polynomials import Unsupported
+from derivations.kernel.normal_form.forms import are_equal
+from derivations.kernel.normal_form.polynomials import Unsupported
+from derivations.kernel.signs import entry_signs
+from derivations.kernel.verdicts import Verdict, judge, judge_sign, refute
+from derivations.terms import nodes as e
+from derivations.terms.traversal import symbols
 from tests.test_derivations.random_expressions import DIMS, expression, slip
 
 randoms = st.randoms(use_true_random=True)

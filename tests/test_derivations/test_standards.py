@@ -8,10 +8,10 @@ import pytest
 
 import derivations
 from derivations import STANDARD, DerivationError, standard
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import substitute
-from derivations.proof.kernel import Verdict, judge
-from derivations.writing import html, latex
+from derivations.kernel.verdicts import Verdict, judge
+from derivations.terms import nodes as e
+from derivations.terms.traversal import substitute
+from derivations.writing.text import html, latex
 from tests.test_derivations.test_derive import OBJECTIVES, derived
 
 OTHER = {
@@ -141,7 +141,7 @@ def test_the_page_needs_no_network(usual):
 
 
 def test_text_keeps_to_its_width(usual):
-    from derivations.writing.boxes import columns
+    from derivations.writing.text.boxes import columns
 
     assert max(columns(line) for d in usual.values() for line in d.to_text(72).splitlines()) <= 72
 

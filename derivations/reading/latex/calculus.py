@@ -3,12 +3,12 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
 from derivations.reading.latex.context import PARAMETERS
 from derivations.reading.latex.drafts import ONE, Draft, Drafting
 from derivations.reading.latex.names import Names, Scope
 from derivations.reading.latex.syntax import Node, Unreadable
+from derivations.terms import nodes as e
 
 _DATA = frozenset(["Phi", "t", "y", "Y", "X", "x", "A", "a", "b", "c", "C", "sigma", "n", "N", "m", "lambda"])
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from derivations.errors import DerivationError
-from derivations.reading.latex.document import Document
+from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.parser import split
 from derivations.reading.latex.spelling import spelled
 from derivations.reading.latex.statements import Chain

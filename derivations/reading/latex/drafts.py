@@ -13,8 +13,8 @@ from functools import lru_cache
 from itertools import count
 from typing import Any
 
-from derivations.algebra import expressions as e
 from derivations.errors import ShapeError, TooLarge
+from derivations.terms import nodes as e
 
 MOST_NODES = 4000
 LARGEST_LITERAL = 12

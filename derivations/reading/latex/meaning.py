@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
 from derivations.reading.latex import calculus
 from derivations.reading.latex.choices import Choices
@@ -13,6 +12,7 @@ from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.latex.names import Names, Scope
 from derivations.reading.latex.symbols import Symbols
 from derivations.reading.latex.syntax import Node, Unreadable
+from derivations.terms import nodes as e
 
 LARGEST_POWER = 64
 _VECTOR_POWER = "it takes a power of a vector"

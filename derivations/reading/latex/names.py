@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from derivations.algebra import expressions as e
 from derivations.errors import ShapeError
 from derivations.reading.latex.context import PARAMETERS, PROBABILITIES, Definition, Key
 from derivations.reading.latex.drafts import Axis, Draft, Slot
 from derivations.reading.latex.symbols import Reference, Symbols
 from derivations.reading.latex.syntax import Name, Node, Unreadable, product
 from derivations.reading.latex.usage import undecorated
+from derivations.terms import nodes as e
 
 FUNCTION_LETTERS = frozenset({*"fghlJLEFQ", "ell", "phi", "var", "cov", *PROBABILITIES})
 RECENT = 5000  # characters; an older definition may have been replaced in words or in a picture

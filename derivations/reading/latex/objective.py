@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import free_indices, substitute, symbols
 from derivations.errors import DerivationError
+from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.choices import search
 from derivations.reading.latex.context import Context, Knowledge
 from derivations.reading.latex.declarations import declarations_of
-from derivations.reading.latex.document import Document
 from derivations.reading.latex.meaning import Reading, read
 from derivations.reading.latex.statements import EQUALS, chains_of
 from derivations.reading.latex.syntax import Node, Unreadable
+from derivations.terms import nodes as e
+from derivations.terms.traversal import free_indices, substitute, symbols
 
 _READINGS = 200
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from derivations.reading.latex.document import Document, Formula
+from derivations.reading.documents.formulas import Document, Formula
 from derivations.reading.latex.parser import CLOSING, Habits, parse
 from derivations.reading.latex.spelling import spelled
 from derivations.reading.latex.syntax import Node, Unreadable

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
-from derivations.algebra import expressions as e
 from derivations.reading.latex.choices import Choices
 from derivations.reading.latex.context import Context
 from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.latex.syntax import Name, Unreadable
 from derivations.reading.latex.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, usage_in
+from derivations.terms import nodes as e
 
 _USUALLY_POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
 _SAMPLE_COUNTS = frozenset("nNm")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from derivations.algebra import expressions as e
 from derivations.errors import DerivationError, ShapeError, TooLarge
 from derivations.reading.plain.shapes import ENTRYWISE, OF_A_SQUARE, TO_A_SCALAR, dimension, infer_shapes
 from derivations.reading.plain.syntax import Syntax, parse, pointing
+from derivations.terms import nodes as e
 
 LARGEST_EXPONENT = 64
 _LONGEST_NUMBER = 40

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from derivations.algebra.expressions import SCALAR, Dim, Shape
 from derivations.names import parse_name
 from derivations.reading.plain.syntax import Syntax
+from derivations.terms.nodes import SCALAR, Dim, Shape
 
 ENTRYWISE = ("exp", "log", "sqrt", "tanh", "abs", "sigmoid")
 OF_A_SQUARE = ("inv", "tr", "det", "logdet")

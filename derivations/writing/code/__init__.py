@@ -7,17 +7,17 @@ products, values) and written out (statements, source), with the helpers of runt
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import dimensions
 from derivations.errors import TooLarge
 from derivations.names import python_name
 from derivations.notation import Notation, checked_name
 from derivations.steps import Formulas, Statement
+from derivations.terms import nodes as e
+from derivations.terms.traversal import dimensions
 from derivations.writing.code import source, values
 from derivations.writing.code.lowering import lowered
 from derivations.writing.code.solving import solution
 from derivations.writing.code.statements import statements
-from derivations.writing.formulas import Typesetter
+from derivations.writing.text.formulas import Typesetter
 
 _FOUND = {"minimum": "The minimiser", "maximum": "The maximiser", "undecided": "The stationary point"}
 

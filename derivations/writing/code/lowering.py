@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache, reduce
 
-from derivations.algebra import expressions as e
 from derivations.algebra.logistic import with_sigmoids
-from derivations.algebra.signs import NOT_NEGATIVE, entry_signs, form_signs
-from derivations.algebra.traversal import unfold, walk
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
 from derivations.names import python_name
+from derivations.terms import nodes as e
+from derivations.terms.traversal import unfold, walk
 from derivations.writing.code import values as v
 from derivations.writing.code.nodes import Call, LogAddExp, Peak, Ready, Spread
 from derivations.writing.code.overflow import stable

@@ -1,6 +1,6 @@
 """Expressions that only code has."""
 
-from derivations.algebra import expressions as e
+from derivations.terms import nodes as e
 from derivations.writing.code.values import Array
 
 

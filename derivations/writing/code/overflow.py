@@ -9,8 +9,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import rebuild
+from derivations.terms import nodes as e
+from derivations.terms.traversal import rebuild
 from derivations.writing.code.nodes import LogAddExp, Peak, Spread
 from derivations.writing.code.values import joint
 from derivations.writing.code.words import shape_of

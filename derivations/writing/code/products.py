@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import cache, reduce
 from typing import TYPE_CHECKING
 
-from derivations.algebra import expressions as e
-from derivations.algebra.signs import NOT_NEGATIVE, form_signs
-from derivations.algebra.terms import Word, is_symmetric
+from derivations.algebra.words import Word, is_symmetric
+from derivations.kernel.signs import NOT_NEGATIVE, form_signs
+from derivations.terms import nodes as e
 from derivations.writing.code import values as v
 from derivations.writing.code.nodes import Ready
 from derivations.writing.code.values import Array

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 
 import sympy
 
-from derivations.algebra import expressions as e
 from derivations.algebra.calculus import NoMatrixForm, jacobian
 from derivations.algebra.equations import LinearSystem
 from derivations.algebra.scalars import Scalar, from_sympy, holds, product
-from derivations.algebra.signs import NOT_NEGATIVE, entry_signs
-from derivations.algebra.terms import (
+from derivations.algebra.words import (
     ONE,
     Rewriter,
     Term,
@@ -23,9 +21,11 @@ from derivations.algebra.terms import (
     tidy,
     transposed,
 )
-from derivations.algebra.traversal import contains, substitute, unfold, walk
 from derivations.errors import DerivationError
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
 from derivations.steps import Formulas
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, substitute, unfold, walk
 from derivations.writing.code.nodes import Call
 from derivations.writing.code.words import Monomial, diagonal_entries, is_diagonal, monomial
 

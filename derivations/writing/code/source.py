@@ -8,10 +8,10 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from derivations.algebra import expressions as e
 from derivations.names import python_name
-from derivations.writing.boxes import columns
+from derivations.terms import nodes as e
 from derivations.writing.code.values import size
+from derivations.writing.text.boxes import columns
 
 LINE = 110
 _PROSE = 96

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
 
-from derivations.algebra.expressions import Index
+from derivations.terms.nodes import Index
 from derivations.writing.code.values import Binding, Value
 
 _LONGEST_EXPRESSION = 80

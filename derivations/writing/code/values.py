@@ -16,8 +16,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from derivations.algebra.expressions import SCALAR, Dim, Index, Position, Shape, Symbol
 from derivations.names import python_name
+from derivations.terms.nodes import SCALAR, Dim, Index, Position, Shape, Symbol
 
 # Sizes are symbolic, so the order of products follows what their names usually mean.
 _USUAL_SIZES = dict.fromkeys("nNm", 10**6) | dict.fromkeys("dDp", 100) | dict.fromkeys("kKrcq", 20)

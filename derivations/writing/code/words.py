@@ -9,11 +9,11 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from derivations.algebra import expressions as e
 from derivations.algebra.scalars import product
-from derivations.algebra.terms import Word, expand, is_symmetric, tidy
-from derivations.algebra.traversal import rebuild
+from derivations.algebra.words import Word, expand, is_symmetric, tidy
 from derivations.errors import TooLarge
+from derivations.terms import nodes as e
+from derivations.terms.traversal import rebuild
 
 
 class Monomial(NamedTuple):

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from derivations.algebra import expressions as e
-from derivations.algebra.traversal import children, rebuild
 from derivations.errors import ShapeError
-from derivations.proof.kernel import Verdict, refute
+from derivations.kernel.verdicts import Verdict, refute
 from derivations.steps import Statement
+from derivations.terms import nodes as e
+from derivations.terms.traversal import children, rebuild
 
 
 def _here(expr):

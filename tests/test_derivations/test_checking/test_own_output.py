@@ -6,7 +6,7 @@ import pytest
 
 from derivations import STANDARD, DerivationError, derive, standard
 from derivations.checking import check
-from derivations.proof.kernel import judge
+from derivations.kernel.verdicts import judge
 from tests.test_derivations.test_checking.mutations import catch_rate
 
 NOTATIONS = {

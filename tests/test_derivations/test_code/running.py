@@ -7,9 +7,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from derivations import derive
-from derivations.algebra.traversal import symbols
+from derivations.kernel.evaluation.evaluate import Point, evaluate
 from derivations.names import python_name
-from derivations.proof.evaluate import Point, evaluate
+from derivations.terms.traversal import symbols
 from tests.test_derivations.test_code.grammar import SIZES, keywords
 
 STEP = 1e-30

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from derivations import DerivationError, derive
-from derivations.algebra import expressions as e
 from derivations.steps import Formulas
+from derivations.terms import nodes as e
 from derivations.writing.code import module
 from tests.test_derivations.test_code.grammar import SIZES
 from tests.test_derivations.test_code.running import assert_close, call, exact, generated, loaded, usual_point

@@ -13,7 +13,7 @@ import pytest
 import sympy
 
 from derivations import STANDARD, derive, standard
-from derivations.algebra.traversal import dimensions
+from derivations.terms.traversal import dimensions
 from tests.test_derivations.test_code.running import assert_close, call, check, exact, loaded, sample
 
 HERE = Path(__file__).parent

@@ -1,0 +1,384 @@
+"""Tidying and multiplying out, with terms kept in the order in which they were written.
+
+An expression is read as a list of terms, each a SymPy coefficient times a word of matrices. Nothing here is
+trusted: the kernel judges every result that becomes a step.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import sympy
+
+from derivations.algebra.scalars import Scalar, holds, leaf, product, rational, written
+from derivations.effort import spend
+from derivations.errors import DerivationError, TooLarge
+from derivations.terms import nodes as e
+from derivations.terms.traversal import children, contains, free_indices, rebuild
+
+MOST_TERMS = 400
+_COST_OF_A_TERM = 25  # arithmetic in SymPy is that much slower than an operation of the kernel
+Word = tuple[e.Expr, ...]
+ONE = sympy.S.One
+
+
+class Term(NamedTuple):
+    coefficient: Scalar
+    word: Word = ()  # empty for a scalar, or for a multiple of the identity
+
+
+def build(terms: Iterable[Term], shape: e.Shape) -> e.Expr:
+    parts = []
+    for coefficient, word in terms:
+        negated, factors = written(coefficient)
+        body = product([*factors, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
+        parts.append(e.Neg(body) if negated else body)
+    if len(parts) > 1:
+        return e.Add(tuple(parts))
+    return parts[0] if parts else e.Zero(shape)
+
+
+def scaled(terms: Iterable[Term], by: Scalar) -> list[Term]:
+    return [Term(term.coefficient * by, term.word) for term in terms]
+
+
+def collect(terms: Iterable[Term]) -> list[Term]:
+    numbers: dict[Term, Scalar] = {}
+    for coefficient, word in terms:
+        number, rest = coefficient.as_coeff_Mul()
+        numbers[Term(rest, word)] = numbers.get(Term(rest, word), 0) + number
+    if len(numbers) > MOST_TERMS:
+        raise TooLarge(f"the expression has more than {MOST_TERMS} terms when expanded")
+    return [Term(number * term.coefficient, term.word) for term, number in numbers.items() if number]
+
+
+def split(coefficient: Scalar, test: Callable[[e.Expr], bool]) -> tuple[Scalar, Scalar]:
+    """The factors that hold no leaf that passes the test, and those that do."""
+    inside = sympy.Mul(*(factor for factor in sympy.Mul.make_args(coefficient) if holds(factor, test)))
+    return coefficient / inside, inside
+
+
+def tidy(expr: e.Expr) -> e.Expr:
+    """Scalars to the front, transposes onto single factors, like terms merged. Brackets stay."""
+    return Rewriter().expression(expr)
+
+
+def expand(expr: e.Expr, merge: bool = True, around: e.Symbol | None = None) -> e.Expr:
+    """Multiply out. With `merge`, a scalar and its own transpose count as like terms."""
+    return Rewriter(True, merge, around).expression(expr)
+
+
+@lru_cache(maxsize=1024)
+def is_symmetric(matrix: e.Expr) -> bool:
+    match matrix:
+        case e.Symbol():
+            return matrix.is_symmetric
+        case e.Diag(arg):
+            return 1 in arg.shape
+        case e.Inverse(arg) | e.Apply(_, arg) | e.Named(_, arg) | e.ElementPow(arg, _):
+            return is_symmetric(arg)
+        case e.Hadamard() | e.ElementDiv():
+            return all(map(is_symmetric, children(matrix)))
+        case e.Add() | e.Mul() | e.Identity() if matrix.shape[0] == matrix.shape[1]:
+            terms = Rewriter().terms(matrix)
+            return set(terms) == {Term(coefficient, transposed(word)) for coefficient, word in terms}
+    return False
+
+
+def transposed(word: Word) -> Word:
+    return tuple(
+        x.arg if isinstance(x, e.Transpose) else x if is_symmetric(x) else x.T for x in reversed(word)
+    )
+
+
+def inner(a: e.Expr, b: e.Expr) -> e.Expr:
+    """The sum of the entrywise products."""
+    return a.T * b if a.shape[1] == 1 else a * b.T if a.shape[0] == 1 else e.Trace(a.T * b)
+
+
+def _ones(shape: e.Shape) -> Word:
+    return (e.Ones((shape[0], 1)),) * (shape[0] != 1) + (e.Ones((shape[1], 1)).T,) * (shape[1] != 1)
+
+
+class Rewriter:
+    """With `distribute` it multiplies out: every bracket, or only those that hold the symbol `around`."""
+
+    def __init__(self, distribute: bool = False, merge: bool = True, around: e.Symbol | None = None) -> None:
+        self.distribute, self.merge, self.around = distribute, merge, around
+        self._known: dict[e.Expr, list[Term]] = {}
+        self._spellings: dict[tuple[bool, Word], Word] = {}
+
+    def expression(self, expr: e.Expr) -> e.Expr:
+        return build(self.terms(expr), expr.shape)
+
+    def terms(self, expr: e.Expr) -> list[Term]:
+        if expr not in self._known:
+            self._known[expr] = collect(self._terms(expr))
+            spend(2 + len(self._known[expr]))
+        return self._known[expr]
+
+    def single(self, expr: e.Expr) -> Term:
+        """The expression as one term: a sum goes in brackets."""
+        terms = self.terms(expr)
+        if len(terms) > 1:
+            sign = -1 if terms[0].coefficient.could_extract_minus_sign() else 1
+            return scaled([self._letter(build(scaled(terms, sign), expr.shape))], sign)[0]
+        return terms[0] if terms else Term(sympy.S.Zero)
+
+    def _factor(self, expr: e.Expr) -> list[Term]:
+        return self.terms(expr) if self._opens(expr) else collect([self.single(expr)])
+
+    def _opens(self, expr: e.Expr) -> bool:
+        return self.distribute and (self.around is None or contains(expr, self.around))
+
+    @staticmethod
+    def _letter(expr: e.Expr) -> Term:
+        return Term(leaf(expr)) if expr.is_scalar else Term(ONE, (expr,))
+
+    def _terms(self, expr: e.Expr) -> list[Term]:
+        match expr:
+            case e.Number(value):
+                return [Term(rational(value))]
+            case e.Zero():
+                return []
+            case e.Identity():
+                return [Term(ONE)]
+            case e.Ones(shape):
+                return [Term(ONE, _ones(shape))]
+            case e.Symbol() | e.Named() | e.Derivative() | e.At():
+                return [self._letter(expr)]
+            case e.Add(parts):
+                return [term for part in parts for term in self.terms(part)]
+            case e.Neg(arg):
+                return scaled(self.terms(arg), -1)
+            case e.Mul(factors):
+                return self._product(factors)
+            case e.Div(above, below):
+                return self._product((above, e.Pow(below, e.number(-1))))
+            case e.Transpose(arg):
+                terms = self.terms(arg) if arg.shape[0] == arg.shape[1] else self._factor(arg)
+                return [Term(coefficient, transposed(word)) for coefficient, word in terms]
+            case e.Pow(base, exponent) if (power := e.constant(exponent)) is not None:
+                return self._power(base, rational(power))
+            case e.Inverse(arg):
+                return self._power(arg, -ONE)
+            case e.Trace(arg):
+                return [self._trace(term, arg.shape[0]) for term in self.terms(arg)]
+            case e.Total(arg) if self._opens(arg):
+                return self._product((*transposed(_ones((arg.shape[0], 1))), arg, *_ones((arg.shape[1], 1))))
+            case e.Diag(arg) if 1 in arg.shape:
+                return [self._diagonal(term, arg.shape) for term in self._factor(arg)]
+            case e.Total(arg) | e.Diag(arg):
+                coefficient, word = self.single(arg)
+                if arg.is_scalar or coefficient == 0:
+                    return self.terms(arg)
+                return scaled([self._letter(type(expr)(build([Term(ONE, word)], arg.shape)))], coefficient)
+            case e.Hadamard() | e.ElementDiv() | e.ElementPow():
+                return self._entrywise(expr)
+            case e.Entry(arg, row, column):
+                return [self._entry(term, arg.shape, row, column) for term in self.terms(arg)]
+            case e.Sum(index, body):
+                return [self._sum(index, term, body.shape) for term in self._factor(body)]
+            case e.Apply("sqrt", arg) if arg.is_scalar:
+                return self._power(arg, sympy.S.Half)
+            case e.Apply("exp", arg) if self._opens(arg) and not arg.is_scalar:
+                shifts = [term for term in self.terms(arg) if term.word == _ones(arg.shape)]
+                rest = build((term for term in self.terms(arg) if term not in shifts), arg.shape)
+                outside = sympy.Mul(*(leaf(e.Apply("exp", build([Term(c)], e.SCALAR))) for c, _ in shifts))
+                return [
+                    Term(outside, _ones(arg.shape) if isinstance(rest, e.Zero) else (e.Apply("exp", rest),))
+                ]
+            case e.Norm(_, arg) | e.Apply("tanh" | "sqrt" | "abs" | "sign", arg) if not self.terms(arg):
+                return []
+            case e.Apply("exp", arg) if not self.terms(arg):
+                return self.terms(e.Ones(arg.shape))
+        return [self._letter(rebuild(expr, tidy))]
+
+    def _product(self, factors: Sequence[e.Expr]) -> list[Term]:
+        def times(left: list[Term], right: list[Term]) -> list[Term]:
+            if len(left) * len(right) > 4 * MOST_TERMS:
+                raise TooLarge(f"the expression has more than {MOST_TERMS} terms when expanded")
+            return collect(
+                self._joined(a.coefficient * b.coefficient, a.word + b.word) for a in left for b in right
+            )
+
+        terms = reduce(times, map(self._factor, factors), [Term(ONE)])
+        # A bracket with nothing left around it is a sum again.
+        if len(terms) == 1 and factors:
+            (coefficient, word), shape = terms[0], e.Mul(tuple(factors)).shape
+            sign, rest = coefficient.as_coeff_Mul()
+            alone = (
+                word[0]
+                if rest == 1 and len(word) == 1
+                else rest.expr
+                if rest.is_Symbol and not word
+                else None
+            )
+            if abs(sign) == 1 and isinstance(alone, e.Add) and alone.shape == shape:
+                return scaled(self.terms(alone), sign)
+        return terms
+
+    def _joined(self, coefficient: Scalar, word: Word) -> Term:
+        """Cancel what stands side by side, and move each 1×1 stretch into the coefficient."""
+        kept: list[e.Expr] = []
+        spend(_COST_OF_A_TERM + len(word))
+        for letter in word:
+            match kept[-1:], letter:
+                case [e.Diag(weights)], e.Ones() if weights.shape[1] == 1:
+                    kept[-1:] = self.single(weights).word
+                case [e.Symbol() as matrix], e.Entry(e.Identity(), None, column) if 1 not in matrix.shape:
+                    kept[-1] = e.Entry(matrix, None, column)
+                case _:
+                    kept.append(letter)
+            _cancel(kept)
+            starts = [at for at, each in enumerate(kept) if each.shape[0] == 1]
+            if starts and kept[-1].shape[1] == 1:
+                coefficient *= self._scalar(tuple(kept[starts[-1] :]))
+                del kept[starts[-1] :]
+        return Term(coefficient, tuple(kept))
+
+    def _spelling(self, word: Word, cyclic: bool) -> Word:
+        """The first spelling that was met of the same scalar."""
+        if self.merge and (cyclic, word) not in self._spellings:
+            for each in word, transposed(word):
+                for turn in range(len(word) if cyclic else 1):
+                    self._spellings[cyclic, each[turn:] + each[:turn]] = word
+        return self._spellings.get((cyclic, word), word)
+
+    def _scalar(self, word: Word) -> Scalar:
+        if len(word) == 2 and isinstance(word[1], e.Ones) and word[0] == word[1].T:
+            return leaf(e.Size(word[1].shape[0]))
+        for each in word, transposed(word):
+            if each[0] == e.Ones((each[0].shape[1], 1)).T:
+                return leaf(e.Total(product(list(each[1:]))))
+        return leaf(e.Mul(self._spelling(word, cyclic=False)))
+
+    def _trace(self, term: Term, dim: e.Dim) -> Term:
+        coefficient, word = term
+        if not word:
+            return Term(coefficient * (dim if isinstance(dim, int) else leaf(e.Size(dim))))
+        for turn, letter in enumerate(word):
+            if letter.shape[0] == 1:
+                return self._joined(coefficient, word[turn:] + word[:turn])
+        return Term(coefficient * leaf(e.Trace(product(list(self._spelling(word, cyclic=True))))))
+
+    def _power(self, base: e.Expr, exponent: Scalar) -> list[Term]:
+        whole = exponent.is_Integer and exponent >= 0
+        if whole and self._opens(base) and isinstance(base, e.Norm) and base.order == 2 and exponent % 2 == 0:
+            return self._product([inner(base.arg, base.arg)] * int(exponent / 2))
+        if whole and (self._opens(base) or not base.is_scalar):
+            return self._product([base] * int(exponent))
+        coefficient, word = self.single(base)
+        if coefficient == 0 and exponent < 0:
+            raise DerivationError("the expression divides by zero")
+        if base.is_scalar:
+            # A root goes onto each factor only when all are positive.
+            safe = exponent.is_Integer or all(
+                x.is_nonnegative for x in (coefficient, *coefficient.free_symbols)
+            )
+            return [Term((coefficient if safe else leaf(self.expression(base))) ** exponent)]
+        if len(word) == 1 and isinstance(word[0], e.Inverse):
+            once = scaled(self.terms(word[0].arg), 1 / coefficient)
+        else:
+            once = [Term(1 / coefficient, (e.Inverse(product(list(word))),) if word else ())]
+        return self._product([build(once, base.shape)] * int(-exponent)) if exponent < -1 else once
+
+    def _diagonal(self, term: Term, shape: e.Shape) -> Term:
+        word = term.word if shape[1] == 1 else transposed(term.word)
+        plain = not word or word == _ones((word[0].shape[0], 1))
+        return Term(term.coefficient, () if plain else (e.Diag(product(list(word))),))
+
+    def _entrywise(self, expr: e.Expr) -> list[Term]:
+        coefficient = ONE
+        powers: dict[e.Expr, Scalar] = {}
+
+        def gather(part: e.Expr, power: Scalar) -> None:
+            nonlocal coefficient
+            match part:
+                case e.Hadamard(factors):
+                    for factor in factors:
+                        gather(factor, power)
+                case e.ElementDiv(above, below):
+                    gather(above, power)
+                    gather(below, -power)
+                case e.ElementPow(base, exponent):
+                    value = e.constant(exponent)
+                    if value is None or value.denominator != 1:
+                        root = e.ElementPow(tidy(base), tidy(exponent))
+                        powers[root] = powers.get(root, 0) + power
+                    elif value:
+                        gather(base, power * int(value))
+                case _:
+                    outside, word = self.single(part)
+                    if outside == 0 and power <= 0:
+                        raise DerivationError("the expression divides by zero")
+                    coefficient *= outside**power
+                    letter = product(list(word)) if word else e.Identity(part.shape[0])
+                    if isinstance(letter, e.Hadamard | e.ElementDiv | e.ElementPow):
+                        gather(letter, power)
+                    elif outside != 0 and word != _ones(part.shape):
+                        powers[letter] = powers.get(letter, 0) + power
+
+        def side(sign: int) -> e.Expr:
+            kept = [(x, sign * power) for x, power in powers.items() if sign * power > 0]
+            parts = [_entrywise_power(x, int(power)) for x, power in kept]
+            return e.Hadamard(tuple(parts)) if len(parts) > 1 else parts[0] if parts else e.Ones(expr.shape)
+
+        gather(expr, ONE)
+        whole = e.ElementDiv(side(1), side(-1)) if any(power < 0 for power in powers.values()) else side(1)
+        if isinstance(whole, e.Hadamard | e.ElementDiv | e.ElementPow):
+            return scaled([self._letter(whole)], coefficient)
+        return scaled(self._factor(whole), coefficient)
+
+    def _entry(self, term: Term, shape: e.Shape, row: e.Position, column: e.Position) -> Term:
+        word = list(term.word or [e.Identity(shape[0])])
+        if row is not None:
+            word[0] = _picked(word[0], row, None)
+        if column is not None:
+            word[-1] = _picked(word[-1], None, column)
+        scalars = [ONE if isinstance(x, e.Ones) else leaf(x) for x in word if x.is_scalar]
+        return self._joined(sympy.Mul(term.coefficient, *scalars), tuple(x for x in word if not x.is_scalar))
+
+    def _sum(self, index: e.Index, term: Term, shape: e.Shape) -> Term:
+        outside, inside = split(term.coefficient, lambda part: index in free_indices(part))
+        body = build([Term(inside, term.word)], shape)
+        if index not in free_indices(body):
+            return Term(
+                outside * (index.dim if isinstance(index.dim, int) else leaf(e.Size(index.dim))), term.word
+            )
+        return scaled([self._letter(e.Sum(index, body))], outside)[0]
+
+
+def _entrywise_power(base: e.Expr, power: int) -> e.Expr:
+    if isinstance(base, e.Apply) and base.function == "sqrt" and power % 2 == 0:
+        return _entrywise_power(base.arg, power // 2)
+    return base if power == 1 or isinstance(base, e.Identity) else e.ElementPow(base, e.number(power))
+
+
+def _picked(letter: e.Expr, row: e.Position, column: e.Position) -> e.Expr:
+    match letter:
+        case e.Transpose(arg):
+            picked = _picked(arg, column, row)
+            return picked if picked.is_scalar else picked.T
+        case e.Entry(arg, first, second):
+            return e.Entry(arg, row if first is None else first, column if second is None else second)
+        case e.Ones():
+            return e.Ones(e.SCALAR)
+        case e.Sum(index, body) if index not in (row, column):
+            return e.Sum(index, tidy(e.Entry(body, row, column)))
+    return e.Entry(letter, row, column)
+
+
+def _cancel(word: list[e.Expr]) -> None:
+    """Remove A⁻¹A or AA⁻¹ from the end of the word."""
+    for at, letter in enumerate(word):
+        flipped = isinstance(letter, e.Transpose)
+        inverse = letter.arg if isinstance(letter, e.Transpose) else letter
+        if isinstance(inverse, e.Inverse):
+            own = inverse.arg.factors if isinstance(inverse.arg, e.Mul) else (inverse.arg,)
+            own = transposed(own) if flipped else own
+            if tuple(word[at + 1 :]) == own or (
+                at == len(word) - 1 and tuple(word[-1 - len(own) : -1]) == own
+            ):
+                del word[-1 - len(own) :]
+                return

@@ -1,0 +1,1 @@
+"""Derivations: a script of proved steps, its stages, and the standard ones."""

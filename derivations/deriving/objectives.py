@@ -1,0 +1,126 @@
+"""Deriving an objective that a user gives."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from derivations.deriving.derivation import Derivation
+from derivations.deriving.script import Script
+from derivations.deriving.stages.optimise import optimise
+from derivations.effort import at_most
+from derivations.errors import DerivationError
+from derivations.names import latex_name
+from derivations.notation import Notation, checked_name
+from derivations.reading.plain.from_sympy import declared, plain_syntax
+from derivations.reading.plain.objective import read_plain
+from derivations.reading.plain.shapes import as_dim
+from derivations.steps import Formulas
+from derivations.terms import nodes as e
+from derivations.terms.traversal import dimensions, renamed, symbols
+
+MOST_OPERATIONS = 300_000
+_USUAL_VARIABLES = ("theta", "beta", "w")
+
+
+def derive(
+    objective: Any,
+    wrt: Any = None,
+    *,
+    shapes: Mapping[Any, Sequence[Any]] | None = None,
+    positive: Iterable[Any] = (),
+    symmetric: Iterable[Any] = (),
+    spd: Iterable[Any] = (),
+    names: Mapping[str, str] | None = None,
+    bold: bool = False,
+    transpose: str = "top",
+    detail: str = "full",
+    language: str = "en",
+) -> Derivation:
+    """Derive the gradient, the Hessian and any closed form of an objective, step by checked step.
+
+    `objective` is text in the plain syntax, LaTeX between `$` signs, or a SymPy expression. `wrt` names the
+    variable; left out, it is `theta`, `beta` or `w`. `shapes` maps names to `()`, `("n",)` or `("n", "d")`,
+    and those left out are inferred. The last five keywords set the notation.
+    """
+    notation = Notation(names or {}, bold, transpose, None, detail, language)
+    sizes, lists = dict(shapes or {}), {"positive": positive, "symmetric": symmetric, "spd": spd}
+    traits: dict[str, frozenset[Any]] = {}
+    for trait, listed in lists.items():
+        for name in map(checked_name, [listed] if isinstance(listed, str) else listed):
+            traits[name] = traits.get(name, frozenset()) | {trait}
+    if not isinstance(objective, str):
+        if not hasattr(objective, "free_symbols"):
+            raise DerivationError(
+                f"the objective must be text or a SymPy expression, not {type(objective).__name__}"
+            )
+        own_shapes, own_positive = declared(objective)
+        objective, sizes = plain_syntax(objective), own_shapes | sizes
+        traits |= {name: traits.get(name, frozenset()) | {"positive"} for name in own_positive}
+    given = {checked_name(name): _shape(name, shape) for name, shape in sizes.items()}
+    wanted = None if wrt is None else checked_name(wrt)
+    with at_most(MOST_OPERATIONS):
+        body = _read(objective, wanted, given, traits)
+        script, formulas = _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
+    stated = {trait: [name for name, own in traits.items() if trait in own] for trait in lists}
+    return Derivation.of(
+        script, formulas, "derive", objective, wrt=wanted, shapes=given, **stated, names=notation.names
+    )
+
+
+def _shape(name: object, shape: Sequence[Any]) -> e.Shape:
+    if not isinstance(shape, tuple | list) or len(shape) > 2:
+        raise DerivationError(f"the shape of {name} must be (), (rows,) or (rows, columns), not {shape!r}")
+    dims = [
+        as_dim(str(size)) if str(size).isdecimal() and int(str(size)) else checked_name(size)
+        for size in shape
+    ]
+    rows, columns, *_ = *dims, 1, 1
+    return rows, columns
+
+
+def _read(
+    text: str, wrt: str | None, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
+) -> e.Expr:
+    if text.lstrip().startswith("$"):
+        from derivations.reading.latex.objective import read_objective
+
+        return read_objective(text.strip().strip("$"), wrt or "", shapes, traits)
+    return read_plain(text, wrt or "", shapes, traits)
+
+
+def _variable(body: e.Expr, wanted: str | None, assumed: list[str]) -> e.Symbol:
+    known = {symbol.name: symbol for symbol in symbols(body)}
+    listing = ", ".join(known) or "none"
+    for name in [*assumed, *[wanted] * (wanted is not None)]:
+        if name not in known and (name == wanted or name not in dimensions(body)):
+            raise DerivationError(f"{name} is not a symbol of the objective; its symbols are: {listing}")
+    usual = [name for name in _USUAL_VARIABLES if name in known]
+    if wanted is None and len(usual) != 1 and len(known) != 1:
+        raise DerivationError(f"say which symbol to differentiate by, with wrt; the symbols are: {listing}")
+    return known[wanted or (usual or [*known])[0]]
+
+
+def _derivation(
+    body: e.Expr, variable: e.Symbol, given: set[str], notation: Notation
+) -> tuple[Script, Formulas]:
+    before = [*(symbol.name for symbol in symbols(body)), *dimensions(body)]
+    if unknown := [name for name in notation.names if name not in before]:
+        raise DerivationError(f"names: {unknown[0]} is not in the objective, which has: {', '.join(before)}")
+    after = [notation.names.get(name, name) for name in before]
+    written = [latex_name(name) for name in after]
+    if twice := [name for name, spelling in zip(after, written, strict=True) if written.count(spelling) > 1]:
+        raise DerivationError(
+            f"two different symbols or sizes would both be written as {twice[0]}; rename one"
+        )
+    inferred = [renamed(symbol, notation.names) for symbol in symbols(body) if symbol.name not in given]
+    body = renamed(body, notation.names)
+    variable = next(x for x in symbols(body) if x == renamed(variable, notation.names))
+
+    script = Script(replace(notation, names={}), "Derivation")
+    script.taken.update(after)
+    script.section("Objective")
+    script.declare(*symbols(body))
+    if inferred:
+        script.say("Shapes were inferred for {0}.", script.listed(inferred))
+    objective = script.define(e.Named(script.name("J", "L", "f"), body, (variable,)))
+    return script, optimise(script, objective, variable)

@@ -1,0 +1,271 @@
+"""Writing a derivation down, line by line. No formula becomes a step without the kernel's verdict."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+from derivations.algebra.sums import products_as_norms
+from derivations.errors import DerivationError, TooLarge
+from derivations.kernel.domain import Condition, conditions
+from derivations.kernel.verdicts import Equation, Judgement, Verdict, follows, judge, judge_sign
+from derivations.language import translate
+from derivations.notation import Notation
+from derivations.steps import Declaration, Document, Prose, Relation, Section, Statement, Step
+from derivations.terms import nodes as e
+from derivations.terms.traversal import substitute, symbols, unfold
+from derivations.writing.text.formulas import Typesetter
+
+Item = str | e.Expr | Statement | Declaration | Prose
+ZERO = e.number(0)
+_LONGEST_REASON = 60
+
+
+class WrongStep(AssertionError):
+    """The engine made a step that the kernel refutes: a bug in a rule, which stops the run."""
+
+
+class Script:
+    def __init__(self, notation: Notation, title: str) -> None:
+        self.notation, self.typesetter = notation, Typesetter(notation)
+        self.title = self.words(title)
+        self.taken: set[str] = set(notation.names.values())
+        self.needs: dict[Prose, None] = {}  # in the order met
+        self.unwritten_needs: list[Prose] = []  # of results that are in the code but not on the page
+        self.equation: Equation = (ZERO, ZERO)  # the latest
+        self._sections: list[tuple[str, list[Prose | Step]]] = []
+        self._chain: tuple[e.Expr, bool] = (ZERO, False)  # its end, and whether any of it is written yet
+        self._skipped: list[str] = []
+        self._spellings: dict[tuple[str, e.Expr], Condition] = {}
+        self._names: dict[str, str] = {}
+
+    # Names
+
+    def name(self, usual: str, *others: str) -> str:
+        """What this derivation calls the thing that is usually called `usual`. No two things share a name."""
+        if usual not in self._names:
+            options = (usual, *others), (f"{usual}{k}" for k in count(2))
+            free = next(name for names in options for name in names if name not in self.taken)
+            self._names[usual] = self.notation.names.get(usual, free)
+            self.taken.add(self._names[usual])
+        return self._names[usual]
+
+    def symbol(self, names: str, *dims: e.Dim, traits: Iterable[e.Trait] = ()) -> e.Symbol:
+        rows, columns, *_ = *dims, 1, 1
+        return e.Symbol(self.name(*names.split()), (rows, columns), frozenset(traits))
+
+    # Words
+
+    def words(self, english: str) -> str:
+        return translate(english, self.notation.language)
+
+    def prose(self, english: str, *items: Item) -> Prose:
+        parts: list[str | e.Expr | Statement | Declaration] = []
+        for at, part in enumerate(re.split(r"\{(\d)\}", self.words(english))):
+            item = items[int(part)] if at % 2 else part
+            parts += item.parts if isinstance(item, Prose) else [item]
+        return Prose(tuple(part for part in parts if part != ""))
+
+    def listed(self, items: Sequence[Item]) -> Prose:
+        if len(items) == 1:
+            return self.prose("{0}", items[0])
+        return self.prose("{0} and {1}" if len(items) == 2 else "{0}, {1}", items[0], self.listed(items[1:]))
+
+    def section(self, heading: str) -> None:
+        self._sections.append((self.words(heading), []))
+
+    def say(self, english: str, *items: Item) -> None:
+        self._sections[-1][1].append(self.prose(english, *items))
+
+    def declare(self, *declared: e.Symbol) -> None:
+        """State the shapes and traits of some symbols."""
+        shapes = [
+            Statement(x, ">", ZERO) if x.is_scalar and x.is_positive else Declaration(x) for x in declared
+        ]
+        sentence = self.prose("Let {0}.", self.listed(shapes))
+        if traits := [trait for x in declared if not x.is_scalar for trait in self._traits(x)]:
+            sentence = self.prose("{0} Here {1}.", sentence, self.listed(traits))
+        self._sections[-1][1].append(sentence)
+
+    def _traits(self, symbol: e.Symbol) -> list[Prose]:
+        found = []
+        if symbol.is_positive:
+            found.append(self.condition(Condition("positive", symbol)))
+        if symbol.is_symmetric and not symbol.is_scalar:
+            found.append(
+                self.prose(
+                    "{0} is symmetric positive definite" if "spd" in symbol.traits else "{0} is symmetric",
+                    symbol,
+                )
+            )
+        return found
+
+    def condition(self, condition: Condition) -> Prose:
+        kind, expr = condition
+        if kind == "invertible":
+            return self.prose("{0} is invertible", expr)
+        if kind == "off the kinks":
+            return self.prose("{0} (for the derivatives only)", self.condition(Condition("not zero", expr)))
+        if expr.is_scalar:
+            relations: dict[str, Relation] = {"positive": ">", "not negative": "≥"}
+            return Prose((Statement(expr, relations.get(kind, "≠"), ZERO),))
+        sentences = {
+            "positive": "every entry of {0} is positive",
+            "not negative": "no entry of {0} is negative",
+        }
+        return self.prose(sentences.get(kind, "no entry of {0} is zero"), expr)
+
+    def plain(self, prose: Prose) -> str:
+        return self.typesetter.text(prose).replace("ᵀ", "'")
+
+    # Steps that are taken on trust
+
+    def define(self, named: e.Named, reason: str = "definition") -> e.Named:
+        self.assume(named, named.body, reason)
+        return named
+
+    def assume(self, left: e.Expr, right: e.Expr, reason: str, relation: Relation = "=") -> None:
+        self._add(Statement(left, relation, right), reason, Verdict.ASSUMED)
+
+    def argue(self, english: str, *items: Item) -> None:
+        """An argument in words, which the kernel cannot check."""
+        prose = self.prose(english, *items)
+        self._sections[-1][1].append(
+            Step(prose, self.typesetter.text(prose), self.plain(prose), Verdict.ASSUMED)
+        )
+
+    # Steps that are judged
+
+    def chain(self, start: e.Expr) -> None:
+        self._chain, self._skipped = (start, False), []
+
+    def then(self, right: e.Expr, reason: str, minor: bool = False) -> e.Expr:
+        """The next link in a chain of equalities. Brief derivations leave a minor one out."""
+        left, begun = self._chain
+        if minor and self.notation.detail == "brief":
+            self._skipped.append(self.words(reason))
+        elif self.typesetter.text(right) != self.typesetter.text(left):
+            reasons = list(dict.fromkeys([*self._skipped, self.words(reason)]))
+            while len(reasons) > 1 and len("; ".join(reasons)) > _LONGEST_REASON:
+                del reasons[(len(reasons) - 1) // 2]
+            self._add(
+                Statement(left, "=", right),
+                self.words("; ").join(reasons),
+                self._accept(judge(left, right)),
+                begun,
+            )
+        return right
+
+    def equal(self, left: e.Expr, right: e.Expr, reason: str) -> e.Expr:
+        self.chain(left)
+        return self.then(right, reason)
+
+    def bound(self, relation: Relation, reason: str) -> None:
+        """End the chain by comparing it with zero."""
+        left, begun = self._chain
+        judgement = judge_sign(left if relation in ">≥" else -left, strict=relation in "<>")
+        self._add(Statement(left, relation, ZERO), reason, self._accept(judgement), begun)
+
+    def rearrange(
+        self,
+        left: e.Expr,
+        right: e.Expr,
+        reason: str,
+        before: e.Expr | None = None,
+        after: e.Expr | None = None,
+    ) -> None:
+        """The latest equation, multiplied by `before` and `after`, with terms moved across."""
+        statement = Statement(left, "=", right)
+        if self.typesetter.text(statement) != self.typesetter.text(
+            Statement(self.equation[0], "=", self.equation[1])
+        ):
+            judgement = follows(self.equation, (left, right), before, after)
+            # A factor that cancels is gone from the result, which still needs it to be invertible.
+            self._add(statement, reason, self._accept(judgement), factors=[x for x in (before, after) if x])
+
+    def transpose(self, left: e.Expr) -> None:
+        """The latest equation, whose right side is zero, transposed."""
+        judgement = judge(self.equation[0].T, left)
+        self._add(Statement(left, "=", e.Zero(left.shape)), "transpose both sides", self._accept(judgement))
+
+    def root(self, unknown: e.Symbol, named: e.Named, reason: str) -> None:
+        """A value of the unknown at which the latest equation holds."""
+        left, right = (substitute(side, {unknown: named.body}) for side in self.equation)
+        self._add(Statement(named, "=", named.body), reason, self._accept(judge(left, right)))
+
+    @staticmethod
+    def _accept(judgement: Judgement) -> Verdict:
+        if judgement.verdict == Verdict.WRONG:
+            raise WrongStep(
+                f"a derived step is wrong, which is a bug: {judgement.detail}: {judgement.counterexample}"
+            )
+        if judgement.too_large:
+            raise TooLarge(
+                "the objective is too large to check once it is multiplied out; derive its terms one by one"
+            )
+        if judgement.verdict == Verdict.UNREAD:
+            raise DerivationError(
+                "the objective or its derivative was undefined at every point tried: look for a singular"
+                " matrix, a zero divisor or the logarithm of a negative number, and declare what is positive"
+                " or positive definite"
+            )
+        return judgement.verdict
+
+    def stated(self, needs: Iterable[Condition]) -> list[Prose]:
+        """Each condition as it, or a stronger one, was first written."""
+        found = []
+        for need in needs:
+            subject = products_as_norms(unfold(need.expr))
+            if need.kind == "not zero" and isinstance(subject, e.Pow):
+                subject = subject.base
+            implied = need.kind in ("not zero", "no zero entry", "not negative")
+            stronger = self._spellings.get(("positive", subject)) if implied else None
+            found.append(self.condition(stronger or self._spellings.setdefault((need.kind, subject), need)))
+        return found
+
+    def _add(
+        self,
+        statement: Statement,
+        reason: str,
+        verdict: Verdict,
+        continues: bool = False,
+        factors: Sequence[e.Expr] = (),
+    ) -> None:
+        sides = statement.left, statement.right
+        used = [
+            trait
+            for symbol in symbols(*sides)
+            if "nonzero" not in symbol.traits
+            for trait in self._traits(symbol)
+        ]
+        used += self.stated(c for c in conditions(*sides, *factors) if not isinstance(c.expr, e.Derivative))
+        if statement.relation != "←":  # an update rule is advice, and no result rests on it
+            self.needs.update(dict.fromkeys(used))
+        step = Step(
+            statement,
+            self.typesetter.text(statement),
+            self.words(reason),
+            verdict,
+            tuple(dict.fromkeys(map(self.plain, used))),
+            continues,
+        )
+        self._sections[-1][1].append(step)
+        self._chain, self._skipped = (statement.right, True), []
+        self.equation = sides
+
+    def document(self) -> Document:
+        sections = [Section(heading, tuple(items)) for heading, items in self._sections if items]
+        verdicts = [item.verdict for section in sections for item in section.items if isinstance(item, Step)]
+        counts = [
+            str(verdicts.count(verdict)) for verdict in (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)
+        ]
+        closing = (
+            [self.prose("The results hold where {0}.", self.listed(list(self.needs)))] if self.needs else []
+        )
+        closing.append(
+            self.prose(
+                "Steps: {0} proved for all sizes, {1} only tested at random points, {2} assumed.", *counts
+            )
+        )
+        return Document(
+            self.title, (*sections, Section(self.words("What this rests on"), tuple(closing))), self.notation
+        )

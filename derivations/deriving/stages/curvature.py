@@ -1,0 +1,272 @@
+"""The Hessian, and what its sign shows about a stationary point.
+
+No more is claimed than the kernel proves.
+"""
+
+from derivations.algebra.calculus import directional, hessian
+from derivations.algebra.calculus import gradient as gradient_of
+from derivations.algebra.scalars import factored, from_sympy
+from derivations.algebra.sums import matrix_form, products_as_norms
+from derivations.algebra.words import Rewriter, Term, build, inner, tidy
+from derivations.deriving.script import Script
+from derivations.deriving.stages.differentiate import is_affine, varying_terms
+from derivations.deriving.stages.stationary import Stationary, kinks
+from derivations.errors import DerivationError
+from derivations.kernel.domain import conditions
+from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, Signs, entry_signs, form_signs
+from derivations.kernel.verdicts import judge
+from derivations.steps import Declaration, Extremum, Relation, Statement
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, rebuild, substitute, walk
+
+_RELATIONS: dict[Signs, Relation] = {
+    Signs({1}): ">",
+    Signs({0, 1}): "≥",
+    Signs({-1}): "<",
+    Signs({-1, 0}): "≤",
+}
+
+
+def _why(signs: Signs) -> str:
+    if 0 in signs:
+        return "no term is negative" if 1 in signs else "no term is positive"
+    return "positive, by the signs of its parts" if 1 in signs else "negative, by the signs of its parts"
+
+
+def second_derivative(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr
+) -> e.Expr | None:
+    """Write the Hessian, if the variable is a scalar or a column."""
+    if variable.shape[1] != 1:
+        return None
+    matrix = hessian(gradient, variable)
+    left: e.Expr = e.Derivative(e.Derivative(objective, variable), variable)
+    if isinstance(matrix, e.Stack):
+        script.equal(
+            e.Entry(left, None, matrix.index), tidy(matrix.body.T), "differentiate again, column by column"
+        )
+    else:
+        script.equal(
+            left,
+            matrix,
+            "differentiate again, away from the kinks"
+            if kinks(gradient, variable)
+            else "differentiate again",
+        )
+    return matrix
+
+
+def _terms(expr: e.Expr) -> list[e.Expr]:
+    """The terms of a sum, and of any sum that is only scaled, so that the sign of each can be seen."""
+    found = []
+    for coefficient, word in Rewriter().terms(expr):
+        if len(word) == 1 and isinstance(word[0], e.Add):
+            found += [from_sympy(coefficient) * term for term in _terms(word[0])]
+        else:
+            found.append(build([Term(coefficient, word)], expr.shape))
+    return found or [expr]
+
+
+def _along(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, matrix: e.Expr | None
+) -> tuple[e.Expr, e.Expr, e.Symbol | None]:
+    """The curvature along any direction: as it is first written, as it is worked out, and the direction."""
+    if matrix is not None and variable.is_scalar:
+        return matrix, matrix, None
+    first = e.Derivative(objective, variable)
+    traits: list[e.Trait] = ["nonzero", "symmetric"] if variable.is_symmetric else ["nonzero"]
+    direction = script.symbol("V U Z" if matrix is None else "v u z", *variable.shape, traits=traits)
+    # A nameless definition is written as the derivative, and means the formula just proved equal to it.
+    if matrix is None:
+        written = inner(direction, e.Derivative(inner(direction, e.Named("", gradient, (first,))), variable))
+    else:
+        written = direction.T * e.Named("", matrix, (e.Derivative(first, variable),)) * direction
+    if matrix is None or isinstance(matrix, e.Stack):
+        changes = _terms(directional(gradient, variable, direction))
+    else:
+        changes = [term * direction for term in _terms(matrix)]
+    return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
+
+
+def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
+    if affine == variable:
+        return direction
+    if isinstance(affine, e.Add):
+        return e.Add(
+            tuple(_linear_part(t, variable, direction) for t in affine.terms if contains(t, variable))
+        )
+    return rebuild(affine, lambda x: _linear_part(x, variable, direction) if contains(x, variable) else x)
+
+
+def _along_squares(objective: e.Named, variable: e.Symbol, direction: e.Expr) -> e.Expr:
+    """The same curvature, with that of each ‖Aθ − b‖² kept whole as 2‖Av‖², however tangled A is."""
+    parts: list[e.Expr] = [e.Zero(e.SCALAR)]
+    for factor, part in varying_terms(matrix_form(objective.body), variable):
+        match part:
+            case e.Pow(e.Norm(2, arg), power) if e.constant(power) == 2 and is_affine(arg, variable):
+                parts.append(2 * factor * e.Norm(2, _linear_part(arg, variable, direction)) ** 2)
+            case _:
+                parts.append(
+                    factor * inner(direction, directional(gradient_of(part, variable), variable, direction))
+                )
+    return products_as_norms(tidy(e.Add(tuple(parts))))
+
+
+def any_direction(script: Script, direction: e.Symbol) -> None:
+    given = Declaration(direction), Statement(direction, "≠", e.Zero(direction.shape))
+    if direction.is_symmetric:
+        script.say("Take any {0} with {1}, where {2} is symmetric.", *given, direction)
+    else:
+        script.say("Take any {0} with {1}.", *given)
+
+
+def classify(
+    script: Script,
+    objective: e.Named,
+    variable: e.Symbol,
+    gradient: e.Expr,
+    matrix: e.Expr | None,
+    found: Stationary,
+) -> Extremum:
+    written, worked, direction = _along(script, objective, variable, gradient, matrix)
+    reason = "differentiate along the direction" if matrix is None else "substitute the Hessian"
+    if entry_signs(products_as_norms(worked)) not in _RELATIONS:
+        by_terms = _along_squares(objective, variable, direction or e.number(1))
+        if entry_signs(by_terms) in _RELATIONS:
+            worked, reason = by_terms, "differentiate each square along the direction"
+    squares = products_as_norms(worked)
+    signs = entry_signs(squares)
+    if kinks(gradient, variable):
+        return _classify_with_kinks(script, objective, variable, signs)
+    everywhere = signs in _RELATIONS
+    if not everywhere and (extremum := _classify_by_factor(script, objective, variable, found)):
+        return extremum
+    if not everywhere and found.solution and contains(worked, variable):
+        return _classify_at(script, variable, worked, found.solution, written, direction)
+    if not everywhere:
+        return _undecided(script)
+    if direction is not None:
+        any_direction(script, direction)
+        script.chain(written)
+        script.then(
+            worked,
+            reason,
+            minor=worked != squares,
+        )
+        script.then(squares, "an inner product is a squared norm")
+    elif entry_signs(written) != signs:
+        script.then(squares, "an inner product is a squared norm")
+    script.bound(_RELATIONS[signs], _why(signs))
+    extremum = "minimum" if 1 in signs else "maximum"
+    shape, name = script.prose("convex" if 1 in signs else "concave"), script.words(extremum)
+    if len(objective.arguments) > 1:
+        shape = script.prose("{0} in {1}", shape, variable)
+    # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its
+    # own.
+    if any(contains(need.expr, variable) for need in conditions(objective, gradient)):
+        script.argue(
+            "So {0} is {1} near each point of its domain, and a stationary point is a local {2}.",
+            objective,
+            shape,
+            name,
+        )
+    elif found.solution and (0 not in signs or found.system):
+        script.argue(
+            "So {0} is {1}, and its only stationary point {2} is the global {3}.",
+            objective,
+            shape,
+            found.solution,
+            name,
+        )
+    else:
+        script.argue("So {0} is {1}, and any stationary point is a global {2}.", objective, shape, name)
+    return extremum
+
+
+def _undecided(script: Script) -> Extremum:
+    script.say(
+        "The sign of the curvature does not follow from what is assumed, so whether a stationary "
+        "point is a minimum or a maximum is undecided."
+    )
+    return "undecided"
+
+
+def _classify_by_factor(
+    script: Script, objective: e.Named, variable: e.Symbol, found: Stationary
+) -> Extremum | None:
+    """For a monotone function of a sum of squares, such as its root or logarithm."""
+    if not (found.factor and found.system and found.solution and contains(found.factor, variable)):
+        return None
+    signs = entry_signs(found.factor)
+    if len(signs) > 1 or not all(form_signs(x) <= NOT_NEGATIVE for x in found.system.pairs[0]):
+        return None
+    script.argue(
+        "The gradient is {0} times that of a convex quadratic whose lowest point is {1}. That factor is"
+        " positive, so {2} rises in every direction from {1}, which is a local minimum."
+        if signs == POSITIVE
+        else "The gradient is {0} times that of a convex quadratic whose lowest point is {1}. That factor is"
+        " negative, so {2} falls in every direction from {1}, which is a local maximum.",
+        found.factor,
+        found.solution,
+        objective,
+    )
+    return "minimum" if signs == POSITIVE else "maximum"
+
+
+def _classify_at(
+    script: Script,
+    variable: e.Symbol,
+    worked: e.Expr,
+    solution: e.Named,
+    written: e.Expr,
+    direction: e.Symbol | None,
+) -> Extremum:
+    try:
+        substituted = substitute(worked, {variable: solution.body})
+        there = products_as_norms(tidy(substituted))
+    except DerivationError:
+        return _undecided(script)
+    if variable.is_scalar and len(entry_signs(there)) > 1:
+        there = factored(substituted)
+    signs = entry_signs(there)
+    if signs not in _RELATIONS or 0 in signs or not judge(substituted, there).holds:
+        return _undecided(script)
+    if direction:
+        any_direction(script, direction)
+        script.equal(written, worked, "differentiate along the direction")
+    script.say("At {0}:", solution)
+    script.equal(substitute(worked, {variable: solution}), there, "substitute the solution")
+    script.bound(_RELATIONS[signs], _why(signs))
+    extremum: Extremum = "minimum" if 1 in signs else "maximum"
+    script.argue("So {0} is a local {1}.", solution, script.words(extremum))
+    return extremum
+
+
+def _classify_with_kinks(script: Script, objective: e.Named, variable: e.Symbol, smooth: Signs) -> Extremum:
+    """Convex if the smooth part is, and every kink is in a 1-norm of an affine map with a weight that is not
+    negative.
+    """
+    for factor, part in varying_terms(objective.body, variable):
+        match part:
+            case e.Norm(1, arg) | e.Total(e.Apply("abs", arg)) | e.Apply("abs", arg) if is_affine(
+                arg, variable
+            ):
+                if entry_signs(factor) <= NOT_NEGATIVE:
+                    continue
+        kinked = [
+            x
+            for x in walk(part)
+            if (isinstance(x, e.Norm) and x.order == 1) or (isinstance(x, e.Apply) and x.function == "abs")
+        ]
+        if any(contains(x, variable) for x in kinked) or any(
+            contains(need.expr, variable) for need in conditions(part)
+        ):
+            return _undecided(script)
+    if not smooth <= NOT_NEGATIVE:
+        return _undecided(script)
+    script.argue(
+        "The Hessian of the smooth part is positive semidefinite and a norm is convex. So {0} is "
+        "convex, and a point that meets the subgradient condition is a global minimum.",
+        objective,
+    )
+    return "minimum"

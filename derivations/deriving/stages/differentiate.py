@@ -1,0 +1,135 @@
+"""The steps from an objective to its gradient."""
+
+from collections.abc import Callable
+
+from derivations.algebra.calculus import gradient
+from derivations.algebra.logistic import log_sum_exp, with_sigmoids
+from derivations.algebra.scalars import from_sympy
+from derivations.algebra.sums import matrix_form, norms_as_products
+from derivations.algebra.words import Rewriter, expand, split, tidy
+from derivations.deriving.script import Script
+from derivations.terms import nodes as e
+from derivations.terms.traversal import children, contains, substitute, walk
+
+_MOST_RULES_NAMED = 2
+
+
+def varying_terms(expr: e.Expr, variable: e.Symbol) -> list[tuple[e.Expr, e.Expr]]:
+    """The terms that hold the variable, each as a constant factor and the rest."""
+    found = []
+    for term in Rewriter(merge=False).terms(expr):
+        outside, inside = split(term.coefficient, lambda part: contains(part, variable))
+        if inside != 1:
+            factor, rest = from_sympy(outside), from_sympy(inside)
+            nested = varying_terms(rest, variable) if isinstance(rest, e.Add) else [(e.number(1), rest)]
+            found += [(tidy(factor * inner), part) for inner, part in nested]
+    return found
+
+
+def is_affine(expr: e.Expr, variable: e.Symbol) -> bool:
+    varying = [child for child in children(expr) if contains(child, variable)]
+    match expr:
+        case e.Mul() | e.Hadamard():
+            linear = len(varying) <= 1
+        case e.Div(_, below) | e.ElementDiv(_, below):
+            linear = not contains(below, variable)
+        case _:
+            linear = isinstance(
+                expr, e.Add | e.Neg | e.Transpose | e.Total | e.Trace | e.Diag | e.Entry | e.Sum
+            )
+    return not varying or (linear and all(is_affine(child, variable) for child in varying))
+
+
+def multiply_out(script: Script, objective: e.Expr) -> e.Expr:
+    """Continue the objective's chain until it is a sum of products."""
+    products = script.then(norms_as_products(objective), "a squared norm is an inner product", minor=True)
+    flipped: dict[e.Expr, e.Expr] = {
+        x: tidy(e.Add(tuple(t.T for t in x.arg.terms)))
+        for x in walk(products)
+        if isinstance(x, e.Transpose) and isinstance(x.arg, e.Add)
+    }
+    script.then(substitute(products, flipped), "transposing a product reverses its order", minor=True)
+    script.then(expand(objective, merge=False), "multiply out", minor=True)
+    return script.then(expand(objective), "a scalar equals its own transpose")
+
+
+def rewrite(script: Script, objective: e.Named) -> e.Expr:
+    """Continue the objective's chain into the form that is best to differentiate."""
+    body = script.then(matrix_form(objective.body), "write the sums as matrix products")
+    return script.then(with_sigmoids(body), "name the logistic and softmax functions")
+
+
+def _form(part: e.Expr, variable: e.Symbol) -> str | None:
+    """The rule that people quote for aᵀθ and θᵀAθ, in place of the product rule behind it."""
+    product = part.arg if isinstance(part, e.Trace) else part
+    if is_affine(part, variable):
+        return "derivative of a linear form"
+    if isinstance(product, e.Mul):
+        varying = [factor for factor in product.factors if contains(factor, variable)]
+        if len(varying) == 2 and all(is_affine(factor, variable) for factor in varying):
+            return "derivative of a quadratic form"
+    return None
+
+
+def _is_pending(expr: e.Expr) -> bool:
+    return any(isinstance(part, e.Derivative) for part in walk(expr))
+
+
+def _stops(parts: list[e.Expr], variable: e.Symbol) -> list[Callable[[e.Expr], bool]]:
+    """Where the chain rule pauses on its way in, for one line each."""
+
+    def is_inner_scalar(expr: e.Expr) -> bool:
+        """A sum, norm or product that some function of one number is applied to."""
+        squared = isinstance(expr, e.Pow) and isinstance(expr.base, e.Norm) and e.constant(expr.exponent) == 2
+        reduces = squared or any(not child.is_scalar for child in children(expr))
+        return expr.is_scalar and reduces and expr not in parts and not isinstance(expr, e.Det)
+
+    def is_inner_map(expr: e.Expr) -> bool:
+        has_jacobian = variable.is_scalar or expr.shape[1] == variable.shape[1] == 1
+        return has_jacobian and isinstance(expr, e.Add) and not expr.is_scalar and is_affine(expr, variable)
+
+    return [is_inner_map] if any(map(log_sum_exp, parts)) else [is_inner_scalar, is_inner_map]
+
+
+def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: e.Expr) -> e.Expr:
+    """Write the gradient's chain. `body` is the objective in the form that it has reached."""
+    script.chain(e.Derivative(objective, variable))
+    terms = varying_terms(body, variable)
+    if not terms:
+        return script.then(e.Zero(variable.shape), "the variable cancels")
+    named: set[str] = set()
+
+    def inward(stop: Callable[[e.Expr], bool]) -> tuple[e.Expr, list[str]]:
+        shares, rules = [], []
+        for factor, part in terms:
+            own: list[str] = []
+            shares.append(factor * gradient(part, variable, stop, own))
+            form = _form(part, variable)
+            rules += [form] if form and not stop(part) else own
+        return tidy(e.Add(tuple(shares))), [rule for rule in dict.fromkeys(rules) if rule not in named]
+
+    def reason(rules: list[str], otherwise: str) -> str:
+        rules = rules if len(rules) <= _MOST_RULES_NAMED else ["chain rule, term by term"]
+        return script.words("; ").join(map(script.words, rules or [otherwise]))
+
+    halfway: dict[e.Expr, str] = {}
+    for stop in _stops([part for _, part in terms], variable):
+        partly, rules = inward(stop)
+        if _is_pending(partly) and rules:
+            halfway[partly] = reason(rules, "chain rule")
+            named.update(rules)
+    jacobians = [x for x in walk(*halfway) if isinstance(x, e.Derivative) and not x.body.is_scalar]
+    if jacobians and not variable.is_scalar and script.notation.detail == "full":
+        script.say(
+            "Below, {0} is a Jacobian, with a row for each entry of what is differentiated.", jacobians[0]
+        )
+
+    spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
+    if spread != e.Derivative(tidy(body), variable):
+        dropped = isinstance(body, e.Add) and not all(contains(term, variable) for term in body.terms)
+        script.then(spread, "linearity; constant terms drop" if dropped else "linearity", minor=True)
+    for partly, why in halfway.items():
+        script.then(partly, why, minor=True)
+    whole = gradient(tidy(e.Add(tuple(factor * part for factor, part in terms))), variable)
+    last = "derivative of a linear map" if named else "differentiate"
+    return script.then(whole, reason(inward(lambda _: False)[1], last))

@@ -1,0 +1,1 @@
+"""All the code that a verdict has to trust."""

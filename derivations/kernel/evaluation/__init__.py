@@ -1,0 +1,1 @@
+"""Exact values at a point. It shares no rule with the normal form."""

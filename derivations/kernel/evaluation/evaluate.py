@@ -1,0 +1,198 @@
+"""The value of an expression at a point: exact, or in balls once exp, log, a root or π appears.
+
+Derivatives come from dual numbers, which share nothing with the derivative rules or the normal form.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import reduce
+
+from flint import arb, arb_mat, ctx
+
+from derivations.effort import at_most, spend
+from derivations.kernel.evaluation import values as v
+from derivations.kernel.evaluation.values import Dual, Numbers, Undefined, Value
+from derivations.terms import nodes as e
+from derivations.terms.traversal import contains, free_indices
+
+__all__ = ["PRECISION", "Point", "Undefined", "evaluate"]
+
+PRECISION = 256
+MOST_OPERATIONS = 250_000
+
+
+@dataclass(frozen=True)
+class Point:
+    sizes: Mapping[str, int]
+    values: Mapping[e.Symbol, Value]
+    positions: Mapping[e.Index, int] = field(default_factory=dict)
+
+    def size(self, dim: e.Dim) -> int:
+        return dim if isinstance(dim, int) else self.sizes[dim]
+
+
+def evaluate(expr: e.Expr, point: Point, operations: int = MOST_OPERATIONS) -> Numbers:
+    with ctx.workprec(PRECISION), at_most(operations):
+        return _Evaluator(point).at(expr, point.positions)
+
+
+Positions = Mapping[e.Index, int]
+
+
+class _Evaluator:
+    """Values at one point.
+
+    Moving one symbol makes a new evaluator, which asks this one for all that is unmoved.
+    """
+
+    def __init__(self, point: Point, parent: _Evaluator | None = None, moved: e.Symbol | None = None) -> None:
+        self.point, self.parent, self.moved = point, parent, moved
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.known: dict[tuple[e.Expr, tuple[int, ...]], Value] = {}
+
+    def moving(self, symbol: e.Symbol, value: Value) -> _Evaluator:
+        return _Evaluator(replace(self.point, values={**self.point.values, symbol: value}), self, symbol)
+
+    def at(self, expr: e.Expr, positions: Positions) -> Value:
+        if self.parent and not contains(expr, self.moved):
+            return self.parent.at(expr, positions)
+        key = expr, tuple(positions[index] for index in sorted(free_indices(expr), key=repr))
+        if key not in self.known:
+            spend(2)
+            self.known[key] = self._compute(expr, positions)
+        return self.known[key]
+
+    def _compute(self, expr: e.Expr, positions: Positions) -> Value:
+        def of(part: e.Expr) -> Value:
+            return self.at(part, positions)
+
+        def over(index: e.Index, body: e.Expr) -> list[Value]:
+            return [self.at(body, {**positions, index: at}) for at in range(self.point.size(index.dim))]
+
+        rows, columns = map(self.point.size, expr.shape)
+        match expr:
+            case e.Symbol():
+                return self.point.values[expr]
+            case e.Mul(factors):
+                value, shape = of(factors[0]), factors[0].shape
+                for factor in factors[1:]:
+                    if shape == e.SCALAR:
+                        value, shape = v.scale(of(factor), value), factor.shape
+                    elif factor.is_scalar:
+                        value = v.scale(value, of(factor))
+                    else:
+                        value, shape = v.matmul(value, of(factor)), (shape[0], factor.shape[1])
+                return value
+            case e.Add(terms):
+                return reduce(v.add, map(of, terms))
+            case e.Neg(arg):
+                return v.negate(of(arg))
+            case e.Transpose(arg):
+                return v.transpose(of(arg))
+            case e.Number(value):
+                return v.rational(value)
+            case e.Pi():
+                return arb_mat(1, 1, [arb.pi()])
+            case e.Size(dim):
+                return v.rational(self.point.size(dim))
+            case e.Identity():
+                return v.identity(rows)
+            case e.Ones() | e.Zero():
+                return v.filled(rows, columns, int(isinstance(expr, e.Ones)))
+            case e.Named(_, body):
+                return of(body)
+            case e.Hadamard(factors):
+                return reduce(v.hadamard, map(of, factors))
+            case e.Div(above, below):
+                return v.scale(of(above), v.reciprocal(of(below)))
+            case e.ElementDiv(above, below):
+                return v.hadamard(of(above), v.reciprocal(of(below)))
+            case e.Pow(e.Norm(2, arg), exponent) if e.constant(exponent) == 2:
+                return v.total(v.hadamard(of(arg), of(arg)))  # no root, so exact, and smooth at zero
+            case e.Pow(base, exponent) if not base.is_scalar:
+                times = int(e.constant(exponent) or 0)
+                return v.whole_power(
+                    of(base if times >= 0 else e.Inverse(base)), abs(times), v.matmul, v.identity(rows)
+                )
+            case e.Pow(base, exponent) | e.ElementPow(base, exponent):
+                power = e.constant(exponent)
+                if power is None or power.denominator > 2:
+                    return v.apply("exp", v.scale(v.apply("log", of(base)), of(exponent)))
+                root = of(base) if power.denominator == 1 else v.apply("sqrt", of(base))
+                root = root if power >= 0 else v.reciprocal(root)
+                return v.whole_power(root, abs(power.numerator), v.hadamard, v.filled(rows, columns, 1))
+            case e.Inverse(arg):
+                return v.inverse(of(arg))
+            case e.Apply(function, arg):
+                return v.apply(function, of(arg))
+            case e.Trace(arg):
+                return v.trace(of(arg))
+            case e.Det(arg):
+                return v.determinant(of(arg))
+            case e.Norm(1, arg):
+                return v.total(v.apply("abs", of(arg)))
+            case e.Norm(_, arg):
+                return v.apply("sqrt", v.total(v.hadamard(of(arg), of(arg))))
+            case e.Total(arg):
+                return v.total(of(arg))
+            case e.Diag(arg) if 1 in arg.shape:
+                column = of(arg) if arg.shape[1] == 1 else v.transpose(of(arg))
+                return v.hadamard(v.matmul(column, v.filled(1, rows, 1)), v.identity(rows))
+            case e.Diag(arg):
+                return v.matmul(v.hadamard(of(arg), v.identity(rows)), v.filled(rows, 1, 1))
+            case e.Entry(arg):
+                left, right = self._selectors(expr, positions)
+                return v.matmul(v.matmul(left, of(arg)), right)
+            case e.Sum(index, body):
+                return reduce(v.add, over(index, body))
+            case e.Product(index, body):
+                return reduce(v.matmul, over(index, body))
+            case e.Stack(index, body):
+                placed = (v.matmul(v.unit(rows, 1, at, 0), row) for at, row in enumerate(over(index, body)))
+                return reduce(v.add, placed)
+            case e.Matrix(_, entries):
+                units = (v.unit(rows, columns, *divmod(at, columns)) for at in range(len(entries)))
+                return reduce(v.add, map(v.scale, units, map(of, entries)))
+            case e.At(body, symbol, value):
+                return self.moving(symbol, of(value)).at(body, positions)
+            case e.Derivative():
+                return self._derivative(expr, positions)
+        raise TypeError(f"cannot evaluate {type(expr).__name__}")
+
+    def _selectors(self, entry: e.Entry, positions: Positions) -> tuple[Numbers, Numbers]:
+        """L and R such that the entry is L·arg·R."""
+        found = []
+        for position, dim in zip((entry.row, entry.column), entry.arg.shape, strict=True):
+            size = self.point.size(dim)
+            at = positions[position] if isinstance(position, e.Index) else position
+            if at is not None and at >= size:
+                raise Undefined("a position is out of range")
+            found.append(v.identity(size) if at is None else v.unit(size, 1, at, 0))
+        return found[0].transpose(), found[1]
+
+    def _derivative(self, expr: e.Derivative, positions: Positions) -> Value:
+        symbol, level = expr.symbol, self.depth + 1
+        rows, columns = map(self.point.size, expr.variable.shape)
+        result = v.filled(self.point.size(expr.shape[0]), self.point.size(expr.shape[1]), 0)
+        for at in range(rows * columns):
+            direction = unit = v.unit(rows, columns, *divmod(at, columns))
+            if isinstance(expr.variable, e.Entry):
+                left, right = self._selectors(expr.variable, positions)
+                direction = left.transpose() * unit * right.transpose()
+            if symbol.is_symmetric:
+                direction = v.scale(direction + direction.transpose(), v.rational(Fraction(1, 2)))
+            moved = self.moving(symbol, Dual(level, self.point.values[symbol], direction)).at(
+                expr.body, positions
+            )
+            if isinstance(moved, Dual) and moved.level == level:
+                if expr.body.is_scalar:
+                    result = v.add(result, v.scale(unit, moved.slope))
+                else:
+                    slope = (
+                        moved.slope if expr.variable.is_scalar else v.matmul(moved.slope, unit.transpose())
+                    )
+                    result = v.add(result, slope)
+        return result

@@ -1,0 +1,1 @@
+"""Expressions as polynomials in index notation, where equal things are spelt alike."""

@@ -1,1 +1,0 @@
-"""The kernel: the only code that issues a verdict."""

@@ -1,0 +1,1 @@
+"""Finding the mathematics and the prose in a document."""

@@ -1,0 +1,1 @@
+"""What can be said: expressions, their sizes, and propositions about them."""

@@ -1,0 +1,142 @@
+"""Walking and rebuilding expressions."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from derivations.terms.nodes import (
+    Apply,
+    At,
+    Derivative,
+    Dim,
+    Entry,
+    Expr,
+    Index,
+    Named,
+    Product,
+    Size,
+    Stack,
+    Sum,
+    Symbol,
+)
+
+
+def children(expr: Expr) -> Iterator[Expr]:
+    for part in expr.parts:
+        for item in part if isinstance(part, tuple) else (part,):
+            if isinstance(item, Expr):
+                yield item
+
+
+def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """The same node over changed children."""
+
+    def changed(part: object) -> object:
+        if isinstance(part, tuple):
+            return tuple(map(changed, part))
+        return change(part) if isinstance(part, Expr) else part
+
+    parts = changed(expr.parts)
+    assert isinstance(parts, tuple)
+    return expr if parts == expr.parts else type(expr)(*parts)
+
+
+def walk(*roots: Expr) -> Iterator[Expr]:
+    """Each distinct subexpression once, in reading order."""
+    seen: set[Expr] = set()
+    pending = list(reversed(roots))
+    while pending:
+        expr = pending.pop()
+        if expr not in seen:
+            seen.add(expr)
+            yield expr
+            pending.extend(reversed(list(children(expr))))
+
+
+def symbols(*roots: Expr) -> list[Symbol]:
+    return [expr for expr in walk(*roots) if isinstance(expr, Symbol)]
+
+
+def dimensions(*roots: Expr) -> list[str]:
+    """The symbolic sizes, in reading order."""
+    found: list[Dim] = []
+    for expr in walk(*roots):
+        found += expr.shape
+        found += [expr.dim] if isinstance(expr, Size) else []
+        found += [part.dim for part in expr.parts if isinstance(part, Index)]
+    return [dim for dim in dict.fromkeys(found) if isinstance(dim, str)]
+
+
+@lru_cache(maxsize=4096)
+def contains(expr: Expr, part: Expr) -> bool:
+    return expr == part or any(contains(child, part) for child in children(expr))
+
+
+@lru_cache(maxsize=4096)
+def free_indices(expr: Expr) -> frozenset[Index]:
+    inner = frozenset[Index]().union(*map(free_indices, children(expr)))
+    if isinstance(expr, Sum | Product | Stack):
+        return inner - {expr.index}
+    if isinstance(expr, Entry):
+        return inner | {position for position in (expr.row, expr.column) if isinstance(position, Index)}
+    return inner
+
+
+def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    """Replace subexpressions, all at once. A derivative by a replaced symbol is taken first."""
+    done = dict(replacements)
+
+    def replace(expr: Expr) -> Expr:
+        if expr not in done:
+            done[expr] = under(expr)
+        return done[expr]
+
+    def under(expr: Expr) -> Expr:
+        if not isinstance(expr, Derivative | At):
+            return rebuild(expr, replace)
+        # The node binds its symbol, so neither that symbol nor a value that holds it may enter the body.
+        bound = expr.symbol
+        others = {old: new for old, new in replacements.items() if old != bound and contains(expr.body, old)}
+        if bound not in replacements and not any(contains(new, bound) for new in others.values()):
+            return rebuild(expr, replace)
+        fresh = Symbol(bound.name + "'", bound.shape, bound.traits) if others else bound
+        while others and any(contains(part, fresh) for part in (expr, *others.values())):
+            fresh = Symbol(fresh.name + "'", bound.shape, bound.traits)
+        body = substitute(expr.body, {**others, bound: fresh}) if others else expr.body
+        if isinstance(expr, At):
+            return At(body, fresh, replace(expr.value))
+        return At(Derivative(body, substitute(expr.variable, {bound: fresh})), fresh, replace(bound))
+
+    return replace(expr)
+
+
+def reindex(expr: Expr, old: Index, new: Index) -> Expr:
+    """Rename a free index to one that the expression does not use."""
+    if old == new or old not in free_indices(expr):
+        return expr
+    changed = rebuild(expr, lambda part: reindex(part, old, new))
+    return type(changed)(*(new if part == old else part for part in changed.parts))
+
+
+@lru_cache(maxsize=4096)
+def unfold(expr: Expr) -> Expr:
+    """Every defined name replaced by what it stands for."""
+    return unfold(expr.body) if isinstance(expr, Named) else rebuild(expr, unfold)
+
+
+def renamed(expr: Expr, names: Mapping[str, str]) -> Expr:
+    """The expression with other names for its symbols and sizes."""
+
+    def change(part: object) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(change, part))
+        if isinstance(part, Index):
+            return Index(part.name, change(part.dim))
+        if isinstance(part, Apply):
+            return Apply(part.function, change(part.arg))
+        if isinstance(part, Expr):
+            return type(part)(*change(part.parts))
+        return names.get(part, part) if isinstance(part, str) else part
+
+    changed: Expr = change(expr)
+    return changed

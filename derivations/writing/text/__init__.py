@@ -1,0 +1,1 @@
+"""Steps as LaTeX, Markdown, HTML, PDF and terminal text."""

@@ -1,0 +1,39 @@
+"""A derivation as Markdown."""
+
+from derivations.steps import Document
+from derivations.writing.text import boxes
+from derivations.writing.text.formulas import Typesetter
+from derivations.writing.text.layout import Paragraph, aligned, arrange, inline, remark
+
+ROOM = 30  # ems, which leaves room for the reasons in GitHub's column
+
+
+def _for_github(formula: str) -> str:
+    """GitHub refuses \\operatorname, and reads < and > as HTML."""
+    return formula.replace(r"\operatorname", r"\mathrm").replace("<", r"\lt").replace(">", r"\gt")
+
+
+def write(document: Document, fenced: bool = True) -> str:
+    """GitHub's `math` fences and $`…`$ keep Markdown's own escapes out of a formula.
+
+    Jupyter reads only dollars.
+    """
+    typesetter = Typesetter(document.notation)
+    opening, closing, tick = ("```math", "```", "`") if fenced else ("$$", "$$", "")
+
+    def formula(box: boxes.Box) -> str:
+        return f"${tick}{_for_github(boxes.latex(box))}{tick}$"
+
+    blocks = [f"# {document.title}"]
+    for section in document.sections:
+        blocks.append(f"## {section.heading}")
+        for block in arrange(section, typesetter, ROOM):
+            if isinstance(block, Paragraph):
+                mark = f" *{remark(block.step, typesetter)}*" if block.step else ""
+                # GitHub sees a formula only after a space, which Chinese does not put there.
+                spaced = (lambda box: f" {formula(box)} ") if document.notation.language == "zh" else formula
+                blocks.append(" ".join(inline(block.prose, typesetter, str, spaced).split()) + mark)
+            else:
+                rows = _for_github(aligned(block, lambda step: rf"&& \text{{{remark(step, typesetter)}}}"))
+                blocks.append(f"{opening}\n\\begin{{aligned}}\n{rows}\n\\end{{aligned}}\n{closing}")
+    return "\n\n".join(blocks) + "\n"

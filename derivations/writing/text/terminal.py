@@ -1,0 +1,55 @@
+"""A derivation as text for a terminal."""
+
+import textwrap
+
+from derivations.steps import Document
+from derivations.writing.text import boxes
+from derivations.writing.text.boxes import columns
+from derivations.writing.text.formulas import Typesetter
+from derivations.writing.text.layout import Paragraph, Row, arrange, inline, remark
+
+_GLUE = "\u00a0"  # keeps a short formula on one line of a paragraph
+
+
+def _glued(box: boxes.Box) -> str:
+    return boxes.text(box).replace(" ", _GLUE if columns(box) < 30 else " ")
+
+
+def _block(rows: list[Row], typesetter: Typesetter, width: int) -> list[str]:
+    margin = max(columns(row.left) for row in rows)
+    formulas = [
+        " " * (2 + margin - columns(row.left)) + "".join(piece.text for piece in row.left + row.right)
+        for row in rows
+    ]
+    remarks = [remark(row.step, typesetter) if row.step else "" for row in rows]
+    fitting = [
+        columns(f) + 3 for f, r in zip(formulas, remarks, strict=True) if columns(f) + 3 + columns(r) <= width
+    ]
+    lines = []
+    for formula, reason in zip(formulas, remarks, strict=True):
+        start = min(max(fitting, default=width), width - columns(reason))
+        if not reason:
+            lines.append(formula)
+        elif columns(formula) + 3 <= start:
+            lines.append(formula + " " * (start - columns(formula)) + reason)
+        else:
+            lines += [formula, " " * (width - columns(reason)) + reason]
+    return lines
+
+
+def write(document: Document, width: int) -> str:
+    typesetter = Typesetter(document.notation)
+    lines = [document.title, "=" * columns(document.title)]
+    for section in document.sections:
+        lines += ["", section.heading]
+        for block in arrange(section, typesetter, width - 2, columns):
+            if isinstance(block, Paragraph):
+                words = inline(block.prose, typesetter, str, _glued) + (
+                    f" {remark(block.step, typesetter)}" if block.step else ""
+                )
+                room = width * len(words) // max(len(words), columns(words))
+                wrapped = textwrap.wrap(words, room, initial_indent="  ", subsequent_indent="  ")
+                lines += [line.replace(_GLUE, " ") for line in wrapped]
+            else:
+                lines += _block(block, typesetter, width)
+    return "\n".join(lines) + "\n"
