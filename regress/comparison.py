@@ -12,8 +12,8 @@ import numpy as np
 
 from regress.errors import CollinearityWarning, InputError
 from regress.inputs import listed, prepare, whole_number
-from regress.report import columns_aligned
 from regress.results import Path
+from regress.results.report import columns_aligned
 from regress.rows import Array, Arrays, Block
 from regress.solvers.folds import require_two, split_rows
 from regress.solvers.lasso import lasso_cv

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import regress
 from regress.verify import Report, verify
-from regress.verify.engine import Progress
-from regress.verify.problem import Array
+from regress.verify.engine.run import Progress
+from regress.verify.problems.problem import Array
 
 if TYPE_CHECKING:
     from regress.verify.agreement import Result

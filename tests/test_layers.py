@@ -27,7 +27,7 @@ LAYERS = {
         ["errors", "_generated"],
         ["rows", "output", "verify"],
         ["arithmetic", "convert", "inference"],
-        ["distributed", "report"],
+        ["distributed"],
         ["inputs"],
         ["results", "tables"],
         ["linalg"],
@@ -39,8 +39,6 @@ LAYERS = {
         ["__main__"],
     ],
 }
-# Only for the annotation Fit: nothing is imported at run time.
-EXCEPTIONS = {"derivations": set(), "regress": {("report", "results")}}
 
 
 def imported(path):
@@ -68,7 +66,7 @@ def test_imports_run_one_way(package):
             other = rest[0] if rest and rest[0] in height else "__init__"
             if top == package and other != home and height[other] >= height[home]:
                 upward.add((home, other))
-    assert upward == EXCEPTIONS[package]
+    assert not upward
 
 
 def test_derivations_never_imports_regress():

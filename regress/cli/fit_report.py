@@ -9,8 +9,8 @@ import numpy as np
 
 from regress.cli.fit_methods import Solved
 from regress.inputs import listed
-from regress.report import STATISTICS
 from regress.results import Fit
+from regress.results.report import STATISTICS
 from regress.tables.design import Dataset
 from regress.tables.predictions import Predicted
 from regress.tables.table import Table

@@ -101,8 +101,8 @@ def command(
 
     from regress.output import check_outputs, write_whole
     from regress.verify import Command, Isolated, verify
-    from regress.verify.page import page
-    from regress.verify.worker import load
+    from regress.verify.reports.page import page
+    from regress.verify.subjects.worker import load
 
     claims = {name: value for name, value in flags.items() if value is not None and value is not False}
     own = solver is None and line is None

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from regress.verify.api import Property, exact, properties, replay, verify
 from regress.verify.claims import GRADES
-from regress.verify.problem import Problem
-from regress.verify.process import Command, Isolated
-from regress.verify.report import Failure, Report
+from regress.verify.problems.problem import Problem
+from regress.verify.reports.report import Failure, Report
+from regress.verify.subjects.process import Command, Isolated
 
 if TYPE_CHECKING:
     from regress.verify import strategies

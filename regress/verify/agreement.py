@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed
 
 from regress.verify import strategies
 from regress.verify.claims import Claims
-from regress.verify.measures import LeastSquares, norm
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.measures import LeastSquares, norm
+from regress.verify.problems.problem import Array, Problem
 
 MAX_CONDITION = 1e4
 

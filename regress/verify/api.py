@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from regress.errors import InputError
-from regress.verify import engine
-from regress.verify.calling import InProcess
-from regress.verify.checks import Bench, checks_for
 from regress.verify.claims import Claims
-from regress.verify.kinds import Kind, named
-from regress.verify.problem import Array, Problem
-from regress.verify.process import Command, Isolated, OutOfProcess
-from regress.verify.report import Report
+from regress.verify.engine import run as engine
+from regress.verify.engine.checks import Bench, checks_for
+from regress.verify.problems.kinds import Kind, named
+from regress.verify.problems.problem import Array, Problem
+from regress.verify.reports.report import Report
+from regress.verify.subjects.calling import InProcess
+from regress.verify.subjects.process import Command, Isolated, OutOfProcess
 
 
 def kind_of(problem: Any) -> Kind:
     if isinstance(problem, str):
         return named(problem)
-    from regress.verify.derived import derived_kind
+    from regress.verify.problems.derived import derived_kind
 
     return derived_kind(problem)
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from derivations.terms import nodes as e
 from regress.errors import InputError
-from regress.verify import oracle
 from regress.verify.agreement import Result
-from regress.verify.calling import InProcess
-from regress.verify.checks import Bench, Trial, checks_for
 from regress.verify.claims import Claims
-from regress.verify.derived import derived_kind
-from regress.verify.generate import Recipe, Seeded
-from regress.verify.kinds import fair_problem
-from regress.verify.measures import norm
-from regress.verify.problem import Array, Problem
-from regress.verify.symbolic import Inputs, Site
+from regress.verify.engine.checks import Bench, Trial, checks_for
+from regress.verify.problems import oracle
+from regress.verify.problems.derived import derived_kind
+from regress.verify.problems.generate import Recipe, Seeded
+from regress.verify.problems.kinds import fair_problem
+from regress.verify.problems.measures import norm
+from regress.verify.problems.problem import Array, Problem
+from regress.verify.problems.symbolic import Inputs, Site
+from regress.verify.subjects.calling import InProcess
 
 GENERIC = Recipe(ties=False, moderate=True)  # no zeros or ties, behind which a wrong factor could hide
 

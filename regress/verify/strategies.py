@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from regress.errors import InputError
 from regress.verify.claims import Claims
-from regress.verify.generate import SHAPES, Recipe, Seeded
-from regress.verify.kinds import named, recipe_for
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.generate import SHAPES, Recipe, Seeded
+from regress.verify.problems.kinds import named, recipe_for
+from regress.verify.problems.problem import Array, Problem
 
 LAYOUTS = ("C", "F", "strided", "read-only")
 DRAWN_ONE_BY_ONE = 48  # entries; larger arrays come from a drawn seed, or Hypothesis would run out of room

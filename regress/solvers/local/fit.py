@@ -7,7 +7,7 @@ from typing import Any
 
 from regress.errors import InputError
 from regress.inputs import Design, non_negative, penalties, prepare
-from regress.report import Report
+from regress.results.report import Report
 from regress.rows import Array
 from regress.solvers.local.bandwidth import leave_one_out
 from regress.solvers.local.sample import Sample

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regress.verify import oracle
+from regress.verify.problems import oracle
 
 
 class Exact:

@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit
 
 import regress
 from regress.rows import Block, Stream
-from regress.verify import oracle
+from regress.verify.problems import oracle
 from tests.test_regress.rational import hard_problem
 from tests.test_regress.test_solvers.awkward import noisy, problems
 from tests.test_regress.test_solvers.exact_lasso import Exact

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import regress
 from regress.solvers.local import elimination
-from regress.verify import oracle
+from regress.verify.problems import oracle
 from tests.test_regress.test_solvers.awkward import abalone
 
 

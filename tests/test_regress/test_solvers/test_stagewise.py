@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import regress
-from regress.verify import oracle
+from regress.verify.problems import oracle
 from tests.test_regress.test_solvers.awkward import abalone, noisy, problems
 from tests.test_regress.test_solvers.exact_lasso import Exact
 

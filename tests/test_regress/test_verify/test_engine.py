@@ -7,11 +7,12 @@ import pytest
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
 from regress.errors import InputError
-from regress.verify import engine, properties, replay, verify
-from regress.verify.calling import InProcess
-from regress.verify.checks import Bench, Trial, checks_for
+from regress.verify import properties, replay, verify
 from regress.verify.claims import Claims
-from regress.verify.kinds import named, problems
+from regress.verify.engine import run as engine
+from regress.verify.engine.checks import Bench, Trial, checks_for
+from regress.verify.problems.kinds import named, problems
+from regress.verify.subjects.calling import InProcess
 from tests.test_regress.test_verify import sound
 from tests.test_regress.test_verify.faulty import FAULTY
 from tests.test_regress.test_verify.libraries import KNOWN_FAULTS

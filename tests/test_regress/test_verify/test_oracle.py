@@ -7,7 +7,8 @@ import pytest
 from hypothesis import find, given
 from hypothesis import strategies as st
 
-from regress.verify import Problem, exact, oracle, strategies
+from regress.verify import Problem, exact, strategies
+from regress.verify.problems import oracle
 
 
 def problem(**values):

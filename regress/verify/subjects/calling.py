@@ -11,8 +11,8 @@ import numpy as np
 
 from regress.errors import InputError
 from regress.verify.claims import Claims
-from regress.verify.kinds import Kind
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.kinds import Kind
+from regress.verify.problems.problem import Array, Problem
 
 # These say nothing about the problem, so they do not count as the solver's warning.
 INCIDENTAL = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ImportWarning, ResourceWarning)

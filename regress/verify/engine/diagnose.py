@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from regress.verify import oracle
-from regress.verify.checks import HUGE, Bench, Trial
-from regress.verify.generate import Seeded
-from regress.verify.local import Local
-from regress.verify.measures import LeastSquares, norm
-from regress.verify.problem import Array, Problem
+from regress.verify.engine.checks import HUGE, Bench, Trial
+from regress.verify.problems import oracle
+from regress.verify.problems.generate import Seeded
+from regress.verify.problems.local import Local
+from regress.verify.problems.measures import LeastSquares, norm
+from regress.verify.problems.problem import Array, Problem
 
 # What the solver may be computing instead: the exact answer of that other problem.
 Reading = Callable[[Bench, Problem], Array | None]

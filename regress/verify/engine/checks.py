@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from regress.verify.calling import Reply, Subject
 from regress.verify.claims import GRADES, Claims
-from regress.verify.generate import Seeded
-from regress.verify.kinds import PLAIN, Kind, fair_problem, recipe_for
-from regress.verify.measures import Judge, norm, ratio
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.generate import Seeded
+from regress.verify.problems.kinds import PLAIN, Kind, fair_problem, recipe_for
+from regress.verify.problems.measures import Judge, norm, ratio
+from regress.verify.problems.problem import Array, Problem
+from regress.verify.subjects.calling import Reply, Subject
 
 HUGE = 1e120  # no problem has an answer near this, and measures of larger ones would overflow
 

@@ -13,10 +13,10 @@ from dataclasses import asdict, dataclass, replace
 from typing import IO, Any, Self
 
 from regress.errors import InputError
-from regress.verify.calling import Reply, read_answer
 from regress.verify.claims import Claims
-from regress.verify.kinds import Kind
-from regress.verify.problem import Problem
+from regress.verify.problems.kinds import Kind
+from regress.verify.problems.problem import Problem
+from regress.verify.subjects.calling import Reply, read_answer
 
 TIMEOUT = 20.0
 IMPORT_TIMEOUT = 60.0
@@ -58,7 +58,7 @@ class OutOfProcess:
                 "parameters": kind.parameters,
                 "claims": asdict(claims),
             }
-            self.words = [sys.executable, "-P", "-m", "regress.verify.worker", json.dumps(job)]
+            self.words = [sys.executable, "-P", "-m", "regress.verify.subjects.worker", json.dumps(job)]
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:

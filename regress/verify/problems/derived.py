@@ -10,13 +10,13 @@ from flint import fmpq_mat
 from derivations.terms import nodes as e
 from derivations.terms.traversal import substitute, walk
 from regress.errors import InputError
-from regress.verify import oracle
 from regress.verify.claims import Claims
-from regress.verify.generate import Recipe, Seeded
-from regress.verify.kinds import Kind
-from regress.verify.measures import norm, ratio, spectrum
-from regress.verify.problem import Array, Problem
-from regress.verify.symbolic import NUDGE, Inputs, Site
+from regress.verify.problems import oracle
+from regress.verify.problems.generate import Recipe, Seeded
+from regress.verify.problems.kinds import Kind
+from regress.verify.problems.measures import norm, ratio, spectrum
+from regress.verify.problems.problem import Array, Problem
+from regress.verify.problems.symbolic import NUDGE, Inputs, Site
 
 NEWTON_STEPS = 14
 FARTHEST = 100.0  # the data are of order one, so a stationary point beyond this is on its way to infinity

@@ -8,10 +8,10 @@ from itertools import cycle, islice, product
 
 from regress.errors import InputError
 from regress.verify.claims import Claims
-from regress.verify.generate import Recipe, Seeded, Source, regression
-from regress.verify.local import Local
-from regress.verify.measures import Judge, Lasso, LeastSquares
-from regress.verify.problem import REGRESSION_AXES, Problem
+from regress.verify.problems.generate import Recipe, Seeded, Source, regression
+from regress.verify.problems.local import Local
+from regress.verify.problems.measures import Judge, Lasso, LeastSquares
+from regress.verify.problems.problem import REGRESSION_AXES, Problem
 
 PLAIN = Recipe(
     scale=1.0, column_scale=1.0, offset=0.0, rank="full", repeated_rows=False, residual=0.5, moderate=True

@@ -14,10 +14,10 @@ from typing import IO, Any
 import numpy as np
 
 from regress.errors import InputError
-from regress.verify.calling import InProcess, Reply
 from regress.verify.claims import Claims
-from regress.verify.kinds import KINDS
-from regress.verify.problem import Problem
+from regress.verify.problems.kinds import KINDS
+from regress.verify.problems.problem import Problem
+from regress.verify.subjects.calling import InProcess, Reply
 
 
 def load(target: str) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.problem import Array, Problem
 
 T = TypeVar("T")
 

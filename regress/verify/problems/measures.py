@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from regress.verify import oracle
 from regress.verify.claims import Claims
-from regress.verify.problem import Array, Problem
+from regress.verify.problems import oracle
+from regress.verify.problems.problem import Array, Problem
 
 
 class Judge(Protocol):

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from regress.verify import oracle
 from regress.verify.claims import Claims
-from regress.verify.measures import condition_number, hopeless, norm, ratio
-from regress.verify.problem import Array, Problem
+from regress.verify.problems import oracle
+from regress.verify.problems.measures import condition_number, hopeless, norm, ratio
+from regress.verify.problems.problem import Array, Problem
 
 WIDEST_EXPONENT = 600  # kernel weights stay within e⁻⁶⁰⁰ of the largest, so that rationals stay short
 

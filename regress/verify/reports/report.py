@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regress.verify.claims import Claims
-from regress.verify.problem import Array, Problem
+from regress.verify.problems.problem import Array, Problem
 
 OUTCOMES = ("right", "silently wrong", "warned", "refused")
 SHOWN = 60  # numbers; a larger input appears only in the reproduction
@@ -141,6 +141,6 @@ class Report:
         }
 
     def to_html(self) -> str:
-        from regress.verify.page import page
+        from regress.verify.reports.page import page
 
         return page([self])

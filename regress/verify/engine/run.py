@@ -9,13 +9,13 @@ from dataclasses import asdict
 import numpy as np
 
 from regress.errors import InputError
-from regress.verify.checks import Bench, Check, Fatal, Fault, Trial, checks_for
 from regress.verify.claims import GRADES, Claims
-from regress.verify.diagnose import Diagnosis
-from regress.verify.kinds import problems
-from regress.verify.problem import Problem
-from regress.verify.report import Failure, Report, Sample
-from regress.verify.shrink import complexity, shrink
+from regress.verify.engine.checks import Bench, Check, Fatal, Fault, Trial, checks_for
+from regress.verify.engine.diagnose import Diagnosis
+from regress.verify.engine.shrink import complexity, shrink
+from regress.verify.problems.kinds import problems
+from regress.verify.problems.problem import Problem
+from regress.verify.reports.report import Failure, Report, Sample
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regress.verify.problem import REGRESSION_AXES, Array, Problem
+from regress.verify.problems.problem import REGRESSION_AXES, Array, Problem
 
 READABLE = 40  # entries; larger arrays are only changed as a whole
 

@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from regress.verify.report import Failure, Report
+from regress.verify.reports.report import Failure, Report
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2127;

@@ -14,7 +14,7 @@ from regress.convert import is_dask
 from regress.errors import InputError
 from regress.inference import Inference, quantile
 from regress.inputs import Design
-from regress.report import Report, describe
+from regress.results.report import Report, describe
 from regress.rows import Array
 
 _MOST_SHOWN = 100  # coefficients

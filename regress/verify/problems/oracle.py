@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat, fmpz_mat
 
-from regress.verify.problem import Array
+from regress.verify.problems.problem import Array
 
 # python-flint's annotations do not cover mixed arithmetic on its matrices and numbers.
 Matrix = Any

@@ -12,10 +12,10 @@ from derivations.names import python_name
 from derivations.terms import nodes as e
 from derivations.terms.traversal import children, dimensions, walk
 from regress.errors import InputError
-from regress.verify import oracle
-from regress.verify.generate import Recipe, Seeded, Source, conditioned, one_in, pick, power_of_two
-from regress.verify.measures import condition_number, norm
-from regress.verify.problem import Array, Problem
+from regress.verify.problems import oracle
+from regress.verify.problems.generate import Recipe, Seeded, Source, conditioned, one_in, pick, power_of_two
+from regress.verify.problems.measures import condition_number, norm
+from regress.verify.problems.problem import Array, Problem
 
 NUDGE = fmpq(1, 2**70)  # small enough for a difference quotient to be a derivative, as far as floats can tell
 Values = Mapping[e.Symbol, oracle.Matrix]

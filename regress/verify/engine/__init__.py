@@ -1,0 +1,1 @@
+"""Running the properties, and shrinking and explaining what fails."""

@@ -1,0 +1,1 @@
+"""The solver under test, in this process or another."""
