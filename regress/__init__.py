@@ -61,7 +61,10 @@ if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'regress' has no attribute {name!r}")
-        module = import_module(f"regress.{_HOMES.get(name, f'solvers.{name}')}")
+        from regress.arithmetic import loading
+
+        with loading:
+            module = import_module(f"regress.{_HOMES.get(name, f'solvers.{name}')}")
         globals()[name] = getattr(module, name)
         return globals()[name]
 

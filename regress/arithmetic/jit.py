@@ -1,8 +1,8 @@
-"""Compiles `loops` and `steps`. To use the error-free sums and products in a kernel, import them here."""
+"""Compiles every kernel. To use the error-free sums and products in one, import them here."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -11,9 +11,27 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from regress.arithmetic import loops, steps
+from regress.arithmetic.cache import cache_for
 from regress.arithmetic.loops import fma, prefetch, two_product, two_sum
 
-__all__ = ["compiled", "fma", "prefetch", "two_product", "two_sum"]
+__all__ = ["compiled", "fma", "njit", "prefetch", "two_product", "two_sum"]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def njit(signature: Any = None, **options: Any) -> Callable[[F], F]:
+    """`numba.njit`, always cached. Use it and not Numba's own, whose cache can fail a fit or go stale."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        kernel: Any = numba.njit(**options)(function)
+        if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            kernel._cache = cache_for(function)
+            if signature is not None:
+                kernel.compile(signature)
+                kernel.disable_compile()
+        return kernel
+
+    return decorate
 
 
 def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
@@ -100,6 +118,6 @@ _OVER_ROWS = ("gather", "residuals", "powers")
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     name = function.__name__
     # Giving up the GIL for a microsecond's work would cost a wait to get it back.
-    compiler = numba.njit([_SIGNATURES[name]], cache=True, nogil=name in _OVER_ROWS, error_model="numpy")
+    compiler = njit(_SIGNATURES[name], nogil=name in _OVER_ROWS, error_model="numpy")
     kernel: Callable[..., Any] = compiler(function)
     return kernel

@@ -1,25 +1,17 @@
 """Runs the functions of `loops` and `steps`, loading Numba when the first is needed."""
 
-import os
-import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from regress.arithmetic import loops, steps
+from regress.arithmetic import loading, loops, steps
 from regress.rows import Array
 
 NO_VECTOR, NO_MATRIX, NO_STACK = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
 
 _compiled: dict[str, Callable[..., Any]] = {}
-_loading = threading.RLock()
 _allowance = 0
-
-if hasattr(os, "register_at_fork"):  # a child must not inherit Numba's locks in the middle of a compilation
-    os.register_at_fork(
-        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-    )
 
 
 def one_shot() -> None:
@@ -52,7 +44,7 @@ def _source(name: str) -> Any:
 
 
 def _load(name: str) -> Callable[..., Any]:
-    with _loading:
+    with loading:
         if name not in _compiled:
             from regress.arithmetic.jit import compiled
 

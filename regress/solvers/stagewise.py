@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from regress.arithmetic.jit import njit
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare, whole_number
 from regress.results import Path
@@ -57,7 +57,7 @@ def stagewise(
     return Path(coefs, problem.intercepts(coefs), data.design, "stagewise", problem.rows, loss_history=losses)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(nogil=True, fastmath={"reassoc", "contract"})
 def _walk(
     A: Array,
     sizes: Array,

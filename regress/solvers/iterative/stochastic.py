@@ -6,11 +6,10 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from regress import _generated
-from regress.arithmetic.jit import prefetch
+from regress.arithmetic.jit import njit, prefetch
 from regress.errors import InputError
 from regress.rows import Array, Arrays, Piece
 from regress.solvers.iterative.coordinates import Problem
@@ -152,7 +151,7 @@ class Sampler:
         theta[1:] -= rate * count * drift
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(nogil=True, fastmath={"reassoc", "contract"})
 def _steps(
     X: Array,
     places: NDArray[np.int64],

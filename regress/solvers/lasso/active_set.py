@@ -10,9 +10,9 @@ the active ones replaces one of them, so the active columns are always independe
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from regress.arithmetic.jit import njit
 from regress.rows import Array
 
 Indices = NDArray[np.intp]
@@ -21,7 +21,7 @@ Indices = NDArray[np.intp]
 DEPENDENT = 2.0**-43
 _EPS = 2.0**-52
 
-_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_kernel = njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 class State(NamedTuple):

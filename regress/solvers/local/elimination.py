@@ -7,15 +7,15 @@ points leave open. An entry that cancels to rounding is set to zero, or a tied p
 """
 
 import numpy as np
-from numba import njit
 
+from regress.arithmetic.jit import njit
 from regress.rows import Array
 from regress.solvers.local.moments import Indices
 
 _CANCELLED = 2.0**-46
 _ENTRIES = 2**21  # The work in one call of the kernel, between two looks at Ctrl-C.
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+_kernel = njit(nogil=True, error_model="numpy")
 
 
 def predict(
@@ -216,7 +216,7 @@ def _eliminate(
     return rank, margin
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _fit(L: Array, WL: Array, rank: int, count: int, residuals: Array) -> float:
     """Solves WL·Lᵀz = WL·residuals, refines once, and returns the fit at the query's row of L."""
     N, z = np.zeros((rank, rank)), np.zeros(rank)

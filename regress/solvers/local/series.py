@@ -6,8 +6,8 @@ serves every query near that centre. This is the idea of Greengard and Strain's 
 """
 
 import numpy as np
-from numba import njit
 
+from regress.arithmetic.jit import njit
 from regress.rows import Array
 from regress.solvers.local.moments import Indices, solve
 
@@ -31,7 +31,7 @@ def predict(
     return predictions
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@njit(nogil=True, fastmath={"contract"}, error_model="numpy")
 def _sum(
     x: Array,
     y: Array,
