@@ -7,6 +7,7 @@ from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, 
 
 if TYPE_CHECKING:
     from regress.comparison import Comparison, compare
+    from regress.influence.diagnostics import Diagnostics, diagnostics
     from regress.results import Certificate, Fit, Path
     from regress.solvers.iterative.descent import gradient_descent
     from regress.solvers.iterative.lbfgs import lbfgs
@@ -24,12 +25,14 @@ __all__ = [
     "CollinearityWarning",
     "Comparison",
     "ConvergenceWarning",
+    "Diagnostics",
     "Fit",
     "InputError",
     "LocalFit",
     "Path",
     "SingularError",
     "compare",
+    "diagnostics",
     "gradient_descent",
     "lasso",
     "lasso_cv",
@@ -51,6 +54,7 @@ _HOMES = {
     "Fit": "results",
     "Path": "results",
     **dict.fromkeys(["Comparison", "compare"], "comparison"),
+    **dict.fromkeys(["Diagnostics", "diagnostics"], "influence.diagnostics"),
     **dict.fromkeys(["gradient_descent", "lbfgs", "newton"], "solvers.iterative"),
     **dict.fromkeys(["lasso_cv", "lasso_path"], "solvers.lasso"),
     **dict.fromkeys(["LocalFit", "local_fit", "lwlr"], "solvers.local"),

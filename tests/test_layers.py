@@ -30,7 +30,7 @@ LAYERS = {
         ["distributed"],
         ["inputs"],
         ["results", "tables"],
-        ["linalg"],
+        ["linalg", "influence"],
         ["solvers"],
         ["comparison"],
         ["__init__"],

@@ -1,4 +1,4 @@
-"""The sampling distribution of a least-squares fit under independent Gaussian noise."""
+"""The sampling distribution of a least-squares fit under independent noise."""
 
 from __future__ import annotations
 
@@ -14,9 +14,12 @@ from regress.rows import Array
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """The covariance of the parameters is σ²·FFᵀ, for the columns [1, X − shift] multiplied by `scale`."""
+    """The covariance of the parameters is σ²·FMFᵀ, for the columns [1, X − shift] multiplied by `scale`.
 
-    F: Array  # (1 + terms, any)
+    M is the identity for classical standard errors, and `meat` for robust ones.
+    """
+
+    F: Array  # (1 + terms, rank)
     shift: Array  # (terms,)
     scale: Array  # (1 + terms,)
     residual_norm: Array  # √RSS for each target
@@ -25,6 +28,12 @@ class Inference:
     freedom: int  # residual degrees of freedom
     log_weights: float  # Σ log(weight)
     undetermined: NDArray[np.intp] | None = None  # indices into (intercept, *coef)
+    implicit_intercept: bool = False  # there is no intercept, but the columns span the constant
+    unexplained: Array | None = None  # 1 − R², with the digits that the subtraction would lose
+    kind: str = "classical"
+    wald: Array | None = None  # robust F, times its first degrees of freedom
+    meat: Array | None = None  # (targets, rank, rank)
+    unobserved: Array | None = None  # whitened rows of leverage 1, whose variance HC2 and HC3 cannot estimate
 
     @property
     def deviation(self) -> Array:
@@ -37,23 +46,59 @@ class Inference:
             log_variance = 2 * np.log(self.residual_norm) - math.log(self.rows)
         return np.asarray(-self.rows / 2 * (math.log(2 * math.pi) + log_variance + 1) + self.log_weights / 2)
 
+    def whiten(self, terms: Array, low: Array | None = None) -> Array:
+        """Rows of terms + low, in coordinates where the weighted columns of the fit are orthonormal."""
+        centred = terms - self.shift
+        if low is not None:
+            centred += low
+        centred *= self.scale[1:]
+        whitened = centred @ self.F[1:]
+        whitened += self.scale[0] * self.F[0]
+        return np.asarray(whitened)
+
     def standard_errors(self) -> Array:
         """A row (intercept, *coef) for each target."""
-        unit = np.linalg.norm(self.F, axis=1) * self.scale
-        unit[0] = self._unit_deviation(np.zeros((1, len(self.shift))))[0]
-        if self.undetermined is not None:
-            unit[self.undetermined] = math.nan
-        return np.outer(self.deviation, unit)
+        return self._spread(self._parameters()).T * self.deviation[:, None]
+
+    def covariance(self) -> Array:
+        """A matrix over (intercept, *coef) for each target."""
+        unit, errors = _normalised(self._parameters())[0], self.standard_errors()
+        inner = (unit if self.meat is None else unit @ self.meat) @ unit.T
+        lengths = np.sqrt(np.abs(np.diagonal(inner, axis1=-2, axis2=-1)))
+        factors = errors / np.where(lengths > 0, lengths, 1.0)
+        symmetric = (inner + np.swapaxes(inner, -1, -2)) / 2
+        return np.asarray(symmetric * (factors[:, :, None] * factors[:, None, :]))
 
     def deviation_at(self, terms: Array, new_observation: bool) -> Array:
         """The standard deviation of the prediction, for each row and target."""
-        unit = self._unit_deviation(terms)
-        return np.outer(np.hypot(unit, 1.0) if new_observation else unit, self.deviation)
+        spread = self._spread(self.whiten(terms))
+        return np.asarray((np.hypot(spread, 1.0) if new_observation else spread) * self.deviation)
 
-    def _unit_deviation(self, terms: Array) -> Array:
-        whitened = ((terms - self.shift) * self.scale[1:]) @ self.F[1:] + self.scale[0] * self.F[0]
-        size = np.abs(whitened).max(axis=1, initial=1e-300)  # keeps the squares in range
-        return np.asarray(np.linalg.norm(whitened / size[:, None], axis=1) * size)
+    def _parameters(self) -> Array:
+        """The whitened rows whose predictions are (intercept, *coef)."""
+        rows = self.F * self.scale[:, None]
+        rows[0] = self.whiten(np.zeros((1, len(self.shift))))[0]
+        if self.undetermined is not None:
+            rows[self.undetermined] = math.nan
+        return rows
+
+    def _spread(self, whitened: Array) -> Array:
+        """Each row's standard deviation over σ̂: one column, or one for each target."""
+        unit, lengths = _normalised(whitened)
+        if self.meat is None:
+            return lengths[:, None]
+        if self.unobserved is not None:
+            lengths[np.abs(unit @ self.unobserved.T).max(axis=1) > 1e-7] = math.nan
+        variances = np.maximum(((unit @ self.meat) * unit).sum(axis=2), 0.0)
+        return np.asarray((np.sqrt(variances) * lengths).T)
+
+
+def _normalised(rows: Array) -> tuple[Array, Array]:
+    """Rows of length 1 or 0, and their lengths."""
+    size = np.abs(rows).max(axis=1, initial=1e-300)  # keeps the squares in range
+    rows = rows / size[:, None]
+    lengths = np.linalg.norm(rows, axis=1)
+    return rows / np.where(lengths > 0, lengths, 1.0)[:, None], lengths * size
 
 
 def quantile(level: float, freedom: int) -> float:

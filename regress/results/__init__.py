@@ -123,7 +123,11 @@ class Fit:
 
     def summary(self, level: float = 0.95) -> Report:
         """The coefficient table and statistics: text to print, whose attributes hold the numbers."""
-        return describe(self, level)
+        heading = f"{self.solver} on {self.rows:,} rows"
+        heading += "" if self.alpha is None else f", alpha = {self.alpha:.6g}"
+        parameters = np.concatenate([np.asarray(self.intercept)[..., None], self.coef], axis=-1)
+        footing = str(self.certificate)
+        return describe(heading, footing, self.design, parameters, self.r_squared, self.inference, level)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """A notebook shows the summary, unless it is too long to read."""

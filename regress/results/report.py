@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from regress.inference import quantile
+from regress.inference import Inference, quantile
+from regress.inputs import Design
 from regress.rows import Array
-
-if TYPE_CHECKING:
-    from regress.results import Fit
 
 _COLUMNS = {
     "coef": ("coefficient", ".9g"),
@@ -25,6 +24,8 @@ _COLUMNS = {
 STATISTICS = {
     "r_squared": "R²",
     "adjusted_r_squared": "adjusted R²",
+    "f": "F",
+    "f_p": "p of F",
     "correlation": "correlation of fitted and observed",
     "residual_deviation": "residual deviation σ̂",
     "log_likelihood": "log-likelihood",
@@ -49,69 +50,94 @@ class Report(str):
     ci_upper: Array | None = None
     r_squared: Any = None
     adjusted_r_squared: Any = None
+    f: Any = None
+    f_p: Any = None
     correlation: Any = None
     residual_deviation: Any = None
     log_likelihood: Any = None
     aic: Any = None
     bic: Any = None
+    _inference: Inference | None = None
+
+    @cached_property
+    def covariance(self) -> Array | None:
+        """Of the estimates. It is large for a wide fit, so it is made only when asked for."""
+        if self._inference is None:
+            return None
+        count = len(self.names)
+        return self._inference.covariance()[:, -count:, -count:].reshape(*self.coef.shape, count)
 
     def __repr__(self) -> str:
         return str(self)
 
 
-def describe(fit: Fit, level: float) -> Report:
-    names = ("(intercept)",) * fit.design.intercept + fit.names
-    numbers = _numbers(fit, level)
-    heading = f"{fit.solver} on {fit.rows:,} rows" + (
-        "" if fit.alpha is None else f", alpha = {fit.alpha:.6g}"
-    )
-    if fit.inference is not None:
-        heading += f", {fit.inference.freedom:,} residual degrees of freedom, {100 * level:g}% intervals"
+def describe(
+    heading: str,
+    footing: str,
+    design: Design,
+    parameters: Array,
+    r_squared: Any,
+    inference: Inference | None,
+    level: float,
+) -> Report:
+    """`parameters` is (intercept, *coef), or has such a row for each of several targets."""
+    names, several = ("(intercept)",) * design.intercept + design.terms, parameters.ndim == 2
+    numbers = {"coef": np.atleast_2d(parameters)[:, -len(names) :]}
+    if r_squared is not None:
+        numbers["r_squared"] = np.atleast_1d(r_squared)
+    if inference is not None:
+        numbers |= _tests(numbers["coef"], inference, level)
+        numbers |= _statistics(numbers["r_squared"], inference, design.intercept)
+        heading += f", {inference.freedom:,} residual degrees of freedom, {100 * level:g}% intervals"
+        heading += "" if inference.kind == "classical" else f", {inference.kind} standard errors"
     lines = [heading]
     for target in range(len(numbers["coef"])):
-        lines += ["", f"target {target}"] if fit.coef.ndim == 2 else [""]
+        lines += ["", f"target {target}"] if several else [""]
         table = [["", *(name if name.isprintable() else repr(name) for name in names)]]
         for key, (title, form) in _COLUMNS.items():
             if key in numbers:
                 table.append([title, *(_number(value, form) for value in numbers[key][target])])
         lines += columns_aligned(table)
         if shown := [key for key in STATISTICS if key in numbers]:
-            values = [_number(numbers[key][target], ".9g") for key in shown]
+            values = [_number(numbers[key][target], ".3g" if key == "f_p" else ".9g") for key in shown]
             lines += ["", *columns_aligned([[STATISTICS[key] for key in shown], values])]
-    report = Report("\n".join([*lines, "", str(fit.certificate)]))
-    report.names = names
-    vars(report).update({key: value if fit.coef.ndim == 2 else value[0] for key, value in numbers.items()})
+    report = Report("\n".join([*lines, "", footing]))
+    report.names, report._inference = names, inference
+    vars(report).update({key: value if several else value[0] for key, value in numbers.items()})
     return report
 
 
-def _numbers(fit: Fit, level: float) -> dict[str, Array]:
-    first = 0 if fit.design.intercept else 1
-    coef = np.column_stack([np.atleast_1d(fit.intercept), np.atleast_2d(fit.coef)])[:, first:]
-    numbers = {"coef": coef}
-    if fit.r_squared is not None:
-        numbers["r_squared"] = np.atleast_1d(fit.r_squared)
-    if (inference := fit.inference) is None:
-        return numbers
+def _tests(coef: Array, inference: Inference, level: float) -> dict[str, Array]:
     from scipy.special import stdtr
 
-    n, freedom = inference.rows, inference.freedom
-    errors = inference.standard_errors()[:, first:]
-    margin = quantile(level, freedom) * errors
+    errors = inference.standard_errors()[:, -coef.shape[1] :]
+    margin = quantile(level, inference.freedom) * errors
     with np.errstate(divide="ignore", invalid="ignore"):
         t = coef / errors
-    inflation = (n - fit.design.intercept) / freedom if freedom > 0 else math.nan
-    return numbers | {
-        "standard_errors": errors,
-        "t": t,
-        "p": 2 * stdtr(freedom, -np.abs(t)),
-        "ci_lower": coef - margin,
-        "ci_upper": coef + margin,
-        "adjusted_r_squared": 1 - (1 - numbers["r_squared"]) * inflation,
+    p = 2 * stdtr(inference.freedom, -np.abs(t))
+    return {"standard_errors": errors, "t": t, "p": p, "ci_lower": coef - margin, "ci_upper": coef + margin}
+
+
+def _statistics(r_squared: Array, inference: Inference, intercept: bool) -> dict[str, Array]:
+    from scipy.special import fdtrc
+
+    n, rank = inference.rows, inference.rows - inference.freedom
+    constant = intercept or inference.implicit_intercept
+    freedom, tested = (count if count > 0 else math.nan for count in (inference.freedom, rank - constant))
+    unexplained = 1 - r_squared if inference.unexplained is None else inference.unexplained
+    with np.errstate(divide="ignore"):
+        wald = (
+            np.maximum(r_squared, 0.0) / unexplained * freedom if inference.wald is None else inference.wald
+        )
+    return {
+        "adjusted_r_squared": 1 - unexplained * (n - constant) / freedom,
+        "f": wald / tested,
+        "f_p": fdtrc(tested, freedom, wald / tested),
         "correlation": inference.correlation,
         "residual_deviation": inference.deviation,
         "log_likelihood": inference.log_likelihood,
-        "aic": 2 * (n - freedom) - 2 * inference.log_likelihood,
-        "bic": math.log(n) * (n - freedom) - 2 * inference.log_likelihood,
+        "aic": 2 * rank - 2 * inference.log_likelihood,
+        "bic": math.log(n) * rank - 2 * inference.log_likelihood,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -12,13 +13,16 @@ import numpy as np
 from regress.arithmetic.compensated import View
 from regress.errors import InputError, SingularError
 from regress.inference import Inference
+from regress.influence.sandwich import LEVERAGE_POWERS, robust
 from regress.linalg import Solution, Summary
-from regress.linalg.factor import System, inverse_cholesky
+from regress.linalg.factor import System, factor, inverse_cholesky
+from regress.linalg.primal import live_columns
 from regress.results import Fit
 from regress.rows import Array, Piece, on_own_threads
 from regress.solvers.squares import Squares
 
 METHODS = ("auto", "normal", "qr", "svd")
+COVARIANCES = ("classical", *LEVERAGE_POWERS)
 _MOST_POLISHED = 2e7  # rows·terms² up to which the covariance is refined as well
 _ALWAYS_POLISHED = 1e10  # and the loss of accuracy past which it is at any size, to keep six digits
 
@@ -33,6 +37,7 @@ def ols(
     method: Literal["auto", "normal", "qr", "svd"] = "auto",
     *,
     standardize: bool = False,
+    covariance: Literal["classical", "HC0", "HC1", "HC2", "HC3"] = "classical",
 ) -> Fit:
     """Minimises Σ weights·(y − Xw − b)², to the last digits of the exact solution.
 
@@ -42,7 +47,11 @@ def ols(
 
     `method` only picks the factorisation that is refined. "auto" takes Cholesky where that is safe, and QR
     elsewhere. "normal" insists on Cholesky, and raises SingularError where it cannot give the answer.
+
+    `covariance` picks the standard errors. "HC0" to "HC3" hold also where the noise varies from row to row.
     """
+    if covariance not in COVARIANCES:
+        raise InputError(f"covariance must be one of {', '.join(COVARIANCES)}, not {covariance!r}")
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
@@ -53,10 +62,48 @@ def ols(
             "drop a column, or use method='auto' for the minimum-norm solution"
         )
     problem.warn_if_collinear(solution)
-    return problem.fit(solution, "ols", inference=_inference(problem, solution))
+    implicit = not intercept and _spans_constant(problem, solution.system)
+    unexplained = _unexplained(problem, solution, intercept or implicit)
+    if implicit and unexplained is not None:
+        solution = replace(solution, r_squared=1 - unexplained)
+    inference = _inference(problem, solution, implicit, unexplained)
+    if covariance != "classical":
+        y_mean = None
+        if solution.system is not None and (intercept or implicit):
+            y_mean = np.concatenate([summary.y_mean for _, summary in problem.groups])
+        parameters = np.stack([solution.parameters, solution.low], axis=1)
+        inference = robust(problem.data, inference, parameters, y_mean, covariance)
+    return problem.fit(solution, "ols", inference=inference)
 
 
-def _inference(problem: Squares, solution: Solution) -> Inference:
+def _spans_constant(problem: Squares, system: System | None) -> bool:
+    """Whether an intercept would add nothing to the rank, as beside indicators of every category."""
+    if system is None or not len(system.T):
+        return False
+    data, summary = problem.groups[0]
+    ones = summary.uncentred.gram[0]
+    projected = ones[system.view.columns[: len(system.T)]] @ system.T
+    if projected @ projected < 0.99 * ones[0]:
+        return False
+    data = replace(data, design=replace(data.design, intercept=True))
+    return len(factor(data, summary, live_columns(data, summary), 0.0).T) == len(system.T)
+
+
+def _unexplained(problem: Squares, solution: Solution, centred: bool) -> Array | None:
+    """1 − R² to full relative accuracy, which F needs when R² is near 1."""
+    if solution.system is None:
+        return None
+    shares: list[float] = []
+    for _, summary in problem.groups:
+        G = summary.for_model(centred).gram
+        for j in range(1 + summary.terms, len(G)):
+            total = G.item(j, j) - (G.item(0, j) ** 2 / G.item(0, 0) if centred else 0.0)
+            residual = math.ldexp(solution.residual_norm.item(len(shares)), -summary.exponent.item(j))
+            shares.append(residual * residual / total if total > 0 else math.nan)
+    return np.array(shares)
+
+
+def _inference(problem: Squares, solution: Solution, implicit: bool, unexplained: Array | None) -> Inference:
     design, system, n = problem.data.design, solution.system, problem.rows
     width = 1 + design.size
     undetermined = None
@@ -77,7 +124,17 @@ def _inference(problem: Squares, solution: Solution) -> Inference:
     freedom = n - design.intercept - (solution.certificate.rank or 0)
     correlation = _correlation(problem, solution)
     return Inference(
-        F, shift[1:], scale, solution.residual_norm, correlation, n, freedom, log_weights, undetermined
+        F,
+        shift[1:],
+        scale,
+        solution.residual_norm,
+        correlation,
+        n,
+        freedom,
+        log_weights,
+        undetermined,
+        implicit,
+        unexplained,
     )
 
 

@@ -1,0 +1,1 @@
+"""What single rows do to a least-squares fit: robust standard errors, and diagnostics."""

@@ -1,0 +1,139 @@
+"""Leverage, studentized residuals, Cook's distance and variance inflation."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regress.convert import is_dask, require_same_order
+from regress.errors import InputError
+from regress.inference import Inference
+from regress.influence.hat import FULL_LEVERAGE, hat
+from regress.inputs import Data, Design, check_block, prepare
+from regress.results import Fit
+from regress.rows import Array, Block, Piece, Rows, one_blas_thread
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """An entry for each row, in the order given. With several targets, a column for each where it matters."""
+
+    residuals: Array  # y − ŷ, unweighted
+    leverage: Array
+    studentized: Array  # the weighted residual over its deviation, as estimated without that row
+    cooks_distance: Array
+    vif: Array  # lined up with the fit's `names`
+
+
+class _Part(NamedTuple):
+    leverage: Array
+    roots: Array
+    residuals: Array
+    moments: Array  # (2, terms): the weighted sums of the fit's scaled columns, and of their squares
+    constant: Array  # QᵀW^½·1
+    size: Array  # of each weighted target, against which rounding is judged
+
+
+def diagnostics(fit: Fit, X: Any, y: Any = None, weights: Any = None) -> Diagnostics:
+    """How each row and column bears on an `ols` fit. Pass the X, y and weights that were fitted.
+
+    A row of leverage 1 has NaN for `studentized` and `cooks_distance`, and one of weight zero for
+    `studentized`. A column that is collinear with others has an infinite `vif`.
+    """
+    inference = getattr(fit, "inference", None)
+    if inference is None:
+        raise InputError(f"diagnostics need an ols fit, and this is {getattr(fit, 'solver', type(fit))}")
+    if np.isnan(inference.F).any():
+        raise InputError("diagnostics need more rows than terms")
+    high = np.column_stack([np.atleast_1d(fit.intercept), np.atleast_2d(fit.coef)])
+    parameters = np.stack([high, np.zeros(high.shape) if fit.remainder is None else fit.remainder], axis=1)
+    rows = _data(fit, X, y, weights, len(high)).rows
+    with one_blas_thread():
+        parts = rows.reduce(partial(_part, fit.design, inference, parameters), operator.add)
+    if not parts:
+        raise InputError("there are no rows")
+    leverage, roots, residuals = (np.concatenate([part[i] for part in parts]) for i in range(3))
+    weighted = residuals * roots[:, None]
+    _require_fitted_rows(inference, leverage, roots, weighted, np.sum([part.size for part in parts], axis=0))
+
+    freedom, rank = inference.freedom, inference.rows - inference.freedom
+    rest = np.where(leverage > FULL_LEVERAGE, math.nan, 1 - leverage)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        internal = weighted / inference.deviation / np.sqrt(rest)
+        others = np.maximum(freedom - internal**2, 0.0) / (freedom - 1 if freedom > 1 else math.nan)
+        studentized = np.where(roots[:, None] > 0, internal / np.sqrt(others), math.nan)
+        cooks = internal**2 * leverage[:, None] / (rest * rank)
+    shape = (len(leverage), *fit.coef.shape[:-1])
+    return Diagnostics(
+        residuals.reshape(shape),
+        np.minimum(leverage, 1.0),
+        studentized.reshape(shape),
+        cooks.reshape(shape),
+        _inflation(inference, fit.design.intercept, parts),
+    )
+
+
+def _data(fit: Fit, X: Any, y: Any, weights: Any, targets: int) -> Data:
+    if not isinstance(X, Rows) and not is_dask(X):
+        require_same_order(X=X, y=y, weights=weights)
+        X = fit.design.match(X)
+    data = prepare(X, y, weights=weights, several_targets=True)
+    if (shape := (data.rows.columns, data.rows.targets or 1)) != (fit.design.columns, targets):
+        raise InputError(
+            f"the fit has {fit.design.columns} columns and {targets} targets, not {shape[0]} and {shape[1]}"
+        )
+    return data
+
+
+def _part(design: Design, inference: Inference, parameters: Array, block: Block) -> list[_Part]:
+    check_block(block, design.names)
+    terms, low = design.expand(np.asarray(block.X, np.float64))
+    Y = np.asarray(block.y, np.float64).reshape(len(terms), -1)
+    weights = None if block.weights is None else np.asarray(block.weights, np.float64)
+    Q, leverage, roots, residuals = hat(inference, parameters, Piece(terms, low, Y, weights, block))
+    Z = terms - inference.shift
+    Z *= inference.scale[1:]
+    if weights is not None:
+        Z *= roots[:, None]
+    moments = np.array([roots @ Z, np.einsum("ij,ij->j", Z, Z)])
+    size = np.abs(Y * roots[:, None]).max(axis=0) * math.sqrt(len(Y))
+    return [_Part(leverage, roots, residuals, moments, roots @ Q, size)]
+
+
+def _require_fitted_rows(
+    inference: Inference, leverage: Array, roots: Array, weighted: Array, y_size: Array
+) -> None:
+    """A fit holds no rows, so other rows or forgotten weights would give wrong numbers unnoticed."""
+    kept = roots[roots > 0]
+    size = np.abs(weighted).max(axis=0, initial=1e-300)
+    norms = size * np.linalg.norm(weighted / size, axis=0)
+    if len(kept) != inference.rows:
+        cause = f"{len(kept):,} rows have a weight above zero, not {inference.rows:,}"
+    elif not math.isclose(2 * np.log(kept).sum(), inference.log_weights, abs_tol=1e-9 * len(kept)):
+        cause = "the weights differ"
+    elif not math.isclose(leverage.sum(), inference.rows - inference.freedom, rel_tol=1e-3):
+        cause = "X or the weights differ"
+    elif (np.abs(norms - inference.residual_norm) > 1e-6 * inference.residual_norm + 1e-13 * y_size).any():
+        cause = "their residuals differ"
+    else:
+        return
+    raise InputError(f"diagnostics need the X, y and weights that were fitted, but {cause}")
+
+
+def _inflation(inference: Inference, intercept: bool, parts: list[_Part]) -> Array:
+    """1/(1 − R²) of each term on the others. R² is about the mean if the others span the constant."""
+    F, length = inference.F[1:], math.hypot(*(np.linalg.norm(part.roots) for part in parts))
+    sums, squares = np.sum([part.moments for part in parts], axis=0)
+    centred = np.full(len(F), intercept)
+    if inference.implicit_intercept:
+        share = F @ np.sum([part.constant for part in parts], axis=0) * np.sqrt(squares) / length
+        centred = np.abs(share) < 1e-8
+    vif = np.einsum("ij,ij->i", F, F) * (squares - centred * (sums / length) ** 2)
+    if inference.undetermined is not None:
+        vif[inference.undetermined[inference.undetermined > 0] - 1] = math.inf
+    return np.asarray(vif)
