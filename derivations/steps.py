@@ -9,16 +9,9 @@ from derivations.algebra.equations import LinearSystem
 from derivations.kernel.verdicts import Verdict
 from derivations.notation import Notation
 from derivations.terms.nodes import Expr, Symbol
+from derivations.terms.propositions import Proposition
 
-Relation = Literal["=", "←", ">", "≥", "<", "≤", "≠"]
 Extremum = Literal["minimum", "maximum", "undecided"]
-
-
-@dataclass(frozen=True)
-class Statement:
-    left: Expr
-    relation: Relation
-    right: Expr
 
 
 @dataclass(frozen=True)
@@ -32,14 +25,14 @@ class Declaration:
 class Prose:
     """Words with formulas among them."""
 
-    parts: tuple[str | Expr | Statement | Declaration, ...]
+    parts: tuple[str | Expr | Proposition | Declaration, ...]
 
 
 @dataclass(frozen=True)
 class Step:
     """One line of mathematics, or one argument in words, and what the kernel made of it."""
 
-    claim: Statement | Prose = field(repr=False)
+    claim: Proposition | Prose = field(repr=False)
     text: str
     reason: str
     verdict: Verdict

@@ -15,7 +15,7 @@ Scalar = Any  # sympy.Expr
 LARGEST_SCALAR = 60  # in operations; SymPy's time on larger ones has no bound
 _LARGEST_DEGREE = 6
 
-FUNCTIONS: dict[e.Function, Callable[[Scalar], Scalar]] = {
+FUNCTIONS: dict[str, Callable[[Scalar], Scalar]] = {
     "exp": sympy.exp,
     "log": sympy.log,
     "sqrt": sympy.sqrt,

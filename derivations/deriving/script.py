@@ -10,12 +10,13 @@ from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.verdicts import Equation, Judgement, Verdict, follows, judge, judge_sign
 from derivations.language import translate
 from derivations.notation import Notation
-from derivations.steps import Declaration, Document, Prose, Relation, Section, Statement, Step
+from derivations.steps import Declaration, Document, Prose, Section, Step
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Proposition, Relation, Statement
 from derivations.terms.traversal import substitute, symbols, unfold
 from derivations.writing.text.formulas import Typesetter
 
-Item = str | e.Expr | Statement | Declaration | Prose
+Item = str | e.Expr | Proposition | Declaration | Prose
 ZERO = e.number(0)
 _LONGEST_REASON = 60
 
@@ -59,7 +60,7 @@ class Script:
         return translate(english, self.notation.language)
 
     def prose(self, english: str, *items: Item) -> Prose:
-        parts: list[str | e.Expr | Statement | Declaration] = []
+        parts: list[str | e.Expr | Proposition | Declaration] = []
         for at, part in enumerate(re.split(r"\{(\d)\}", self.words(english))):
             item = items[int(part)] if at % 2 else part
             parts += item.parts if isinstance(item, Prose) else [item]

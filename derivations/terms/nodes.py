@@ -14,18 +14,20 @@ from math import prod
 from typing import Any, Literal, dataclass_transform
 
 from derivations.errors import ShapeError
+from derivations.terms import sizes
 
-Dim = str | int
-Shape = tuple[Dim, Dim]
+Dim = sizes.Dim
+Shape = sizes.Shape
 SCALAR: Shape = (1, 1)
 
-# `positive` is entry by entry, `nonzero` is of the whole, and `orthonormal` is of the columns.
-Trait = Literal["positive", "nonzero", "symmetric", "spd", "orthonormal"]
-Function = Literal["exp", "log", "sqrt", "tanh", "abs", "sign", "sigmoid"]
+# `positive` is entry by entry, `nonzero` is of the whole, and `orthonormal` is of the columns. A symbol
+# that is not `random` is fixed.
+Trait = Literal["positive", "nonzero", "symmetric", "spd", "orthonormal", "diagonal", "random"]
 
 
 def describe(shape: Shape) -> str:
-    return "a scalar" if shape == SCALAR else f"{shape[0]}×{shape[1]}"
+    spelt = (f"({dim})" if isinstance(dim, sizes.Compound) else str(dim) for dim in shape)
+    return "a scalar" if shape == SCALAR else "×".join(spelt)
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -150,13 +152,14 @@ class Symbol(Expr):
     traits: frozenset[Trait] = frozenset()
 
     def _checked_shape(self) -> Shape:
-        if self.traits & {"symmetric", "spd"} and self.size[0] != self.size[1]:
-            raise ShapeError(f"{self.name} is {describe(self.size)}, so it cannot be symmetric")
+        if self.is_symmetric and self.size[0] != self.size[1]:
+            trait = "diagonal" if "diagonal" in self.traits else "symmetric"
+            raise ShapeError(f"{self.name} is {describe(self.size)}, so it cannot be {trait}")
         return self.size
 
     @property
     def is_symmetric(self) -> bool:
-        return bool(self.traits & {"symmetric", "spd"})
+        return bool(self.traits & {"symmetric", "spd", "diagonal"})
 
     @property
     def is_positive(self) -> bool:
@@ -293,9 +296,9 @@ class ElementPow(Expr):
 
 @node
 class Apply(Expr):
-    """A function of one number, applied to every entry."""
+    """A function of one number, applied to every entry. `functions.FUNCTIONS` has the names."""
 
-    function: Function
+    function: str
     arg: Expr
 
     def _checked_shape(self) -> Shape:
@@ -422,6 +425,100 @@ class Matrix(Expr):
         for entry in self.entries:
             _scalar("an entry of a matrix", entry)
         return len(self.entries) // self.columns, self.columns
+
+
+@node
+class Block(Expr):
+    """A matrix of blocks, which run row by row."""
+
+    columns: int
+    entries: tuple[Expr, ...]
+
+    @property
+    def heights(self) -> tuple[Dim, ...]:
+        return tuple(entry.shape[0] for entry in self.entries[:: self.columns])
+
+    @property
+    def widths(self) -> tuple[Dim, ...]:
+        return tuple(entry.shape[1] for entry in self.entries[: self.columns])
+
+    def _checked_shape(self) -> Shape:
+        if not self.entries or len(self.entries) % self.columns:
+            raise ShapeError("the rows of a matrix must have the same length")
+        for at, entry in enumerate(self.entries):
+            needed = self.heights[at // self.columns], self.widths[at % self.columns]
+            if entry.shape != needed:
+                raise ShapeError(f"a block is {describe(entry.shape)} where {describe(needed)} would fit")
+        return sizes.plus(*self.heights), sizes.plus(*self.widths)
+
+
+@node
+class Kron(Expr):
+    left: Expr
+    right: Expr
+
+    def _checked_shape(self) -> Shape:
+        rows, columns = map(sizes.times, self.left.shape, self.right.shape)
+        return rows, columns
+
+
+@node
+class Vec(Expr):
+    """The columns, one under another."""
+
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return sizes.times(*self.arg.shape), 1
+
+
+@node
+class Pinv(Expr):
+    """The Moore–Penrose inverse, which every matrix has."""
+
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.arg.shape[1], self.arg.shape[0]
+
+
+@node
+class Sqrtm(Expr):
+    """The positive definite root of a symmetric positive definite matrix."""
+
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return _square("a matrix root", self.arg)
+
+
+@node
+class Expectation(Expr):
+    """The mean over all the random symbols."""
+
+    arg: Expr
+
+    def _checked_shape(self) -> Shape:
+        return self.arg.shape
+
+
+@node
+class Covariance(Expr):
+    """E(uvᵀ) − E(u)E(v)ᵀ, of two columns or scalars. Var(u) is Cov(u, u)."""
+
+    left: Expr
+    right: Expr
+
+    def _checked_shape(self) -> Shape:
+        for side in self.left, self.right:
+            if side.shape[1] != 1:
+                raise ShapeError(f"a covariance is of columns or scalars, not of {describe(side.shape)}")
+        return self.left.shape[0], self.right.shape[0]
+
+    @property
+    def definition(self) -> Expr:
+        u, v = self.left, self.right
+        return Expectation(Mul((u, v.T))) - Mul((Expectation(u), Expectation(v).T))
 
 
 @node

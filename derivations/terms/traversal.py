@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from derivations.terms import sizes
 from derivations.terms.nodes import (
     Apply,
     At,
+    Covariance,
     Derivative,
     Dim,
     Entry,
+    Expectation,
     Expr,
     Index,
     Named,
@@ -64,12 +67,22 @@ def dimensions(*roots: Expr) -> list[str]:
         found += expr.shape
         found += [expr.dim] if isinstance(expr, Size) else []
         found += [part.dim for part in expr.parts if isinstance(part, Index)]
-    return [dim for dim in dict.fromkeys(found) if isinstance(dim, str)]
+    return list(dict.fromkeys(name for dim in dict.fromkeys(found) for name in sizes.names_in(dim)))
 
 
 @lru_cache(maxsize=4096)
 def contains(expr: Expr, part: Expr) -> bool:
     return expr == part or any(contains(child, part) for child in children(expr))
+
+
+@lru_cache(maxsize=4096)
+def random_symbols(expr: Expr) -> frozenset[Symbol]:
+    """The random symbols that its value depends on. A moment depends on none."""
+    if isinstance(expr, Symbol):
+        return frozenset([expr] * ("random" in expr.traits))
+    if isinstance(expr, Expectation | Covariance):
+        return frozenset()
+    return frozenset[Symbol]().union(*map(random_symbols, children(expr)))
 
 
 @lru_cache(maxsize=4096)
@@ -136,6 +149,8 @@ def renamed(expr: Expr, names: Mapping[str, str]) -> Expr:
             return Apply(part.function, change(part.arg))
         if isinstance(part, Expr):
             return type(part)(*change(part.parts))
+        if isinstance(part, sizes.Compound):
+            return sizes.replaced(part, lambda name: names.get(name, name))
         return names.get(part, part) if isinstance(part, str) else part
 
     changed: Expr = change(expr)

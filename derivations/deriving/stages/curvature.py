@@ -15,8 +15,9 @@ from derivations.errors import DerivationError
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, Signs, entry_signs, form_signs
 from derivations.kernel.verdicts import judge
-from derivations.steps import Declaration, Extremum, Relation, Statement
+from derivations.steps import Declaration, Extremum
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Relation, Statement
 from derivations.terms.traversal import contains, rebuild, substitute, walk
 
 _RELATIONS: dict[Signs, Relation] = {

@@ -8,8 +8,8 @@ from derivations.deriving.script import Script
 from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs, form_signs
 from derivations.kernel.verdicts import Verdict, judge
-from derivations.steps import Statement
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import contains, substitute, walk
 
 

@@ -8,8 +8,9 @@ from derivations.deriving.stages.curvature import second_derivative
 from derivations.deriving.stages.differentiate import differentiate
 from derivations.deriving.stages.stationary import set_to_zero
 from derivations.deriving.standards.model import LinearModel
-from derivations.steps import Formulas, Statement
+from derivations.steps import Formulas
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import substitute, unfold
 
 

@@ -7,8 +7,9 @@ from derivations.deriving.script import Script
 from derivations.deriving.stages.differentiate import differentiate, multiply_out
 from derivations.deriving.stages.optimise import conclude
 from derivations.deriving.standards.model import LinearModel
-from derivations.steps import Formulas, Statement
+from derivations.steps import Formulas
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import substitute
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from derivations.effort import spend
-from derivations.terms.nodes import Function
 
 Numbers = Any  # fmpq_mat or arb_mat
 _MOST_EXACT_BITS = 8000
@@ -174,7 +173,7 @@ def _sign(entry: Any) -> fmpq:
     return fmpq((entry > 0) - (entry < 0))
 
 
-def apply(function: Function, a: Value) -> Value:
+def apply(function: str, a: Value) -> Value:
     ones = filled(*size_of(a), 1)
     if function == "abs":
         return hadamard(a, apply("sign", a))

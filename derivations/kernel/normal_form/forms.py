@@ -215,7 +215,7 @@ class _NormalForms:
             return summed(self._log(expr.body), _real(_index(expr.index)))
         return functions.log(self.of(expr))
 
-    def _apply(self, function: e.Function, arg: e.Expr) -> Polynomial:
+    def _apply(self, function: str, arg: e.Expr) -> Polynomial:
         match function:
             case "log":
                 return self._log(arg)
@@ -231,6 +231,7 @@ class _NormalForms:
                 return multiply(self.of(arg), functions.sign(self.of(arg)))
             case "sigmoid":
                 return functions.power(add(ONE, functions.exp(scale(self.of(arg), -1))), -1)
+        raise Unsupported(function)
 
     def _inverse(self, matrix: e.Expr) -> Polynomial:
         if matrix.is_scalar:

@@ -112,7 +112,7 @@ class _Builder:
         if name == "logdet":
             return e.Apply("log", e.Det(arg))
         nodes = {"inv": e.Inverse, "tr": e.Trace, "det": e.Det, "sum": e.Total, "diag": e.Diag}
-        return nodes[name](arg) if name in nodes else e.Apply(name, arg)  # type: ignore[arg-type]
+        return nodes[name](arg) if name in nodes else e.Apply(name, arg)
 
     def _combined(self, left: e.Expr, sign: str, right: e.Expr, bracketed: bool) -> e.Expr:
         if sign in ("^", ".^"):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from derivations.errors import TooLarge
 from derivations.names import python_name
 from derivations.notation import Notation, checked_name
-from derivations.steps import Formulas, Statement
+from derivations.steps import Formulas
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import dimensions
 from derivations.writing.code import source, values
 from derivations.writing.code.lowering import lowered

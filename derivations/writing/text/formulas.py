@@ -6,12 +6,13 @@ from functools import cache
 
 from derivations.names import latex_name, parse_name, text_name
 from derivations.notation import TRANSPOSE_MARKS, Notation
-from derivations.steps import Declaration, Prose, Statement
+from derivations.steps import Declaration, Prose
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Gaussian, Independent, Proposition, Statement
 from derivations.writing.text import boxes as b
 from derivations.writing.text.boxes import Box, Piece, bracketed, operator, subscript, superscript, word
 
-_RELATIONS = {"←": r"\leftarrow", "≥": r"\ge", "≤": r"\le", "≠": r"\ne"}
+_RELATIONS = {"←": r"\leftarrow", "≥": r"\ge", "≤": r"\le", "≠": r"\ne", "≻": r"\succ", "⪰": r"\succeq"}
 _TEX_FUNCTIONS = {"exp", "log", "tanh", "det"}
 _WIDEST_UNBREAKABLE = 19  # ems: a wider fraction or root is written as a power, which can break
 
@@ -68,7 +69,12 @@ class Typesetter:
         self.notation = notation
         self._written = cache(self._write)
 
-    def box(self, item: e.Expr | Statement | Declaration) -> Box:
+    def box(self, item: e.Expr | Proposition | Declaration) -> Box:
+        if isinstance(item, Gaussian):
+            moments = bracketed(self.box(item.mean) + word(", ") + self.box(item.covariance))
+            return self.box(item.value) + operator(r"\sim", "~") + word(r"\mathcal{N}", "N") + moments
+        if isinstance(item, Independent):
+            return _joined(list(map(self.box, item.expressions)), operator(r"\perp", "⊥"))
         if isinstance(item, Statement):
             return self.box(item.left) + relation(item.relation) + self.box(item.right)
         if isinstance(item, e.Expr):
@@ -78,7 +84,7 @@ class Typesetter:
         size = () if item.symbol.is_scalar else superscript(_joined(dims, word(r" \times ", "×")))
         return self.box(item.symbol) + operator(r"\in", "∈") + word(r"\mathbb{R}", "ℝ") + size
 
-    def text(self, item: Prose | e.Expr | Statement) -> str:
+    def text(self, item: Prose | e.Expr | Proposition) -> str:
         parts = item.parts if isinstance(item, Prose) else (item,)
         return "".join(part if isinstance(part, str) else b.text(self.box(part)) for part in parts)
 

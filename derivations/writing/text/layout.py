@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from derivations.kernel.verdicts import Verdict
 from derivations.language import translate
-from derivations.steps import Prose, Section, Statement, Step
+from derivations.steps import Prose, Section, Step
+from derivations.terms.propositions import Statement
 from derivations.writing.text import boxes
 from derivations.writing.text.boxes import Box
 from derivations.writing.text.formulas import Typesetter, relation

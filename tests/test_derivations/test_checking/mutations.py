@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from derivations.errors import ShapeError
 from derivations.kernel.verdicts import Verdict, refute
-from derivations.steps import Statement
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import children, rebuild
 
 
