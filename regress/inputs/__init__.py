@@ -41,17 +41,26 @@ class Design:
     names: Names = None  # None unless the data came with names
     degree: int = 1
     intercept: bool = True
+    degrees: tuple[int, ...] | None = None  # one for each column, where they differ; `degree` is the largest
 
     @property
     def size(self) -> int:
         """The number of coefficients, the intercept aside."""
-        return self.columns * self.degree
+        return self.columns * self.degree if self.degrees is None else sum(self.degrees)
 
     @property
     def terms(self) -> tuple[str, ...]:
         """A name for each coefficient."""
         names = self.names or [f"x{j}" for j in range(self.columns)]
-        return tuple(name if k == 1 else f"{name}^{k}" for name in names for k in range(1, self.degree + 1))
+        columns, exponents = (values.tolist() for values in self.monomials())
+        return tuple(
+            names[j] if k == 1 else f"{names[j]}^{k}" for j, k in zip(columns, exponents, strict=True)
+        )
+
+    def monomials(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each term's column, and its exponent."""
+        columns = np.repeat(np.arange(self.columns), self.degrees or self.degree)
+        return columns, np.arange(len(columns)) - np.searchsorted(columns, columns) + 1
 
     def match(self, X: Any, argument: str = "X") -> Array:
         """New rows as a finite float64 matrix in the fit's column order. Frames are matched by name."""
@@ -95,6 +104,9 @@ class Design:
         if self.degree == 1:
             return X, None
         high, low = powers(X, self.degree)
+        if self.degrees is not None:
+            columns, exponents = self.monomials()
+            high, low = (part[:, columns * self.degree + exponents - 1] for part in (high, low))
         if not np.isfinite(high).all():
             term = self.terms[np.argwhere(~np.isfinite(high))[0, 1]]
             raise InputError(f"{term} overflows float64: rescale that column or lower the degree")
@@ -146,7 +158,7 @@ def prepare(
     *,
     weights: Any = None,
     intercept: bool = True,
-    degree: int = 1,
+    degree: Any = 1,
     standardize: bool = False,
     several_targets: bool = False,
     by_blocks: bool = False,
@@ -155,7 +167,8 @@ def prepare(
 
     A solver that reads X only through `Data` can say `by_blocks`, and large frames are then not copied.
     """
-    degree = whole_number(degree, "degree", 1, MAX_DEGREE)
+    each = isinstance(degree, list | tuple)
+    degrees = tuple(whole_number(k, "degree", 1, MAX_DEGREE) for k in (degree if each else [degree]))
     for flag, value in (("intercept", intercept), ("standardize", standardize)):
         if value is not True and value is not False and value not in (0, 1):
             raise InputError(f"{flag} must be True or False, not {value!r}")
@@ -182,18 +195,22 @@ def prepare(
         if rows.targets > 1:
             raise InputError(f"y has {rows.targets} columns, but this solver fits one target at a time")
         rows = replace(rows, targets=None)  # type: ignore[type-var]
-    design = Design(rows.columns, rows.names, degree, bool(intercept))
-    if degree > 1 and isinstance(rows, Arrays):
+    if each and len(degrees) != rows.columns:
+        raise InputError(f"degree has {len(degrees)} entries, but X has {rows.columns} columns")
+    differ = min(degrees) < max(degrees)
+    design = Design(rows.columns, rows.names, max(degrees), bool(intercept), degrees if differ else None)
+    if design.degree > 1 and isinstance(rows, Arrays):
         _refuse_underflow(design, rows.block)
     return Data(rows, design, bool(standardize))
 
 
 def _refuse_underflow(design: Design, block: Block) -> None:
     """Powers of a whole column must not sink to where float64 has lost their digits."""
-    least = 1e-280 ** (1 / design.degree)
     for j, column in enumerate(block.X.T):
+        degree = design.degrees[j] if design.degrees else design.degree
+        least = 1e-280 ** (1 / degree)
         if abs(float(column[0])) < least and 0 < max(float(column.max()), -float(column.min())) < least:
-            term = design.terms[(j + 1) * design.degree - 1]
+            term = design.terms[np.flatnonzero(design.monomials()[0] == j)[-1]]
             raise InputError(f"{term} underflows float64: rescale that column or lower the degree")
 
 

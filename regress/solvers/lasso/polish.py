@@ -10,7 +10,7 @@ import numpy as np
 
 from regress.arithmetic.compensated import two_product, two_sum
 from regress.errors import ConvergenceWarning, warn
-from regress.inputs import Data, Design
+from regress.inputs import Data
 from regress.linalg import Gradient, Summary, gradient, solve, summarise
 from regress.linalg.summary import EPS
 from regress.results import Certificate
@@ -161,14 +161,15 @@ def _window(walk: Walk, alpha: float, last: _Window | None) -> _Window:
     excess = np.where(problem.live, np.abs(state.correlation) - walk.penalties(alpha), -np.inf)
     excess[walk.support] = np.inf
     count = min(max(int(np.count_nonzero(excess > -margin)), 1), 2 * problem.rows + 64, len(excess))
-    degree = data.design.degree
-    columns = np.unique(np.argpartition(-excess, count - 1)[:count] // degree)
-    terms = (degree * columns[:, None] + np.arange(degree)).ravel()
+    owners = data.design.monomials()[0]
+    columns = np.unique(owners[np.argpartition(-excess, count - 1)[:count]])
+    terms = np.flatnonzero(np.isin(owners, columns))
     if last is not None and np.isin(terms, last.terms).all():
         return last
     assert isinstance(data.rows, Arrays)
     block = data.rows.block._replace(X=data.rows.block.X[:, columns])
-    design = Design(len(columns), None, degree, data.design.intercept)
+    degrees = data.design.degrees and tuple(data.design.degrees[j] for j in columns)
+    design = replace(data.design, columns=len(columns), names=None, degrees=degrees)
     data = replace(data, rows=Arrays(block, len(columns)), design=design)
     return _Window(data, summarise(data), terms)
 
