@@ -1,8 +1,8 @@
 """Writing files: an output never overwrites an input, and appears whole or not at all."""
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,20 +31,24 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
 
 @contextmanager
 def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Give a scratch path, with the same file name, that becomes `path` if the block succeeds."""
+    """Give a scratch path, with the same suffix, that becomes `path` if the block succeeds."""
     check_outputs([path], inputs)
     path = Path(path)
     if path.exists() and not path.is_file():
         yield path  # a pipe or a device such as /dev/stdout must be written to, not replaced
         return
     target = path.resolve()  # a link keeps pointing at the file
-    # Beside the target, because a rename is atomic only within one file system.
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".regress-") as folder:
-        scratch = Path(folder, path.name)
+    # Beside the target: a rename is atomic only within one file system, and a file takes its permissions
+    # from the folder in which it is made.
+    scratch = target.with_name(f".regress-{secrets.token_hex(8)}{path.suffix}")
+    scratch.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+    try:
         yield scratch
         if target.exists():
             shutil.copymode(target, scratch)
         os.replace(scratch, target)
+    finally:
+        scratch.unlink(missing_ok=True)
 
 
 def write_whole(path: PathLike, content: str | bytes, inputs: Iterable[PathLike] = ()) -> None:

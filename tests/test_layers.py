@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # A module imports only from its own package and from the lines above its own.
 LAYERS = {
     "derivations": [
-        ["errors", "names", "language"],
+        ["errors", "names", "language", "decoding"],
         ["effort", "notation"],
         ["terms"],
         ["kernel"],

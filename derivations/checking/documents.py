@@ -8,6 +8,7 @@ from pathlib import Path
 from derivations.checking.argument import Argument
 from derivations.checking.report import Report
 from derivations.checking.wording import inferred, step_of
+from derivations.decoding import encoding_of
 from derivations.errors import DerivationError
 from derivations.reading.documents.formulas import Document, without_comments
 from derivations.reading.latex.context import Knowledge
@@ -44,11 +45,13 @@ def check(text: str, *, shapes: Shapes | None = None, file: str = "<text>") -> R
     return _checked(Document(text, file), file, shapes)
 
 
-def _text(path: Path, encoding: str) -> str:
+def _text(path: Path, encoding: str | None) -> str:
     if path.stat().st_size > LARGEST_FILE:
         raise DerivationError(f"{path} is larger than {LARGEST_FILE // 2**20} MB")
+    content = path.read_bytes()
+    encoding = encoding or encoding_of(content, LARGEST_FILE)
     try:
-        text = path.read_bytes().decode(encoding)
+        text = content.decode(encoding)
     except LookupError:
         raise DerivationError(f"there is no text encoding called {encoding}") from None
     except UnicodeError:
@@ -60,7 +63,7 @@ def _text(path: Path, encoding: str) -> str:
     return text
 
 
-def _input_macros(path: Path, text: str, encoding: str) -> dict[str, Macro]:
+def _input_macros(path: Path, text: str, encoding: str | None) -> dict[str, Macro]:
     """The macros in the files that this one inputs."""
     macros: dict[str, Macro] = {}
     texts, seen = [without_comments(text, is_tex=True)], set[Path]()
@@ -77,7 +80,7 @@ def _input_macros(path: Path, text: str, encoding: str) -> dict[str, Macro]:
 
 
 def check_files(
-    paths: Iterable[str | os.PathLike[str]], *, shapes: Shapes | None = None, encoding: str = "utf-8"
+    paths: Iterable[str | os.PathLike[str]], *, shapes: Shapes | None = None, encoding: str | None = None
 ) -> Report:
     """One report on several files. Each is an argument of its own."""
     reports = []

@@ -2,6 +2,9 @@
 
 import atexit
 import gc
+import io
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +18,14 @@ class BadInput(click.ClickException):
 
 
 class Subcommands(click.Group):
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        for name in ("stdout", "stderr"):
+            if (stream := getattr(sys, name)) is None:  # closed by the shell
+                setattr(sys, name, stream := open(os.devnull, "w"))  # noqa: SIM115
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")  # a code page may lack θ, or a column's name
+        return super().main(*args, **keywords)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUBCOMMANDS)
 
@@ -28,6 +39,8 @@ class Subcommands(click.Group):
             raise  # click ends quietly on it
         except (ValueError, OSError) as error:
             raise BadInput(str(error)) from error
+        except MemoryError as error:
+            raise BadInput(f"this needs more memory than there is. {error}".strip()) from error
 
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -29,14 +29,16 @@ def _shapes(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> d
 @click.option(
     "--all", "every_step", is_flag=True, help="List every step, not only the wrong and unread ones."
 )
-@click.option("--encoding", default="utf-8", show_default=True, help="The files' text encoding.")
+@click.option(
+    "--encoding", metavar="NAME", help="Such as cp1250, cp1251 or shift_jis, which are not detected."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the steps as JSON.")
 def command(
     files: tuple[str, ...],
     shapes: dict[str, list[str]],
     strict: bool,
     every_step: bool,
-    encoding: str,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Check the derivations in LaTeX, Markdown, text or notebook FILES.

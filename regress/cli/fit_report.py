@@ -94,8 +94,6 @@ def _account(table: Table, dataset: Dataset, rows_fitted: int, scheduler: str | 
     if table.streamed:
         where = f" on the cluster at {scheduler}" if scheduler else ""
         lines.append(f"  streamed in {_count(len(table.pieces), 'piece')}{where}")
-    if table.columns.encoding_in_doubt:
-        lines.append("  if the names look garbled, give the code page with --encoding")
     lines += [f"  skipped {what}" for what in table.skipped]
     if dropped := dataset.rows_read - dataset.rows:
         gaps = ", ".join(f"{count:,} in {name!r}" for name, count in dataset.missing.items())

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,8 +39,6 @@ def run(as_json: bool, **options: Any) -> None:
     with warnings.catch_warnings(record=True) as caught, progress() as status, ExitStack() as stack:
         result, text, predictions = _work(options, keywords, status, stack)
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a code page may lack σ, or a column's name
     if as_json:
         if predictions is not None:
             result["predictions"] = [value for part in predictions for value in part.values.to_list()]

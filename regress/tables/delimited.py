@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import polars as pl
 
+from derivations import decoding
 from regress.errors import InputError
 from regress.tables import table
 from regress.tables.layout import SAMPLE_ROWS, Row, find_layout
@@ -22,10 +22,6 @@ from regress.tables.numbers import MISSING, Notation, infer_notations, is_number
 from regress.tables.table import Cells, Columns, Reading, Table
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
-# A table has too few words to tell cp1250, cp1251 or Shift-JIS from cp1252, so those need --encoding.
-_CODE_PAGES = ("cp1252", "gb18030")
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *_CODE_PAGES)
-_HEAD_BYTES = 1 << 20
 
 
 def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable[[], Path]) -> Table:
@@ -67,9 +63,7 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     )
     facts = {"format": "text", "separator": SEPARATORS.get(separator, separator), "encoding": encoding}
     return Table(
-        Columns(
-            path, layout.names, notations, encoding_in_doubt=not reading.encoding and encoding in _CODE_PAGES
-        ),
+        Columns(path, layout.names, notations),
         tuple(_cut(whole)) if streamed else (whole,),
         streamed,
         named,
@@ -197,10 +191,8 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
     opener = gzip.open if packed else open
     try:
         with opener(source, "rb") as binary:
-            head = binary.read(_HEAD_BYTES)
-        if not encoding:
-            encoding = chardet.detect(_telling_words(head), include_encodings=_ENCODINGS)["encoding"]
-        encoding = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
+            head = binary.read(decoding.SAMPLE_BYTES + 1)
+        encoding = codecs.lookup(encoding).name if encoding else decoding.encoding_of(head)
         if encoding.startswith("utf-8") and not packed and not re.search(rb"\r[^\n]", head):
             return source, encoding
         copy = scratch()
@@ -216,16 +208,6 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
     except (EOFError, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}") from None
     return copy, encoding
-
-
-def _telling_words(head: bytes) -> bytes:
-    """The words that are not ASCII, since the numbers around them would drown their evidence."""
-    if b"\0" in head:  # UTF-16, which cannot be cut at single bytes
-        return head
-    words = [] if head.isascii() else re.findall(rb"[@-\xff]+", head)
-    if len(head) == _HEAD_BYTES and head[-1] > 127:
-        del words[-1]  # it may end in half a character
-    return b" %s " % b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
 
 
 def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, strict: bool) -> Iterator[Row]:

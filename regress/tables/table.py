@@ -56,12 +56,11 @@ class Columns:
     names: tuple[str, ...]
     notations: tuple[Notation, ...]
     row_word: str = "line"
-    encoding_in_doubt: bool = False  # a code page was guessed
 
     @property
     def listing(self) -> str:
         """The names, for a message about one that is absent."""
-        hint = " (if they look garbled, give the code page with --encoding)" if self.encoding_in_doubt else ""
+        hint = "" if "".join(self.names).isascii() else " (if they look garbled, give --encoding)"
         return f"its columns are {listed(self.names, 40)}{hint}"
 
     def where(self, line: int, column: int) -> str:

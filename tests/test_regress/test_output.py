@@ -42,3 +42,10 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path):
 def test_unusable_outputs_are_refused(tmp_path, names, cause):
     with pytest.raises(InputError, match=cause):
         check_outputs([tmp_path / name for name in names])
+
+
+def test_a_new_file_is_made_in_its_own_folder_and_has_that_folders_permissions(tmp_path):
+    (tmp_path / "usual.txt").touch()
+    with whole_file(tmp_path / "out.txt") as scratch:
+        assert scratch.parent == tmp_path.resolve()
+    assert (tmp_path / "out.txt").stat().st_mode == (tmp_path / "usual.txt").stat().st_mode

@@ -62,8 +62,10 @@ def test_files_as_they_are_saved(run):
     assert run({"a.md": "\ufeff" + WRONG.replace("\n", "\r\n")}).stdout == clean
     assert run({"a.md": WRONG}, "--encoding", "gbk", encoding="gbk").stdout == clean
     for encoding in ("gbk", "utf-16"):
-        refused = run({"a.md": WRONG}, encoding=encoding)
-        assert (refused.exit_code, "--encoding" in refused.stderr) == (2, True)
+        assert run({"a.md": WRONG}, encoding=encoding).stdout == clean
+    assert "1 proved" in run({"a.tex": "Le carré : $a a = a^2$"}, encoding="latin-1").stdout
+    refused = run({"a.md": WRONG}, "--encoding", "utf-8", encoding="utf-16")
+    assert (refused.exit_code, "--encoding" in refused.stderr) == (2, True)
 
 
 def test_a_broken_notebook_is_bad_input(run):

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regress.errors import InputError
-from regress.tables import delimited, open_table, table
+from regress.tables import open_table, table
 from regress.tables.roles import Roles, prepare
 from regress.tables.sources import blocks
 from regress.tables.table import Reading
@@ -246,10 +246,10 @@ def test_utf_8_is_read_in_place(tmp_path_factory, title):
 
 
 @pytest.mark.parametrize("padding", ["", "x", "xx"])
-def test_a_character_cut_by_the_end_of_the_sample_is_still_utf_8(tmp_path, monkeypatch, padding):
-    monkeypatch.setattr(delimited, "_HEAD_BYTES", 100)
-    (path := tmp_path / "d.csv").write_bytes(f"{padding}{'面' * 50},y\n2,3\n4,5\n".encode())
-    assert load(path)[1].design.names == [padding + "面" * 50]
+def test_a_character_cut_by_the_end_of_the_sample_is_still_utf_8(tmp_path, padding):
+    rows = "".join(f"{letter * 100},1\n" for letter in "面积" * 2000)
+    (path := tmp_path / "d.csv").write_bytes(f"{padding}k,y\n{rows}".encode())
+    assert load(path)[1].design.names == [f"{padding}k={'面' * 100}"]
 
 
 def test_parquet_from_pandas(read):
@@ -330,7 +330,7 @@ def test_floats_come_back_bit_for_bit(tmp_path_factory, rows, marks, end):
     + [("cp1252", header) for header in ("x,Málaga,Cádiz", "Núñez,área,y")]
     + [
         ("cp1252", header)
-        for header in ("Größe,x,y", "Übergröße,Öl,y", "età,città,y", "m²,°C,£ price", "año,x,y")
+        for header in ("Fläche,Höhe,y", "température,x,y", "età,città,y", "m²,°C,£ price", "año,x,y")
     ],
 )
 def test_code_pages_are_told_apart_by_a_few_words(tmp_path, encoding, header, rows):
