@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from regress.solvers.iterative.descent import gradient_descent
     from regress.solvers.iterative.lbfgs import lbfgs
     from regress.solvers.iterative.newton import newton
-    from regress.solvers.lasso import lasso, lasso_cv, lasso_path
+    from regress.solvers.lasso import (
+        elastic_net,
+        elastic_net_cv,
+        elastic_net_path,
+        lasso,
+        lasso_cv,
+        lasso_path,
+    )
     from regress.solvers.local import LocalFit, local_fit, lwlr
     from regress.solvers.ols import ols
     from regress.solvers.ridge import ridge
@@ -33,6 +40,9 @@ __all__ = [
     "SingularError",
     "compare",
     "diagnostics",
+    "elastic_net",
+    "elastic_net_cv",
+    "elastic_net_path",
     "gradient_descent",
     "lasso",
     "lasso_cv",
@@ -56,6 +66,7 @@ _HOMES = {
     **dict.fromkeys(["Comparison", "compare"], "comparison"),
     **dict.fromkeys(["Diagnostics", "diagnostics"], "influence.diagnostics"),
     **dict.fromkeys(["gradient_descent", "lbfgs", "newton"], "solvers.iterative"),
+    **dict.fromkeys(["elastic_net", "elastic_net_cv", "elastic_net_path"], "solvers.lasso"),
     **dict.fromkeys(["lasso_cv", "lasso_path"], "solvers.lasso"),
     **dict.fromkeys(["LocalFit", "local_fit", "lwlr"], "solvers.local"),
 }

@@ -146,6 +146,16 @@ class Data:
             raise InputError("there are no rows with a weight above zero")
         return piece
 
+    def of_terms(self, terms: NDArray[np.intp]) -> tuple[Data, NDArray[np.intp]]:
+        """The problem on the columns that these terms come from, and all the terms of those columns."""
+        assert isinstance(self.rows, Arrays)
+        owners, degrees, block = self.design.monomials()[0], self.design.degrees, self.rows.block
+        columns = np.unique(owners[terms])
+        degrees = degrees and tuple(degrees[j] for j in columns)
+        design = replace(self.design, columns=len(columns), names=None, degrees=degrees)
+        rows = Arrays(block._replace(X=block.X[:, columns]), len(columns))
+        return Data(rows, design, self.standardize), np.flatnonzero(np.isin(owners, columns))
+
     def arrays(self) -> tuple[Array, Array, Array | None]:
         """The terms, y and the weights of `whole`. They may be the user's own arrays: never write to them."""
         X, _, Y, weights, _ = self.whole()
@@ -276,6 +286,19 @@ def whole_number(value: Any, argument: str, least: int = 0, most: float = math.i
         span = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
         raise InputError(f"{argument} must be a whole number {span}, not {value!r}")
     return int(value)
+
+
+def penalties_or_count(values: Any) -> Array | int:
+    """As for scikit-learn's lasso, a whole number says how many penalties to take. None stands for 100."""
+    if values is None or isinstance(values, int | np.integer):
+        return 100 if values is None else whole_number(values, "alphas, as a count of penalties,", 1, 10**5)
+    return penalties(values)
+
+
+def share(value: Any, argument: str) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{argument} must be a number from 0 to 1, not {value!r}")
+    return float(value)
 
 
 def penalties(values: Any, argument: str = "alphas") -> Array:

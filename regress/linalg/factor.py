@@ -160,17 +160,17 @@ def _measure(T: Array, G: Array, sizes: Array) -> tuple[float, float, float]:
 def inverse_cholesky(H: Array) -> Array | None:
     """The upper triangular T with TᵀHT = I, or None if H is not positive definite in working precision."""
     try:
-        return _invert(cast(Array, np.linalg.cholesky(H)).T)
+        return invert_triangle(cast(Array, np.linalg.cholesky(H)).T)
     except np.linalg.LinAlgError:
         return None
 
 
-def _invert(R: Array) -> Array:
+def invert_triangle(R: Array) -> Array:
     """By halves: NumPy has no triangular inverse, and SciPy's would wake a second pool of BLAS threads."""
     if len(R) <= 48:
         return _inverse(R)
     h, T = len(R) // 2, np.zeros(R.shape)
-    T[:h, :h], T[h:, h:] = _invert(R[:h, :h]), _invert(R[h:, h:])
+    T[:h, :h], T[h:, h:] = invert_triangle(R[:h, :h]), invert_triangle(R[h:, h:])
     T[:h, h:] = -(T[:h, :h] @ R[:h, h:]) @ T[h:, h:]
     return T
 

@@ -79,6 +79,7 @@ class Fit:
     inference: Inference | None = field(default=None, repr=False)
     # What rounding took from (intercept, *coef), a row a target. Kept where terms cancel in predictions.
     remainder: Array | None = field(default=None, repr=False)
+    l1_ratio: float | None = field(default=None, repr=False)  # elastic net only
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -174,6 +175,7 @@ class Path:
     knots: bool = False  # the alphas are the exact breakpoints, and the path is linear between them
     loss_history: Array | None = None
     remainders: Array | None = None  # Fit.remainder for each row
+    l1_ratio: float | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -212,6 +214,7 @@ class Path:
             None if self.alphas is None else float(self.alphas[index]),
             r_squared,
             remainder=None if self.remainders is None else self.remainders[index],
+            l1_ratio=self.l1_ratio,
         )
 
     @cached_property

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -39,10 +40,26 @@ class Reduced:
     weight: float
     weighted: bool
     rounding: float  # bounds the error of an entry of AᵀA
+    ridge: float = 0.0  # see `with_ridge`
+    damping: Array | float = 0.0  # the share of each column's squared length that lies in the ridge's rows
+    reach: Array | float = 1.0  # the length of the rest of it
 
-    @property
+    @cached_property
     def units(self) -> Array:
         return self.y_norm / self.norms
+
+    def with_ridge(self, ridge: float) -> Reduced:
+        """With more rows, which add ridge·‖deviation·coef‖² to the RSS."""
+        if not ridge:
+            return self
+        roots = math.sqrt(ridge) * self.deviation * self.live
+        norms = np.hypot(self.norms, roots)
+        roots, reach = roots / norms, self.norms / norms
+        columns = np.hstack([self.columns * reach[:, None], np.diag(roots)])
+        target = np.concatenate([self.target, np.zeros(len(roots))])
+        return replace(
+            self, columns=columns, target=target, norms=norms, ridge=ridge, damping=roots**2, reach=reach
+        )
 
     def r_squared(self, rss: float) -> float:
         """From the RSS over y_norm²."""
@@ -60,7 +77,8 @@ def from_summary(data: Data, summary: Summary) -> Reduced:
     intercept, d = data.design.intercept, summary.terms
     G, norms, (y_norm,) = summary.moments(intercept)
     live = (norms > 0).astype(np.float64)
-    factor = _cholesky(G, live)
+    # The additions keep zero columns and a perfect fit from stopping it, and change nothing that is used.
+    factor = steady_cholesky(G + np.diag(np.append(1 - live, 1.0)))
     if factor is None:
         model = summary.for_model(intercept)
         lengths = np.sqrt(model.squares(intercept)[1:, None])
@@ -88,10 +106,10 @@ def from_summary(data: Data, summary: Summary) -> Reduced:
     )
 
 
-def _cholesky(G: Array, live: Array) -> Array | None:
-    # The additions keep zero columns and a perfect fit from stopping it, and change nothing that is used.
+def steady_cholesky(G: Array) -> Array | None:
+    """The lower factor of a matrix of cosines, or None if its columns are nearly dependent."""
     try:
-        factor = np.asarray(np.linalg.cholesky(G + np.diag(np.append(1 - live, 1.0))), np.float64)
+        factor = np.asarray(np.linalg.cholesky(G), np.float64)
     except np.linalg.LinAlgError:
         return None
     return factor if factor.diagonal().min() > _LEAST_PIVOT else None

@@ -52,6 +52,31 @@ def start(columns: Array, target: Array) -> State:
     )
 
 
+def resume(columns: Array, w: Array, correlation: Array, triangular: bool = False) -> State:
+    """The state at w, or at zero if the columns of its support are dependent.
+
+    `triangular` promises that `columns` is a Cholesky factor, whose first rows are the support.
+    """
+    state, support = start(columns, np.zeros(columns.shape[1])), np.flatnonzero(w)
+    size = len(support)
+    if triangular:
+        Q, R = np.eye(size, len(columns)), columns[:size, :size].T
+    else:
+        Q, R = np.linalg.qr(columns[support].T)
+        Q = Q.T
+    if len(R) < size or (np.abs(R.diagonal()) <= DEPENDENT).any():
+        state.correlation[:] = correlation + columns @ (w @ columns)
+        return state
+    state.w[:], state.correlation[:], state.sign[:] = w, correlation, np.sign(w)
+    state.Q[:size], state.R[:size, :size], state.active[:size], state.size[0] = Q, R, support, size
+    return state
+
+
+def most_steps(state: State) -> int:
+    """Far more than a solve needs: it ends a cycle that rounding might cause."""
+    return 1000 + 50 * len(state.active)
+
+
 @_kernel
 def _dot(a: Array, b: Array) -> float:
     total = 0.0

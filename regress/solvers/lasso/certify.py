@@ -73,7 +73,7 @@ def distances(
                 traces[i], independent[i] = math.inf, False
                 break
             if (key := settled.tobytes()) not in known:
-                known[key] = _inverse_curvature(problem.columns[columns[settled]])
+                known[key] = inverse_curvature(problem.columns[columns[settled]])
             traces[i], independent[i] = known[key]
             near[i] |= excess[i] + reach * math.sqrt(traces[i]) * h[i] > 0
     with np.errstate(invalid="ignore", over="ignore"):
@@ -82,7 +82,7 @@ def distances(
     return Distance(np.where(independent, 2 * coef, np.inf), fit, independent | (h > 1e-9))
 
 
-def _inverse_curvature(columns: Array) -> tuple[float, bool]:
+def inverse_curvature(columns: Array) -> tuple[float, bool]:
     """1/σ² for the least singular value that is not zero, and whether none is."""
     if len(columns) > 128 and (T := inverse_cholesky(columns @ columns.T)) is not None:
         trace = float(np.vdot(T, T))  # an upper bound, for a tenth of the work

@@ -1,30 +1,38 @@
-"""The lasso with its penalty chosen by k-fold cross-validation."""
+"""The lasso and the elastic net, with the penalty chosen by k-fold cross-validation."""
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from regress.convert import Names
-from regress.inputs import Data, penalties, prepare, whole_number
+from regress.errors import InputError
+from regress.inputs import Data, penalties_or_count, prepare, share, whole_number
 from regress.linalg import Summary, merge
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present, on_own_threads
 from regress.solvers.folds import Split, require_two, split_rows
 from regress.solvers.lasso.active_set import Indices
-from regress.solvers.lasso.fit import fit_at
+from regress.solvers.lasso.fit import fit_at, method_for
 from regress.solvers.lasso.walk import Walk
+from regress.solvers.lasso.working_set import WorkingSet
 from regress.solvers.reduced import Reduced, from_rows, from_summary
+from regress.solvers.search import deciding, still_falling, without_far_folds
 from regress.solvers.squares import Squares
 
 T = TypeVar("T")
+Model = tuple[Indices, Array, float, Array]  # the columns used, their means, that of y, and coefficients
+Training = Callable[[], Iterator[tuple[int, Reduced]]]  # each fold, and the problem without it
+
+_UNEXPLAINED = 0.02  # of the least RSS, what a penalty may add to it and still count as no penalty
 
 
 @on_own_threads
@@ -44,53 +52,130 @@ def lasso_cv(
 
     `folds` is their number, or a label for each row. A number deals each run of that many rows out to the
     folds at random, so sorted data does no harm. `fit.alpha` is the choice and `fit.cv` the curve: the
-    weighted mean squared error. The default penalties are those of `lasso_path`, and reach further down
-    if the columns' scales differ more than tenfold.
+    weighted mean squared error. The default penalties are those of `lasso_path`, and go on down while a
+    smaller one could do better.
     """
-    alphas = None if alphas is None else penalties(alphas)
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    best = _search(data, alphas, [1.0], folds, seed)
+    return fit_at(best.method, best.alpha, "lasso_cv", cv=best.curve)
+
+
+@on_own_threads
+def elastic_net_cv(
+    X: Any,
+    y: Any = None,
+    alphas: Any = None,
+    l1_ratio: Any = 0.5,
+    *,
+    folds: Any = 5,
+    seed: int = 0,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
+) -> Fit:
+    """As `lasso_cv`, for `elastic_net`. Given a list as `l1_ratio`, it also chooses `fit.l1_ratio`."""
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    best = _search(data, alphas, l1_ratios(l1_ratio), folds, seed)
+    return fit_at(best.method, best.alpha, "elastic_net_cv", cv=best.curve, l1_ratio=best.method.l1_ratio)
+
+
+def l1_ratios(given: Any) -> list[float]:
+    if not np.size(given):
+        raise InputError("l1_ratio must be a number from 0 to 1, or a list of one or more")
+    return [share(ratio, "l1_ratio") for ratio in np.ravel(given).tolist()]
+
+
+class _Choice(NamedTuple):
+    method: Walk | WorkingSet
+    alpha: float
+    error: float
+    curve: CrossValidation
+
+
+def _search(data: Data, alphas: Any, ratios: list[float], folds: Any, seed: int) -> _Choice:
+    given = None if alphas is None else penalties_or_count(alphas)
     split = split_rows(data, folds, whole_number(seed, "seed"))
     whole, training = (_wide if Squares(data).prefers_dual else _tall)(data, split)
-    walk = Walk(whole)
-    if alphas is None:
+    choices = (_choose(method_for(whole, ratio), training, split, given) for ratio in ratios)
+    return min(choices, key=lambda choice: choice.error)
+
+
+def _choose(
+    method: Walk | WorkingSet, training: Training, split: Split, given: Array | int | None
+) -> _Choice:
+    whole = method.problem
+    if given is None:
         # A column in small units enters only at a penalty that is smaller by as much.
-        units = np.ptp(np.log10(walk.prices))
-        alphas = walk.default_alphas(3 + (float(units) if units > 1 else 0))
+        units = float(np.ptp(np.log10(method.prices)))
+        alphas = method.default_alphas(decades=3 + (units if units > 1 else 0))
+    else:
+        alphas = method.default_alphas(given) if isinstance(given, int) else given
     order = np.argsort(-alphas, kind="stable")
-
-    models = {}
-    for fold, problem in training:
-        W = Walk(problem).through(alphas[order]).W
-        used = np.flatnonzero(W.any(axis=0))
-        coefs = W[:, used] * (problem.units[used] / whole.y_norm)
-        models[fold] = (used, problem.x_mean[used], problem.y_mean, coefs)
-    totals = data.reduce(partial(_held_out, split, models, whole.y_norm, len(alphas)), operator.add)
-    shares, sums = totals[list(models), -1:], totals[list(models), :-1]
+    falling = alphas[order]
+    while True:
+        by_fold, shares, underfitted = _errors(method, training, split, falling)
+        decisive = mean = shares @ by_fold
+        if given is not None:
+            break
+        decisive = deciding(mean, without_far_folds(by_fold, shares))
+        if _negligible(method, falling[-1]) or not (underfitted or still_falling(falling, decisive)):
+            break
+        further = np.geomspace(falling[-1], max(falling[-1] * (falling[-1] / falling[0]), 1e-305), 51)
+        alphas = falling = np.concatenate([falling, further[1:]])
+        order = np.arange(len(alphas))
     errors, spread = np.empty((2, len(alphas)))
-    errors[order] = mean = sums.sum(axis=0) / shares.sum()
-    spread[order] = np.sqrt(
-        (shares * (sums / shares - mean) ** 2).sum(axis=0) / shares.sum() / (len(models) - 1)
-    )
+    errors[order], spread[order] = mean, np.sqrt(shares @ (by_fold - mean) ** 2 / (len(shares) - 1))
     with np.errstate(over="ignore"):
-        curve = CrossValidation(
-            alphas, errors * whole.y_norm * whole.y_norm, spread * whole.y_norm * whole.y_norm, len(models)
-        )
-    return fit_at(walk, float(alphas[order][mean.argmin()]), "lasso_cv", cv=curve)
+        errors, spread = (values * whole.y_norm * whole.y_norm for values in (errors, spread))
+    best = decisive.argmin()
+    return _Choice(
+        method, float(falling[best]), decisive[best], CrossValidation(alphas, errors, spread, len(shares))
+    )
 
 
-def _wide(data: Data, split: Split) -> tuple[Reduced, Iterator[tuple[int, Reduced]]]:
+def _negligible(method: Walk | WorkingSet, alpha: float) -> bool:
+    """Whether a penalty is lost in the rounding of every column."""
+    problem = method.problem
+    root = math.sqrt(alpha * (1 - method.l1_ratio) * problem.weight)
+    damped = root * problem.deviation * problem.live > 1e-15 * problem.norms
+    return alpha < 1e-300 or (method.penalties(alpha * method.l1_ratio).max() < 1e-20 and not damped.any())
+
+
+def _errors(
+    method: Walk | WorkingSet, training: Training, split: Split, alphas: Array
+) -> tuple[Array, Array, bool]:
+    """Each fold's mean squared errors over y_norm², and its share of the weight.
+
+    Also whether the last penalty still fits worse than none. Between the strong and the weak directions of
+    correlated columns the errors are flat, so they cannot show that.
+    """
+    whole, underfitted = method.problem, False
+    models: dict[int, Model] = {}
+    for fold, problem in training():
+        used, W, squares = method_for(problem, method.l1_ratio).models(alphas)
+        if not models and problem.summary is not None and problem.rows > len(problem.norms) + 1:
+            least = 0.0 if problem.rest else Walk(problem).to(0.0).squares[0]
+            underfitted = squares - least > _UNEXPLAINED * (least + problem.rest) + 1e-28
+        models[fold] = (used, problem.x_mean[used], problem.y_mean, W * (problem.units[used] / whole.y_norm))
+    totals = whole.data.reduce(partial(_held_out, split, models, whole.y_norm, len(alphas)), operator.add)
+    weights, sums = totals[list(models), -1], totals[list(models), :-1]
+    return sums / weights[:, None], weights / weights.sum(), underfitted
+
+
+def _wide(data: Data, split: Split) -> tuple[Reduced, Training]:
     assert isinstance(data.rows, Arrays)
     rows, whole = data.rows, from_rows(data)
     labels, weights = split.of(rows.block), rows.block.weights
     present = np.unique(labels if weights is None else labels[weights > 0]).tolist()
     require_two(len(present), whole.rows)
-    return whole, (
+    return whole, lambda: (
         (fold, from_rows(replace(data, rows=replace(rows, block=_without(split, fold, rows.block)))))
         for fold in present
     )
 
 
-def _tall(data: Data, split: Split) -> tuple[Reduced, Iterator[tuple[int, Reduced]]]:
+def _tall(data: Data, split: Split) -> tuple[Reduced, Training]:
     """One pass summarises every fold, and each training set is a merge of the others."""
     summaries = data.reduce(partial(_summarise, split, data.design.names), _merge_folds)
     before = [None, *accumulate(summaries.values(), merge)]
@@ -103,7 +188,7 @@ def _tall(data: Data, split: Split) -> tuple[Reduced, Iterator[tuple[int, Reduce
 
     whole = reduced(data.rows, 0, 0)
     require_two(len(summaries), whole.rows)
-    return whole, (
+    return whole, lambda: (
         (fold, reduced(_Training(data.rows, split, fold), i, i + 1)) for i, fold in enumerate(summaries)
     )
 
@@ -142,16 +227,17 @@ def _without(split: Split, fold: int, block: Block) -> Block:
 
 def _held_out(
     split: Split,
-    models: dict[int, tuple[Indices, Array, float, Array]],
+    models: dict[int, Model],
     unit: float,
     count: int,
     piece: Piece,
 ) -> Array:
     """For each fold, the weighted sums of (error/unit)² under its models, and then its total weight."""
     totals = np.zeros((split.count, count + 1))
-    for fold, (X, _, Y, weights, _) in split.parts(piece):
+    for fold, (X, low, Y, weights, _) in split.parts(piece):
         used, x_mean, y_mean, coefs = models[fold]
-        errors = coefs @ (X[:, used] - x_mean).T
+        centred = X[:, used] - x_mean
+        errors = coefs @ (centred if low is None else centred + low[:, used]).T
         errors -= (Y[:, 0] - y_mean) / unit
         totals[fold, :-1] = np.vecdot(errors, errors if weights is None else errors * weights)
         totals[fold, -1] = len(X) if weights is None else weights.sum()

@@ -1,4 +1,4 @@
-"""One lasso fit, at a penalty or within a budget."""
+"""One fit of the lasso or the elastic net, at a penalty or within a budget."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from regress.errors import InputError
-from regress.inputs import non_negative, prepare
-from regress.results import CrossValidation, Fit
+from regress.inputs import non_negative, prepare, share
+from regress.results import Fit
 from regress.rows import on_own_threads
 from regress.solvers.lasso.polish import polish, warn_unless_converged
 from regress.solvers.lasso.walk import Walk
-from regress.solvers.reduced import reduce
+from regress.solvers.lasso.working_set import WorkingSet
+from regress.solvers.reduced import Reduced, reduce
 from regress.solvers.squares import Squares
 
 
@@ -48,14 +49,43 @@ def lasso(
     return fit_at(walk, alpha, "lasso", budget)
 
 
-def fit_at(
-    walk: Walk, alpha: float, solver: str, budget: float | None = None, cv: CrossValidation | None = None
+@on_own_threads
+def elastic_net(
+    X: Any,
+    y: Any = None,
+    alpha: float = 1.0,
+    l1_ratio: float = 0.5,
+    *,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
 ) -> Fit:
-    walk.to(alpha)
-    coef, intercept, alpha, r_squared, certificate, _ = polish(walk, alpha, budget)
+    """Minimises ‖y − Xw‖²/(2n) + alpha·l1_ratio·‖w‖₁ + alpha·(1 − l1_ratio)·‖w‖²/2.
+
+    The other arguments and the certificate are those of `lasso`.
+    """
+    alpha, l1_ratio = non_negative(alpha, "alpha"), share(l1_ratio, "l1_ratio")
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    method = method_for(reduce(Squares(data)), l1_ratio if alpha else 1.0)
+    return fit_at(method, alpha, "elastic_net", l1_ratio=l1_ratio)
+
+
+def method_for(problem: Reduced, l1_ratio: float) -> Walk | WorkingSet:
+    return Walk(problem) if l1_ratio == 1 else WorkingSet(problem, l1_ratio)
+
+
+def fit_at(
+    method: Walk | WorkingSet, alpha: float, solver: str, budget: float | None = None, **extras: Any
+) -> Fit:
+    method.to(alpha)
+    result = polish(method, alpha, budget) if isinstance(method, Walk) else method.polished()
+    coef, intercept, alpha, r_squared, certificate, _ = result
     warn_unless_converged(certificate, alpha)
-    problem = walk.problem
-    return Fit(coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, cv)
+    problem = method.problem
+    return Fit(
+        coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, **extras
+    )
 
 
 def _penalty_for(walk: Walk, budget: float) -> float:

@@ -1,23 +1,25 @@
-"""The lasso over a range of penalties."""
+"""The lasso and the elastic net over a range of penalties."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regress.errors import InputError
-from regress.inputs import penalties, prepare
+from regress.inputs import penalties_or_count, prepare, share
 from regress.linalg import gradients
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
 from regress.rows import Array, on_own_threads
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
+from regress.solvers.lasso.fit import method_for
 from regress.solvers.lasso.knots import knots as find_knots
 from regress.solvers.lasso.polish import GAP, polish, warn_unless_converged
-from regress.solvers.lasso.walk import Points, Walk
-from regress.solvers.reduced import reduce
+from regress.solvers.lasso.walk import Penalised, Points, Walk
+from regress.solvers.lasso.working_set import WorkingSet
+from regress.solvers.reduced import Reduced, reduce
 from regress.solvers.squares import Squares
 
 _MOST_DECOMPOSED = 128  # columns at a tie, for the sake of one point's error bound
@@ -38,24 +40,89 @@ def lasso_path(
 ) -> Path:
     """The `lasso` fit for each of `alphas`, in the order given.
 
-    By default there are 100, falling from where every coefficient is zero to a thousandth of that. With
-    `knots`, they are the penalties at which a variable enters or leaves, down to 0, and the path is linear
-    between them. Every row has a certificate, with a relative duality gap below 1e-10.
+    By default there are 100, falling from where every coefficient is zero to a thousandth of that; a whole
+    number asks for that many. With `knots`, they are the penalties at which a variable enters or leaves, down
+    to 0, and the path is linear between them. Every row has a certificate, with a relative duality gap below
+    1e-10.
     """
     if knots and alphas is not None:
         raise InputError("the knots are found from the data: leave out alphas, or knots")
-    alphas = None if alphas is None else penalties(alphas)
+    alphas = penalties_or_count(alphas)
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
     problem = reduce(Squares(data))
+    if not knots:
+        return _path(problem, alphas, "lasso")
     walk = Walk(problem)
-    if knots:
-        points, covered = find_knots(walk)
-        alphas, order = points.alphas, np.arange(len(points.alphas))
+    points, covered = find_knots(walk)
+    coefs, intercepts, certificates = _finished(walk, points, covered)
+    return Path(
+        coefs, intercepts, data.design, "lasso", problem.rows, points.alphas, tuple(certificates), True
+    )
+
+
+@on_own_threads
+def elastic_net_path(
+    X: Any,
+    y: Any = None,
+    alphas: Any = None,
+    l1_ratio: float = 0.5,
+    *,
+    intercept: bool = True,
+    weights: Any = None,
+    degree: int = 1,
+    standardize: bool = False,
+) -> Path:
+    """The `elastic_net` fit for each of `alphas`, which are as for `lasso_path`."""
+    alphas, l1_ratio = penalties_or_count(alphas), share(l1_ratio, "l1_ratio")
+    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    return _path(reduce(Squares(data)), alphas, "elastic_net", l1_ratio)
+
+
+class _Rows(NamedTuple):
+    coefs: Array
+    intercepts: Array
+    certificates: list[Certificate]
+
+
+def _path(problem: Reduced, given: Array | int, solver: str, l1_ratio: float | None = None) -> Path:
+    method = method_for(problem, 1.0 if l1_ratio is None else l1_ratio)
+    alphas = method.default_alphas(given) if isinstance(given, int) else given
+    order = np.argsort(-alphas, kind="stable")
+    if isinstance(method, Walk):
+        points = method.through(alphas[order])
+        coefs, intercepts, certificates = _finished(method, points, points.W != 0)
     else:
-        alphas = walk.default_alphas() if alphas is None else alphas
-        order = np.argsort(-alphas, kind="stable")
-        points = walk.through(alphas[order])
-        covered = points.W != 0
+        coefs, intercepts, certificates = _by_working_sets(method, alphas[order])
+    if (np.diff(order) < 0).any():
+        back = np.argsort(order)
+        coefs, intercepts, certificates = coefs[back], intercepts[back], [certificates[i] for i in back]
+    design = problem.data.design
+    return Path(
+        coefs, intercepts, design, solver, problem.rows, alphas, tuple(certificates), l1_ratio=l1_ratio
+    )
+
+
+def _by_working_sets(method: WorkingSet, alphas: Array) -> _Rows:
+    problem, count = method.problem, len(alphas)
+    coefs, intercepts, traces = np.zeros((count, len(method.w))), np.zeros(count), np.zeros(count)
+    certificates = []
+    for i, alpha in enumerate(alphas.tolist()):
+        method.to(alpha)
+        if certificate := method.certificate():
+            coefs[i], traces[i] = method.w * problem.units, method.trace
+            intercepts[i] = problem.intercepts(coefs[i])
+        else:
+            coefs[i], intercepts[i], _, _, certificate, _ = method.polished()
+            warn_unless_converged(certificate, alpha)
+        certificates.append(certificate)
+    if problem.summary is not None:
+        W = coefs / problem.units
+        _refine(method, Points(alphas, W, np.empty_like(W), traces, traces), coefs, intercepts)
+    return _Rows(coefs, intercepts, certificates)
+
+
+def _finished(walk: Walk, points: Points, covered: Mask) -> _Rows:
+    problem = walk.problem
     coefs = points.W * problem.units
     intercepts = problem.intercepts(coefs)
     _refine(walk, points, coefs, intercepts)
@@ -71,14 +138,10 @@ def lasso_path(
             coefs[i], intercepts[i], _, _, certificate, _ = polish(walk, alpha)
             warn_unless_converged(certificate, alpha)
         finished.append(certificate)
-    finished.reverse()
-    if (np.diff(order) < 0).any():
-        back = np.argsort(order)
-        coefs, intercepts, finished = coefs[back], intercepts[back], [finished[i] for i in back]
-    return Path(coefs, intercepts, data.design, "lasso", problem.rows, alphas, tuple(finished), bool(knots))
+    return _Rows(coefs, intercepts, finished[::-1])
 
 
-def _refine(walk: Walk, points: Points, coefs: Array, intercepts: Array) -> None:
+def _refine(walk: Penalised, points: Points, coefs: Array, intercepts: Array) -> None:
     """Wins back, in one pass over the rows, the digits that AᵀA loses at points with correlated columns."""
     problem, W = walk.problem, points.W
     if problem.summary is None:
@@ -88,14 +151,18 @@ def _refine(walk: Walk, points: Points, coefs: Array, intercepts: Array) -> None
     chosen = np.flatnonzero((sizes > 0) & (points.traces > sizes * (30 if cheap else 1e4)))
     if not len(chosen):
         return
-    inverses: dict[bytes, Array] = {}
+    inverses: dict[tuple[float, bytes], Array] = {}
     for i, found in zip(chosen, gradients(problem.data, problem.summary, coefs[chosen]), strict=True):
         support = np.flatnonzero(W[i])
         A, signs = problem.columns[support], np.sign(W[i, support])
-        if (key := support.tobytes()) not in inverses:
-            inverses = {key: np.linalg.inv(np.linalg.qr(A.T, mode="r"))}
+        ridge = float(points.alphas[i]) * (1 - walk.l1_ratio) * problem.weight
+        roots = math.sqrt(ridge) * (problem.deviation / problem.norms)[support]
+        if (key := (ridge, support.tobytes())) not in inverses:
+            stacked = np.vstack([np.diag(roots), A.T]) if ridge else A.T
+            inverses = {key: np.linalg.inv(np.linalg.qr(stacked, mode="r"))}
         T, correlation = inverses[key], found.values / problem.norms / problem.y_norm
-        step = T @ ((correlation[support] - signs * walk.penalties(points.alphas[i], support)) @ T)
+        pull = signs * walk.penalties(points.alphas[i] * walk.l1_ratio, support) + roots**2 * W[i, support]
+        step = T @ ((correlation[support] - pull) @ T)
         if (np.sign(W[i, support] + step) == signs).all():
             W[i, support] += step
             points.correlations[i] = correlation - problem.columns @ (step @ A)

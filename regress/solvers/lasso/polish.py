@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from regress.inputs import Data
 from regress.linalg import Gradient, Summary, gradient, solve, summarise
 from regress.linalg.summary import EPS
 from regress.results import Certificate
-from regress.rows import Array, Arrays
+from regress.rows import Array
 from regress.solvers.lasso import active_set
 from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.certify import distances, relative, scaled_gaps
@@ -89,16 +88,20 @@ def _check(walk: Walk, window: _Window, exact: _Exact) -> _Check:
     correlation, doubt = state.correlation.copy(), np.full(len(state.w), problem.rounding * size)
     found = gradient(window.data, window.summary, exact.coef[terms], exact.low[terms])
     correlation[terms] = found.values / problem.norms[terms] / problem.y_norm
-    doubt[terms] = 8 * EPS * np.minimum(penalty[terms], 1.0) + 64 * EPS * EPS * size
+    doubt[terms] = 8 * EPS * np.minimum(penalty[terms], 1.0) + 64 * EPS * EPS * size * problem.reach
+    if problem.ridge:  # The window is then all the terms.
+        correlation -= problem.damping * state.w
+        penalty_size = penalty + problem.damping * np.abs(state.w)
+    else:
+        penalty_size = penalty
     # The support's own conditions hold exactly at its minimiser, so what they miss by measures the rest.
     missed = (correlation - penalty * state.sign)[support]
-    missed[np.abs(missed) <= 8 * EPS * penalty[support]] = 0.0
+    missed[np.abs(missed) <= 8 * EPS * penalty_size[support]] = 0.0
     if missed.any():
         moved = walk.fit_change(missed)
         correlation -= problem.columns @ moved
-        doubt += (
-            problem.rounding * math.sqrt(state.trace[0]) * (np.linalg.norm(moved) + np.linalg.norm(missed))
-        )
+        size = math.sqrt(state.trace[0]) * float(np.linalg.norm(moved) + np.linalg.norm(missed))
+        doubt += problem.rounding * size * problem.reach
     return _Check(correlation, doubt, found)
 
 
@@ -110,6 +113,11 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
     if problem.weighted and not budgeted:  # The sum of the weights is rounded, which is a change in alpha.
         excess += problem.rounding * (penalty + np.linalg.norm(walk.fit_change()))
         error += problem.rounding * math.hypot(*(walk.slope() * problem.units[support]))
+    if problem.ridge:  # So is its product with the ridge's share of alpha.
+        slip = 2 * EPS + problem.rounding * (problem.weighted or problem.data.standardize)
+        pull = slip * (problem.damping * w)[support]
+        excess += problem.reach * np.linalg.norm(walk.fit_change(pull.copy()))
+        error += math.hypot(*(active_set.solve_active(walk.state.R, pull) * problem.units[support]))
     excess[support] = 0.0
     excess += problem.rounding * problem.data.standardize * penalty  # So are the standard deviations.
     covered = walk.state.sign != 0
@@ -121,6 +129,7 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
     )
 
     rss, blur = check.gradient.rss / problem.y_norm / problem.y_norm, EPS * float(np.abs(w).sum())
+    r_squared, rss = problem.r_squared(rss), rss + float(problem.damping * w @ w)
     lost = (exact.low / problem.units)[support] @ problem.columns[support]
     rounded = check.correlation + problem.columns @ lost
     gap = float(scaled_gaps(w[None], rounded[None], penalty[None], np.array([rss + blur**2]), 0.0)[0])
@@ -135,18 +144,18 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
         gap = min(gap, float(better))
 
     unique = bool(distance.unique[0])
-    if exact.alpha == 0:
+    if exact.alpha == 0 and not problem.ridge:
         unique = unique and bool(problem.live.all()) and len(w) + design.intercept <= problem.rows
     converged, bound = gap < GAP or bound < 1e-13, bound if unique else math.inf
     certificate = Certificate(bound, "active set, refined", converged, rounds, unique=unique, duality_gap=gap)
     intercept = check.gradient.intercept if exact.intercept is None else exact.intercept
-    return Polished(exact.coef, intercept, exact.alpha, problem.r_squared(rss), certificate, check.doubt)
+    return Polished(exact.coef, intercept, exact.alpha, r_squared, certificate, check.doubt)
 
 
 def warn_unless_converged(certificate: Certificate, alpha: float) -> None:
     if not certificate.converged:
         warn(
-            f"the lasso at alpha = {alpha:g} stopped at a duality gap of {certificate.duality_gap:.1e}: "
+            f"the fit at alpha = {alpha:g} stopped at a duality gap of {certificate.duality_gap:.1e}: "
             "the columns are too nearly collinear for so small a penalty",
             ConvergenceWarning,
         )
@@ -161,16 +170,10 @@ def _window(walk: Walk, alpha: float, last: _Window | None) -> _Window:
     excess = np.where(problem.live, np.abs(state.correlation) - walk.penalties(alpha), -np.inf)
     excess[walk.support] = np.inf
     count = min(max(int(np.count_nonzero(excess > -margin)), 1), 2 * problem.rows + 64, len(excess))
-    owners = data.design.monomials()[0]
-    columns = np.unique(owners[np.argpartition(-excess, count - 1)[:count]])
-    terms = np.flatnonzero(np.isin(owners, columns))
-    if last is not None and np.isin(terms, last.terms).all():
+    nearest = np.argpartition(-excess, count - 1)[:count]
+    if last is not None and np.isin(nearest, last.terms).all():
         return last
-    assert isinstance(data.rows, Arrays)
-    block = data.rows.block._replace(X=data.rows.block.X[:, columns])
-    degrees = data.design.degrees and tuple(data.design.degrees[j] for j in columns)
-    design = replace(data.design, columns=len(columns), names=None, degrees=degrees)
-    data = replace(data, rows=Arrays(block, len(columns)), design=design)
+    data, terms = data.of_terms(nearest)
     return _Window(data, summarise(data), terms)
 
 
@@ -198,7 +201,8 @@ def _solve_support(walk: Walk, window: _Window, alpha: float) -> _Exact:
     signed = (walk.state.sign * problem.deviation)[support]
     high, rest = two_product(total, signed)
     places = np.searchsorted(window.terms, support)
-    solution = solve(window.data, window.summary, columns=places, linear=(high, rest + lost * signed))
+    rest += (lost + walk.lost * problem.weight) * signed
+    solution = solve(window.data, window.summary, problem.ridge, places, (high, rest))
     if len(solution.collinear):
         return _Exact(walk.state.w * problem.units, low, alpha, math.inf, None)
     coef[support], low[support] = solution.coef[0], solution.low[0, 1:]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
 from regress.errors import InputError
+from regress.linalg.factor import invert_triangle
 from regress.rows import Array
 from regress.solvers.lasso import active_set
 from regress.solvers.lasso.active_set import Indices
@@ -16,6 +18,7 @@ from regress.solvers.reduced import Reduced
 _WORK = 2**28  # operations in one call of the kernel, between two looks at Ctrl-C
 _LARGE = 200_000  # entries of A from which small strides pay, because they keep the candidates few
 _STRIDE = 0.8
+_NEARLY_RIDGE = 1e-3  # the l1_ratio whose path stands in for that of 0, which never reaches w = 0
 
 
 class Points(NamedTuple):
@@ -28,22 +31,49 @@ class Points(NamedTuple):
     traces: Array  # see `State.trace`
 
 
-class Walk:
-    """The reduced problem ½‖Aw − target‖² + alpha·Σ prices·|w|, and its latest solution."""
+class Penalised(ABC):
+    """A reduced problem with the penalty alpha·l1_ratio·Σ prices·|w|, and a method that solves it."""
 
-    def __init__(self, problem: Reduced) -> None:
-        self.problem = problem
+    def __init__(self, problem: Reduced, correlation: Array, l1_ratio: float = 1.0) -> None:
+        self.problem, self.l1_ratio = problem, l1_ratio
         with np.errstate(over="ignore"):
             prices = problem.weight / problem.y_norm * (problem.deviation / problem.norms)
         self.prices = np.where(problem.live, prices, prices[problem.live.argmax()])
         if not 1e-307 < self.prices.min() <= self.prices.max() < math.inf:
             raise InputError("the products of X and y are beyond the range of float64: rescale them")
-        self.state = active_set.start(problem.columns, problem.target)
-        pull = np.abs(self.state.correlation)
-        self.top = float((pull / self.prices).max())  # the least alpha at which w = 0
+        pull, share = np.abs(correlation), l1_ratio or _NEARLY_RIDGE
+        self.top = float((pull / self.prices).max()) / share  # the least alpha at which w = 0
         # A little higher, so that w = 0 there whatever the rounding.
-        self.ceiling = float(((pull + 4 * problem.rounding) / self.prices)[pull > 0].max(initial=0.0))
+        self.ceiling = float(((pull + 4 * problem.rounding) / self.prices)[pull > 0].max(initial=0.0)) / share
         self.alpha = self.top
+
+    def penalties(self, alphas: Array | float, columns: Indices | slice = slice(None)) -> Array:
+        """No correlation exceeds 1 at a solution, so a larger penalty changes nothing."""
+        with np.errstate(over="ignore"):
+            return np.minimum(np.multiply.outer(alphas, self.prices[columns]), 4.0)
+
+    def default_alphas(self, count: int = 100, decades: float = 3) -> Array:
+        """Penalties that fall evenly in the logarithm from where w = 0."""
+        return np.asarray((self.ceiling or 1.0) * 10.0 ** (np.arange(count) / (-max(count - 1, 1) / decades)))
+
+    @abstractmethod
+    def models(self, alphas: Array) -> tuple[Indices, Array, float]:
+        """The columns that any solution uses, a row of w for each alpha, and the last ‖Aw − target‖²."""
+
+
+class Walk(Penalised):
+    """The lasso ½‖Aw − target‖² + alpha·Σ prices·|w|, and its latest solution."""
+
+    lost = 0.0  # what rounding took from alpha
+
+    def __init__(self, problem: Reduced, w: Array | None = None) -> None:
+        A = problem.columns
+        self.state = active_set.start(A, problem.target)
+        super().__init__(problem, self.state.correlation)
+        if w is not None:
+            self.state = state = active_set.resume(A, w, A @ (problem.target - w @ A))
+            size = state.size[0]
+            state.trace[0] = np.square(invert_triangle(state.R[:size, :size])).sum()
 
     @property
     def support(self) -> Indices:
@@ -51,13 +81,12 @@ class Walk:
 
     @property
     def most_steps(self) -> int:
-        """Far more than a solve needs: it ends a cycle that rounding might cause."""
-        return 1000 + 50 * len(self.state.active)
+        return active_set.most_steps(self.state)
 
-    def penalties(self, alphas: Array | float, columns: Indices | slice = slice(None)) -> Array:
-        """No correlation exceeds 1 at a solution, so a larger penalty changes nothing."""
-        with np.errstate(over="ignore"):
-            return np.minimum(np.multiply.outer(alphas, self.prices[columns]), 4.0)
+    def models(self, alphas: Array) -> tuple[Indices, Array, float]:
+        points = self.through(alphas)
+        used = np.flatnonzero(points.W.any(axis=0))
+        return used, points.W[:, used], float(points.squares[-1])
 
     def through(self, alphas: Array) -> Points:
         """Solves at each alpha in turn."""
@@ -112,7 +141,3 @@ class Walk:
         active_set.remove(place, state.Q, state.R, state.active, size, np.zeros(size))
         state.size[0] -= 1
         state.w[column] = state.sign[column] = 0.0
-
-    def default_alphas(self, decades: float = 3) -> Array:
-        """100 penalties, falling evenly in the logarithm from where w = 0."""
-        return np.asarray((self.ceiling or 1.0) * 10.0 ** (np.arange(100) / (-99 / decades)))
