@@ -11,9 +11,9 @@ from derivations.effort import at_most
 from derivations.errors import DerivationError
 from derivations.names import latex_name
 from derivations.notation import Notation, checked_name
+from derivations.reading.keywords import read_keywords
 from derivations.reading.plain.from_sympy import declared, plain_syntax
-from derivations.reading.plain.objective import read_plain
-from derivations.reading.plain.shapes import as_dim
+from derivations.reading.problems import read_objective
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
 from derivations.terms.traversal import dimensions, renamed, symbols
@@ -43,49 +43,36 @@ def derive(
     and those left out are inferred. The last five keywords set the notation.
     """
     notation = Notation(names or {}, bold, transpose, None, detail, language)
-    sizes, lists = dict(shapes or {}), {"positive": positive, "symmetric": symmetric, "spd": spd}
-    traits: dict[str, frozenset[Any]] = {}
-    for trait, listed in lists.items():
-        for name in map(checked_name, [listed] if isinstance(listed, str) else listed):
-            traits[name] = traits.get(name, frozenset()) | {trait}
+    given, traits = read_keywords(shapes, positive=positive, symmetric=symmetric, spd=spd)
     if not isinstance(objective, str):
         if not hasattr(objective, "free_symbols"):
             raise DerivationError(
                 f"the objective must be text or a SymPy expression, not {type(objective).__name__}"
             )
         own_shapes, own_positive = declared(objective)
-        objective, sizes = plain_syntax(objective), own_shapes | sizes
+        objective, given = plain_syntax(objective), read_keywords(own_shapes)[0] | given
         traits |= {name: traits.get(name, frozenset()) | {"positive"} for name in own_positive}
-    given = {checked_name(name): _shape(name, shape) for name, shape in sizes.items()}
     wanted = None if wrt is None else checked_name(wrt)
     with at_most(MOST_OPERATIONS):
         body = _read(objective, wanted, given, traits)
         script, formulas = _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
+    lists = "positive", "symmetric", "spd"
     stated = {trait: [name for name, own in traits.items() if trait in own] for trait in lists}
     return Derivation.of(
         script, formulas, "derive", objective, wrt=wanted, shapes=given, **stated, names=notation.names
     )
 
 
-def _shape(name: object, shape: Sequence[Any]) -> e.Shape:
-    if not isinstance(shape, tuple | list) or len(shape) > 2:
-        raise DerivationError(f"the shape of {name} must be (), (rows,) or (rows, columns), not {shape!r}")
-    dims = [
-        as_dim(str(size)) if str(size).isdecimal() and int(str(size)) else checked_name(size)
-        for size in shape
-    ]
-    rows, columns, *_ = *dims, 1, 1
-    return rows, columns
-
-
 def _read(
     text: str, wrt: str | None, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
 ) -> e.Expr:
     if text.lstrip().startswith("$"):
-        from derivations.reading.latex.objective import read_objective
+        from derivations.reading.latex.objective import read_objective as read_latex
 
-        return read_objective(text.strip().strip("$"), wrt or "", shapes, traits)
-    return read_plain(text, wrt or "", shapes, traits)
+        return read_latex(text.strip().strip("$"), wrt or "", shapes, traits)
+    body = read_objective(text, [wrt] if wrt else [], shapes, traits).expression
+    assert body is not None
+    return body
 
 
 def _variable(body: e.Expr, wanted: str | None, assumed: list[str]) -> e.Symbol:

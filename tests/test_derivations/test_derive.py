@@ -171,8 +171,8 @@ def test_intercepts_and_sizes_are_inferred(objective, shapes):
 
 
 def test_an_unknown_function_is_blamed_before_any_shape():
-    with pytest.raises(DerivationError, match=r"unknown function max; write max\(0, x\) as"):
-        derive("sum(max(0, 1 - y.*(X*theta)))")
+    with pytest.raises(DerivationError, match=r"unknown function mean; write sum"):
+        derive("sum(mean(0, 1 - y.*(X*theta)))")
 
 
 def at_numbers(expr, values, sizes):

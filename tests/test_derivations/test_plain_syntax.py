@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from derivations import DerivationError, derive
 from derivations.kernel.verdicts import Verdict, judge
-from derivations.reading.plain.objective import read_plain
+from derivations.reading.problems import read_objective
 
 SHAPES = {"X": ("n", "d"), "y": ("n", 1), "theta": ("d", 1), "A": ("d", "d"), "a": (1, 1), "b": (1, 1)}
 
 
 def read(text):
-    return read_plain(text, "theta", SHAPES, {})
+    return read_objective(text, ["theta"], SHAPES, {}).expression
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,25 @@
-"""The plain syntax of an objective, with MATLAB's precedence. Nothing here is executed."""
+"""The plain syntax, with MATLAB's precedence. Nothing here is executed."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
 
 import lark
 
 from derivations.errors import DerivationError, TooLarge
 from derivations.notation import checked_name
-
-LONGEST_OBJECTIVE = 2000
-DEEPEST_NESTING = 40
+from derivations.reading.elaboration.tree import DEEPEST_NESTING, Syntax, check_length, pointing
 
 _GRAMMAR = r"""
+?relation: sum | sum (RELATION sum)+
 ?sum: product | product (SIGN product)+
 ?product: signed | signed (TIMES signed)+
 ?signed: marked | SIGN signed -> sign
 ?marked: atom | marked TRANSPOSE -> transpose | marked POWER exponent -> power
 ?exponent: atom | SIGN exponent -> sign
 ?atom: NUMBER -> number | NAME -> name | NAME "(" sum ("," sum)* ")" -> call | "(" sum ")" -> group
+    | "[" row (";" row)* "]" -> matrix
+row: sum ("," sum)*
+RELATION: /[<>!=]=|[=<>~≠≥≤≻⪰≺⪯∼]/
 SIGN: "+" | "-" | "−"
 TIMES: "*" | "/" | ".*" | "./"
 POWER: "^" | ".^"
@@ -37,42 +36,17 @@ _REMEDIES = {
     "‖": "write a norm as norm2(...), norm1(...) or normF(...)",
     "²": "write a power with ^",
     "\\": "put LaTeX between $ signs",
-    "=": "give the objective alone, without its name",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Syntax:
-    """`kind` is number, name, call, sum, product, sign, transpose or power; `marks` are its own tokens."""
-
-    kind: str
-    marks: tuple[str, ...]
-    operands: tuple[Syntax, ...]
-    start: int
-    end: int
-
-    def walk(self) -> Iterator[Syntax]:
-        yield self
-        for operand in self.operands:
-            yield from operand.walk()
-
-
-def pointing(text: str, start: int, end: int, message: str) -> str:
-    """The message, over the line of the objective with carets under the spot."""
-    first, last = max(0, start - 60), min(len(text), start + 60)
-    line = "".join(c if c.isprintable() else " " for c in text[first:last])
-    carets = " " * (start - first) + "^" * max(1, min(end, last) - start)
-    return f"{message} (column {start + 1})\n    {line}\n    {carets}"
+_SPELLINGS = {"−": "-", "==": "=", "!=": "≠", ">=": "≥", "<=": "≤", "∼": "~"}
 
 
 @cache
 def _parser() -> lark.Lark:
-    return lark.Lark(_GRAMMAR, start="sum", parser="lalr", propagate_positions=True)
+    return lark.Lark(_GRAMMAR, start="relation", parser="lalr", propagate_positions=True)
 
 
 def parse(text: str) -> Syntax:
-    if len(text) > LONGEST_OBJECTIVE:
-        raise TooLarge(f"the objective has {len(text)} characters; the limit is {LONGEST_OBJECTIVE}")
+    check_length(text)
     try:
         return _syntax(_parser().parse(text), text, 0)
     except lark.UnexpectedInput as error:
@@ -82,20 +56,21 @@ def parse(text: str) -> Syntax:
 def _explain(text: str, error: lark.UnexpectedInput) -> str:
     token = getattr(error, "token", None)
     if token is not None and token.type == "$END":
-        unclosed = text.count("(") > text.count(")") and "RPAR" in getattr(error, "expected", ())
-        return pointing(
-            text,
-            len(text),
-            len(text),
-            'syntax error: a ")" is missing' if unclosed else "syntax error: the objective ends too soon",
-        )
+        expected = getattr(error, "expected", ())
+        for opening, closing, name in ("(", ")", "RPAR"), ("[", "]", "RSQB"):
+            if text.count(opening) > text.count(closing) and name in expected:
+                return pointing(text, len(text), len(text), f'syntax error: a "{closing}" is missing')
+        return pointing(text, len(text), len(text), "syntax error: the formula ends too soon")
     at = error.pos_in_stream or 0
     found = str(token) if token is not None else text[at]
     remedy = next(
         (r for sign, r in _REMEDIES.items() if sign in (text[at : at + len(sign)], text[at - 1 : at + 1])), ""
     )
     if not remedy and token is not None and token.type in ("NAME", "NUMBER", "LPAR"):
-        remedy = "a product needs a *"
+        in_matrix = text.count("[", 0, at) > text.count("]", 0, at)
+        remedy = "a product needs a *" + ", and blocks need a comma between them" * in_matrix
+    if found == "[" and token is not None:
+        remedy = "write E(...) and other functions with round brackets, and a product with *"
     return pointing(
         text, at, at + len(found), f"syntax error: unexpected {found!r}" + (f"; {remedy}" if remedy else "")
     )
@@ -104,16 +79,15 @@ def _explain(text: str, error: lark.UnexpectedInput) -> str:
 def _syntax(tree: lark.Tree[lark.Token], text: str, depth: int) -> Syntax:
     start, end = tree.meta.start_pos, tree.meta.end_pos
     if depth > DEEPEST_NESTING:
-        raise TooLarge(
-            pointing(text, start, end, f"the objective is nested more than {DEEPEST_NESTING} deep")
-        )
+        raise TooLarge(pointing(text, start, end, f"the formula is nested more than {DEEPEST_NESTING} deep"))
     operands = tuple(_syntax(c, text, depth + 1) for c in tree.children if isinstance(c, lark.Tree))
-    marks = tuple(str(c).replace("−", "-") for c in tree.children if isinstance(c, lark.Token))
+    marks = tuple(_SPELLINGS.get(c, str(c)) for c in tree.children if isinstance(c, lark.Token))
     if tree.data == "group":
-        return Syntax(operands[0].kind, operands[0].marks, operands[0].operands, start, end)
+        return replace(operands[0], start=start, end=end)
+    syntax = Syntax(str(tree.data), marks, operands, text, start, end)
+    if tree.data == "matrix":
+        return syntax.as_matrix([row.operands for row in operands])
     if tree.data in ("name", "call"):
-        try:
-            marks = (checked_name(marks[0]),)
-        except DerivationError as error:
-            raise DerivationError(pointing(text, start, end, str(error))) from None
-    return Syntax(str(tree.data), marks, operands, start, end)
+        with syntax.blamed():
+            return replace(syntax, marks=(checked_name(marks[0]),))
+    return syntax

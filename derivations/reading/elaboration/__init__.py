@@ -1,0 +1,1 @@
+"""From syntax to expressions: shapes are inferred, and names get their meanings."""
