@@ -85,14 +85,20 @@ def _entries() -> Iterator[Entry]:
 SOLVERS = {entry.name: entry for entry in _entries()}
 
 
+def _plain_descent(X: Array, y: Array) -> Array:
+    """With epochs enough that it need not precondition, which would bring it close to a direct method."""
+    fit = regress.gradient_descent(X, y, epochs=10**7, intercept=False)
+    if "preconditioned" in fit.certificate.method:
+        raise AssertionError(f"plain descent did not converge: {fit.certificate}")
+    return fit.coef
+
+
 def agreement(solve: Callable[..., Array] | None = None, examples: int = 50, seed: int = 0) -> "list[Result]":
     """Gradient descent, the normal equations, ridge at zero and a generated `solve` give the exact answer."""
     from regress.verify.agreement import Method, check_agreement
 
     methods = {
-        "gradient descent": Method(
-            lambda X, y: regress.gradient_descent(X, y, intercept=False).coef, CONVERGED
-        ),
+        "gradient descent": Method(_plain_descent, CONVERGED),
         "normal equations": Method(lambda X, y: regress.ols(X, y, intercept=False, method="normal").coef),
         "ridge at zero": Method(lambda X, y: regress.ridge(X, y, alpha=0.0, intercept=False).coef),
     }

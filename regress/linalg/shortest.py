@@ -51,7 +51,7 @@ def shortest(system: System, refined: Refined, intercept: bool, metric: Array) -
         metric[np.concatenate([basis, dependent])],
         in_own_units[np.concatenate([free, p + k + np.arange(m)])],
     ):
-        solver = _exactly if min(len(free), m) <= _LARGEST_EXACT else _by_qr
+        solver = _exactly if min(len(free), m) <= _LARGEST_EXACT else shortest_by_qr
         rows = np.concatenate([np.arange(first), free])
         w = solver(C[:, :2, rows], b[:, :, rows], scale, first)
         # Columns that are collinear only to rounding cannot take unlimited weight without spoiling the fit.
@@ -105,7 +105,7 @@ def _exactly(C: Array, b: Array, scale: Array, first: int) -> Array:
     return np.array(rows).transpose(0, 2, 1)
 
 
-def _by_qr(C: Array, b: Array, scale: Array, first: int) -> Array:
+def shortest_by_qr(C: Array, b: Array, scale: Array, first: int) -> Array:
     """Pivoted QR of rows sorted by size, which is stable row by row (Cox and Higham, 1998)."""
     from scipy.linalg import qr, solve_triangular
 

@@ -57,8 +57,9 @@ def ols(
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
     solution = problem.solution(0.0, method)
     if method == "normal" and len(solution.collinear):
+        cause = problem.collinearity(solution.collinear, solution.free_intercept)
         raise SingularError(
-            f"{problem.collinearity(solution)}, so the normal equations are singular: "
+            f"{cause}, so the normal equations are singular: "
             "drop a column, or use method='auto' for the minimum-norm solution"
         )
     problem.warn_if_collinear(solution)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.errors import CollinearityWarning, ConvergenceWarning, warn
 from regress.inputs import Data, listed, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
@@ -132,24 +133,24 @@ class Squares:
             **extras,
         )
 
-    def collinearity(self, solution: Solution) -> str:
+    def collinearity(self, columns: Indices, with_intercept: bool) -> str:
         design = self.data.design
         terms = design.terms
-        names = listed([terms[j] for j in solution.collinear])
+        names = listed([terms[j] for j in columns])
         if (count := design.size + design.intercept) > self.rows:
             return (
                 f"there are more coefficients ({count:,}) than rows ({self.rows:,}), so {names} are collinear"
             )
-        if len(solution.collinear) == 1:
+        if len(columns) == 1:
             kind = "constant, so collinear with the intercept" if design.intercept else "zero"
             return f"column {names} is {kind}"
-        return f"columns {names} are collinear" + (" with the intercept" if solution.free_intercept else "")
+        return f"columns {names} are collinear" + (" with the intercept" if with_intercept else "")
 
     def warn_if_collinear(self, solution: Solution, alpha: float = 0.0) -> None:
         if len(solution.collinear):
             penalty = f", and alpha = {alpha:g} is negligible beside them" if alpha else ""
-            message = f"{self.collinearity(solution)}{penalty}: this is the minimum-norm solution"
-            warn(message, CollinearityWarning)
+            cause = self.collinearity(solution.collinear, solution.free_intercept)
+            warn(f"{cause}{penalty}: this is the minimum-norm solution", CollinearityWarning)
 
 
 def _some_targets(targets: slice, block: Block) -> Block:

@@ -1,4 +1,4 @@
-"""Least squares by iteration on the generated objective, gradient and Hessian."""
+"""The iterative loops, and least squares by them. No direct solver is called here."""
 
 from regress.solvers.iterative.descent import gradient_descent
 from regress.solvers.iterative.lbfgs import lbfgs

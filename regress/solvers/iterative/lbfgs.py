@@ -1,16 +1,18 @@
 """Limited-memory BFGS."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from regress import _generated
 from regress.inputs import prepare
 from regress.results import Fit
 from regress.rows import Array, on_own_threads
-from regress.solvers.iterative.coordinates import Problem
-from regress.solvers.iterative.run import run_conditioned
+from regress.solvers.iterative.line_search import Point
+from regress.solvers.iterative.loops import quasi_newton
+from regress.solvers.iterative.problem import Problem, Quadratic
+from regress.solvers.iterative.run import Method, fit_scaled
 from regress.solvers.squares import Squares
 
 
@@ -24,24 +26,12 @@ def lbfgs(
     degree: int = 1,
     standardize: bool = False,
 ) -> Fit:
-    """Least squares by SciPy's L-BFGS-B on the generated objective and gradient."""
+    """Least squares by L-BFGS on the generated objective and gradient."""
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    problem = Problem.of(Squares(data))
-    return run_conditioned(problem, _minimise, 4.0, 1000, "lbfgs", "L-BFGS")
+    problem = Problem(Squares(data))
+    return fit_scaled(problem, Method("lbfgs", "L-BFGS", _steps, 1000, problem.condition < 1e3, 100))
 
 
-def _minimise(A: Array, b: Array) -> Iterator[Array]:
-    from scipy.optimize import minimize
-
-    iterates: list[Array] = []
-    # The least objective is zero here, so the line search keeps its precision all the way down.
-    minimize(
-        _generated.objective,
-        np.zeros(A.shape[1]),
-        (A, b),
-        "L-BFGS-B",
-        _generated.gradient,
-        callback=lambda theta: iterates.append(theta.copy()),
-        options={"ftol": 0.0, "gtol": 1e-13, "maxiter": 150},
-    )
-    return iter(iterates)
+def _steps(f: Quadratic, whitened: bool) -> Iterator[Array]:
+    steps = quasi_newton(Point(f, np.zeros(len(f.offset))))
+    return (point.x[None] for point in islice(steps, 20 if whitened else None))

@@ -1,16 +1,18 @@
 """Newton's method."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from regress import _generated
 from regress.inputs import prepare
 from regress.results import Fit
 from regress.rows import Array, on_own_threads
-from regress.solvers.iterative.coordinates import Problem
-from regress.solvers.iterative.run import run_conditioned
+from regress.solvers.iterative.line_search import Point
+from regress.solvers.iterative.loops import newton_steps
+from regress.solvers.iterative.problem import Problem, Quadratic
+from regress.solvers.iterative.run import Method, fit_scaled
 from regress.solvers.squares import Squares
 
 
@@ -26,10 +28,11 @@ def newton(
 ) -> Fit:
     """Least squares by θ ← θ − H⁻¹∇J. One step lands on the solution; any more repair its rounding."""
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    problem = Problem.of(Squares(data))
-    return run_conditioned(problem, _step, 1e4, 100, "newton", "Newton's method")
+    problem = Problem(Squares(data))
+    # The Hessian squares the condition number, and float64 must still resolve it.
+    return fit_scaled(problem, Method("newton", "Newton's method", _step, 100, problem.condition < 1e5, 50))
 
 
-def _step(A: Array, b: Array) -> Iterator[Array]:
-    theta = np.zeros(A.shape[1])
-    yield theta - np.linalg.solve(_generated.hessian(theta, A, b), _generated.gradient(theta, A, b))
+def _step(f: Quadratic, whitened: bool) -> Iterator[Array]:
+    steps = newton_steps(Point(f, np.zeros(len(f.offset))))
+    return (point.x[None] for point, _ in islice(steps, 1))

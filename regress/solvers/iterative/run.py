@@ -1,122 +1,253 @@
-"""Follows a solver's iterates: records the loss, decides when to stop, and certifies the last one."""
+"""Follows a solver's iterates: records the loss, and stops and certifies by the gradient and the curvature.
+
+With g the gradient and H the Hessian, the error e has ‖e‖_H = √(gᵀH⁻¹g), the decrement. So ‖e‖ is at most the
+decrement over the root of the smallest curvature, and likewise in the user's units.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regress.errors import CollinearityWarning, ConvergenceWarning, warn
-from regress.linalg import Solution
-from regress.results import Fit
+from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, warn
+from regress.linalg.orthogonal import is_orthogonal
+from regress.linalg.primal import TOO_LARGE
+from regress.linalg.summary import EPS
+from regress.results import Certificate, Fit
 from regress.rows import Array
-from regress.solvers.iterative.coordinates import Method, Problem
+from regress.solvers.iterative.anchor import Anchor, Anchors
+from regress.solvers.iterative.collinear import Dependence
+from regress.solvers.iterative.problem import Problem, Quadratic
 
 TOLERANCE = 1e-8  # the relative error that counts as convergence
-_AIM = 1e-10  # where iteration stops, so that eight printed digits are right
+AIM = 1e-10  # where iteration stops, so that eight printed digits are right
 _LONGEST_TRAJECTORY = 2**22  # numbers
 
 
-class Progress(NamedTuple):
-    """For each of some iterates."""
-
-    loss: Array
-    fit_error: Array  # relative: the worse of the scaled coefficients' and the mean prediction's
-    coef_error: Array
-
-
-def measure(problem: Problem, parameters: Array) -> Progress:
-    reduced, exact = problem.reduced, problem.exact
-    best, root = exact.parameters[0], math.sqrt(reduced.weight)
-    miss = parameters - best
-    scaled, level = miss[:, 1:] / reduced.units, miss[:, 0] + miss[:, 1:] @ reduced.x_mean
-    if not exact.certificate.unique:  # Any solution will do.
-        V = problem.spectrum[1]
-        scaled = scaled @ V @ V.T
-    fit = scaled @ reduced.columns * (reduced.y_norm / root)
-    loss = (np.vecdot(fit, fit) + level**2 + (exact.residual_norm[0] / root) ** 2) / 2
-    # An intercept cannot be held more finely than the terms that cancel in it.
-    size = abs(reduced.y_mean) + reduced.y_norm / root + 1e-4 * np.abs(reduced.x_mean) @ np.abs(best[1:])
-    fit_error = np.maximum(_relative(scaled, best[1:] / reduced.units), np.abs(level) / size)
-    return Progress(loss, fit_error, _relative(scaled * reduced.units, best[1:]))
+@dataclass(frozen=True)
+class Method:
+    solver: str
+    name: str
+    # Yields blocks of iterates from zero. The flag says that the columns were whitened.
+    iterate: Callable[[Quadratic, bool], Iterator[Array]]
+    most: int  # steps
+    worth_trying: bool  # without whitening
+    reserve: int  # steps that suffice with it
 
 
-def _relative(differences: Array, reference: Array) -> Array:
-    return np.asarray(np.linalg.norm(differences / (math.hypot(*reference) or 1.0), axis=1))
+def fit_scaled(problem: Problem, method: Method) -> Fit:
+    """Runs on centred and scaled columns, and whitens them only if the steps are about to run out."""
+    # Where units differ, the shortest of several solutions magnifies errors in the fit.
+    run, most, name = Run(problem, AIM if problem.unique else AIM / 1e4), method.most, method.name
+    with np.errstate(all="ignore"):
+        run.record(run.anchor.w[None], np.array([problem.target @ problem.target]))
+        # A handful of steps is a look at the method, and no attempt to converge.
+        plain = 0 if not method.worth_trying else most if most < 2 * method.reserve else most - method.reserve
+        first = run.anchor.decrement
+        run.rounds(method, False, plain)
+        # Whitening speeds up a method that is slow. It must not hide one that goes nowhere.
+        if run.steps < most and not run.arrived and (not plain or run.anchor.decrement < 0.99 * first):
+            name += f", preconditioned after {run.steps:,} steps" if run.steps else ", preconditioned"
+            run.rounds(method, True, most)
+        parameters, trajectory = run.anchors.parameters(run.anchor), run.trajectory()
+        if trajectory is not None:
+            trajectory = np.vstack([problem.parameters(trajectory[:-1]), parameters])
+    remedy = "allow more epochs, or use ols" if method.solver == "gradient_descent" else "use ols"
+    return run.finish(parameters, trajectory, method.solver, name, remedy)
 
 
-def _error_bound(exact: Solution, coef: Array) -> float:
-    own, length = exact.certificate.error_bound, math.hypot(*exact.coef[0])
-    if not own < 1:
-        return math.inf
-    return (math.hypot(*(coef - exact.coef[0])) / (length or 1.0) * (1 + own) + own) * (1 + 1e-9)
-
-
-def run(
-    problem: Problem,
-    iterates: Iterator[Array],
-    start: Array,
-    most: int,
-    solver: str,
-    method: str,
-    remedy: str,
-    stride: int = 1,
-    learning_rate: float | None = None,
+def fit_textbook(
+    problem: Problem, blocks: Iterable[Array], most: int, name: str, remedy: str, learning_rate: float
 ) -> Fit:
-    """Takes at most `most` iterates, `stride` at a time. `remedy` is what to do if they do not converge."""
-    last, steps = start[None], -1
-    losses, trajectory = [], []
-    with np.errstate(over="ignore", invalid="ignore"):
+    """`blocks` hold rows (intercept, *coef), which are taken as they are."""
+    run, last = Run(problem, AIM), np.zeros((1, 1 + len(problem.norms)))
+    blocks = iter(blocks)
+    with np.errstate(all="ignore"):
         while len(last):
-            loss, fit_error, coef_error = measure(problem, last)
-            arrived = np.flatnonzero(np.maximum(fit_error, coef_error) <= _AIM)
-            count = int(arrived[0]) + 1 if len(arrived) else len(last)
-            parameters, reached, steps = last[count - 1], fit_error[count - 1], steps + count
-            losses.append(loss[:count])
-            if (steps + 1) * len(start) <= _LONGEST_TRAJECTORY:
-                trajectory.append(last[:count])
-            if len(arrived):
+            w, level = problem.scaled(last)
+            rss, done = run.measure(w, 1.0)
+            # An intercept cannot be held more finely than the terms that cancel in it.
+            size = (
+                1
+                + (abs(problem.y_mean) + 1e-4 * np.abs(last[:, 1:]) @ np.abs(problem.x_mean))
+                / problem.y_scale
+            )
+            done &= np.abs(level) <= AIM * size
+            count = int(done.argmax()) + 1 if done.any() else len(last)
+            run.record(last[:count], (rss + level**2)[:count])
+            parameters, run.level_error = last[count - 1], float(abs(level[count - 1]) / size[count - 1])
+            if done.any() or run.steps >= most:
                 break
-            last = np.array(list(islice(iterates, min(stride, most - steps))))
-    history = np.concatenate(losses)
+            last = next(blocks, last[:0])[: most - run.steps]
+        run.anchor = run.anchors.at(parameters[1:])
+        run.exactly_zero &= not parameters[1:].any()
+    return run.finish(parameters, run.trajectory(), "gradient_descent", name, remedy, learning_rate)
 
-    exact, reduced = problem.exact, problem.reduced
-    bound = _error_bound(exact, parameters[1:])
-    if exact.certificate.unique:
+
+class Run:
+    def __init__(self, problem: Problem, aim: float) -> None:
+        self.problem, self.aim, self.anchors = problem, aim, Anchors(problem)
+        self.anchor = self.anchors.origin()
+        self.steps, self.level_error = -1, 0.0
+        self.losses: list[Array] = []
+        self.iterates: list[Array] = []
+        self.dependence = None if problem.unique else Dependence(problem)
+        self.shortest = None if self.dependence is None else self.dependence.shortest()
+        # The most that a decrement of 1 can hide, in the scaled units and in the user's (up to a factor).
+        self.units = problem.norms.min() / problem.norms
+        self.gain = 1 / float(problem.singular.min(initial=math.inf))
+        self.user_gain = min(self.gain, float(np.linalg.norm(self.units[:, None] * problem.T)))
+        self.exactly_zero = self.anchor.decrement < 1e-12 * self.gain and self._orthogonal()
+        self.exactly_zero |= not len(problem.singular)
+        if self.exactly_zero:
+            self.anchor = self.anchors.at(self.anchor.w)
+
+    def _orthogonal(self) -> bool:
+        problem = self.problem
+        if not problem.target.any():
+            return True
+        return not problem.squares.prefers_dual and is_orthogonal(problem.data, problem.squares.summary)
+
+    def record(self, iterates: Array, rss: Array) -> None:
+        self.steps += len(iterates)
+        self.losses.append(rss)
+        if (self.steps + 1) * (1 + len(self.units)) <= _LONGEST_TRAJECTORY:
+            self.iterates.append(iterates)
+
+    def trajectory(self) -> Array | None:
+        return np.concatenate(self.iterates) if len(self.iterates) == len(self.losses) else None
+
+    def rounds(self, method: Method, whiten: bool, most: int) -> None:
+        """Iterates from the anchor for as long as float64 can gain, and then again from a new anchor."""
+        problem = self.problem
+        root = math.sqrt(len(problem.target))
+        A = root * (problem.columns.T @ problem.T if whiten else problem.columns.T)
+        while self.steps < most and not self.arrived:
+            before, step = self.anchor, np.zeros(len(self.units))
+            f = Quadratic(A, root * before.target, before.offset @ problem.T if whiten else before.offset)
+            for block in method.iterate(f, whiten):
+                block = block[: most - self.steps]
+                block = block @ problem.T.T if whiten else block * problem.live
+                rss, done = self.measure(block, 1.0 if whiten else math.sqrt(problem.condition))
+                if not np.isfinite(rss).all():
+                    break
+                count = int(done.argmax()) + 1 if done.any() else len(block)
+                if self.shortest is not None:
+                    block = block @ problem.V @ self.shortest
+                self.record(before.w + block[:count], rss[:count])
+                step = block[count - 1]
+                if done.any() or self.steps >= most:
+                    break
+            self.anchor = after = self.anchors.moved(before, step)
+            self.losses[-1][-1] = after.rest
+            if after.decrement < after.noise and self.anchors.precision == 2 and not self.arrived:
+                self.anchors.precision = 3
+                self.anchor = self.anchors.moved(after, 0 * step)
+            elif not after.decrement + after.noise < max(before.decrement / 3, self._rounding(before)):
+                return
+
+    def measure(self, steps: Array, drift: float) -> tuple[Array, NDArray[np.bool_]]:
+        """The scaled RSS after each of these steps from the anchor, and whether it is time to stop there."""
+        problem, anchor = self.problem, self.anchor
+        residuals = steps @ problem.columns - anchor.target
+        whitened = (residuals @ problem.columns.T + anchor.offset) @ problem.T
+        decrement = _lengths(whitened)
+        rss = np.vecdot(residuals, residuals) + 2 * (steps @ anchor.offset) + anchor.rest
+        rounding = self._rounding(anchor) + 64 * EPS * drift * _lengths(steps)
+        enough = np.maximum(
+            self.aim / 2 * self._allowance(anchor.w + steps), np.minimum(rounding, anchor.decrement / 8)
+        )
+        return np.maximum(rss, 0.0), decrement <= enough
+
+    def _rounding(self, anchor: Anchor) -> float:
+        """The decrement that float64 can no longer tell from zero, in steps from this anchor."""
+        return (
+            64 * EPS * self.problem.condition * (anchor.decrement + math.sqrt(anchor.target @ anchor.target))
+        )
+
+    def _allowance(self, w: Array) -> Array:
+        """The decrement that could hide a relative error of 1."""
+        scaled = _lengths(w) / self.gain
+        return (
+            np.minimum(scaled, _lengths(w * self.units) / self.user_gain) if self.problem.unique else scaled
+        )
+
+    @property
+    def _decrement(self) -> float:
+        return (self.anchor.decrement + self.anchor.noise) / math.sqrt(1 - min(self.problem.doubt, 0.75))
+
+    @property
+    def error(self) -> float:
+        """Relative, in the scaled units or the user's, whichever is larger."""
+        return 0.0 if self.exactly_zero else float(self._decrement / self._allowance(self.anchor.w))
+
+    @property
+    def arrived(self) -> bool:
+        return self.error <= self.aim
+
+    def _error_bound(self) -> float:
+        if self.exactly_zero:
+            return 0.0
+        error = self._decrement * self.user_gain / math.sqrt(1 - min(self.problem.doubt, 0.75))
+        size = math.hypot(*(self.anchor.w * self.units))
+        return error / (size - error) + EPS if error < size and self.problem.doubt < 0.75 else math.inf
+
+    def finish(
+        self,
+        parameters: Array,
+        trajectory: Array | None,
+        solver: str,
+        method: str,
+        remedy: str,
+        learning_rate: float | None = None,
+    ) -> Fit:
+        problem, anchor = self.problem, self.anchor
+        with np.errstate(all="ignore"):
+            error, history = self.error, np.concatenate(self.losses)
+            losses = history * problem.y_scale * problem.y_scale / 2
         # A solution that is zero to within rounding has no relative error that could be bounded.
-        reached = max(reached, bound if exact.certificate.error_bound < 1 else coef_error[count - 1])
-    converged = bool(reached <= TOLERANCE)
-    if len(exact.collinear):
-        warn(f"{problem.squares.collinearity(exact)}: this is one of many solutions", CollinearityWarning)
-    if not converged:
-        unit = "epochs" if solver == "gradient_descent" else "steps"
-        message = f"{solver} did not converge in {steps:,} {unit} (relative error {reached:.1e}): {remedy}"
-        warn(message, ConvergenceWarning)
-    certificate = replace(
-        exact.certificate, error_bound=bound, method=method, converged=converged, iterations=steps
-    )
-    deviation = reduced.y_norm / math.sqrt(reduced.weight)
-    return Fit(
-        parameters[1:].copy(),
-        float(parameters[0]),
-        certificate,
-        reduced.data.design,
-        solver,
-        reduced.rows,
-        r_squared=reduced.r_squared(2 * float(history[-1]) / deviation / deviation),
-        loss_history=history,
-        trajectory=np.concatenate(trajectory) if len(trajectory) == len(losses) else None,
-        learning_rate=learning_rate,
-    )
+        zero = max(anchor.decrement, math.hypot(*(anchor.w @ problem.columns))) <= anchor.noise / AIM < 1e-12
+        converged = bool((error <= TOLERANCE or zero) and self.level_error <= TOLERANCE)
+        if converged and not np.isfinite(parameters).all():
+            raise InputError(TOO_LARGE)
+        if (dependence := self.dependence) is not None:
+            shortest = learning_rate is None and self.shortest is not None
+            which = "the minimum-norm solution" if shortest else "one of many solutions"
+            cause = problem.squares.collinearity(dependence.columns, dependence.free_intercept)
+            warn(f"{cause}: this is {which}", CollinearityWarning)
+        if not converged:
+            unit = "epochs" if solver == "gradient_descent" else "steps"
+            reached = f"relative error up to {max(error, self.level_error):.1e}"
+            warn(
+                f"{solver} did not converge in {self.steps:,} {unit} ({reached}): {remedy}",
+                ConvergenceWarning,
+            )
+        certificate = Certificate(
+            self._error_bound() if problem.unique else math.inf,
+            method,
+            converged,
+            self.steps,
+            problem.condition if problem.unique else math.inf,
+            len(problem.singular),
+            problem.unique,
+        )
+        return Fit(
+            parameters[1:].copy(),
+            float(parameters[0]),
+            certificate,
+            problem.data.design,
+            solver,
+            problem.rows,
+            r_squared=1 - float(history[-1]) if problem.target.any() else math.nan,
+            loss_history=losses,
+            trajectory=trajectory,
+            learning_rate=learning_rate,
+        )
 
 
-def run_conditioned(
-    problem: Problem, method: Method, spread: float, most: int, solver: str, name: str, stride: int = 1
-) -> Fit:
-    start = np.append(problem.reduced.y_mean, np.zeros(len(problem.reduced.norms)))
-    remedy = "allow more epochs, or use ols" if solver == "gradient_descent" else "use ols"
-    return run(problem, problem.conditioned(method, spread), start, most, solver, name, remedy, stride)
+def _lengths(rows: Array) -> Array:
+    return np.asarray(np.sqrt(np.vecdot(rows, rows)))

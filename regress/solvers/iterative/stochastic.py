@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from regress import _generated
 from regress.arithmetic.jit import njit, prefetch
 from regress.errors import InputError
 from regress.rows import Array, Arrays, Piece
-from regress.solvers.iterative.coordinates import Problem
-from regress.solvers.iterative.run import measure
+from regress.solvers.iterative.problem import Problem, Quadratic
 
 _RUNS = 2**14  # Rows are shuffled in runs of neighbours, so that large data is read almost in order.
 _LARGE = 2**27  # numbers from which the textbook iteration shuffles runs too
@@ -25,77 +23,76 @@ class Sampler:
     """Passes over the rows in a seeded random order. X is not copied, so it may be a mapped file."""
 
     def __init__(self, problem: Problem, batch_size: int, seed: int) -> None:
-        rows = problem.reduced.data.rows
+        rows = problem.data.rows
         assert isinstance(rows, Arrays)
         self.problem, self.batch_size, self.random = problem, batch_size, np.random.default_rng(seed)
         self.X, self.y, weights = rows.block[:3]
-        self.n = problem.reduced.rows
+        self.n = problem.rows
         self.y = np.array(self.y, np.float64).ravel()
         self.weights, self.present = np.empty(0), None
         if weights is not None:
-            self.weights = weights.astype(np.float64) / problem.reduced.weight * self.n
+            self.weights = weights.astype(np.float64) / problem.weight * self.n
             self.present = None if self.n == len(weights) else np.flatnonzero(weights)
 
-    def variance_reduced(self, A: Array, b: Array) -> Iterator[Array]:
-        """Johnson and Zhang's SVRG: each epoch corrects its sampled gradients by the full one at its start.
-
-        A has orthogonal columns. Whitening the rows to match costs d² for each, so they are only scaled as
-        long as that makes good progress.
-        """
-        reduced, (singular, V) = self.problem.reduced, self.problem.spectrum
-        rank, scale = len(singular), math.sqrt(reduced.weight) / reduced.norms
+    def _rate(self, whitened: bool) -> tuple[float, float]:
+        """The rate for each row, and the share of the flattest direction's error that an epoch removes."""
+        singular = self.problem.singular
+        largest, smallest = (1.0, 1.0) if whitened or not len(singular) else (singular[[0, -1]] ** 2).tolist()
+        trace = len(singular) if whitened else float(singular @ singular)
         # Five time constants in an epoch: a higher rate adds more noise than it removes error.
-        scaled_rate = 5 / (self.n * singular[-1] ** 2)
-        whiten = rank < len(V) or scaled_rate * (self.batch_size * singular[0] ** 2 + rank) > 0.1
-        rate = min(5 / self.n, 0.5 / (self.batch_size + rank))
-        run = max(1, self.n // _RUNS)
-        theta = np.zeros(rank)
-        loss = first = _generated.objective(theta, A, b)
-        while loss > 1e-26 * first:
-            gradient = _generated.gradient(theta, A, b)
-            if whiten:
-                step = np.zeros(1 + rank)
-                self._epoch(step, rate, run, gradient, reduced.x_mean, scale[:, None] * V / singular)
-                trial = theta + step[1:]
-            else:
-                step = np.zeros(1 + len(V))
-                self._epoch(step, scaled_rate, run, V @ (singular * gradient), reduced.x_mean, scale)
-                trial = theta + singular * (step[1:] @ V)
-            new = _generated.objective(trial, A, b)
-            if not whiten:
-                whiten = not new < loss / 4
-            elif not new < loss:  # Rows of high leverage need smaller steps.
-                rate = max(rate / 2, 0.25 / self.n)
-            if new < loss:
-                theta, loss = trial, new
-            yield theta
+        rate = min(5 / (self.n * smallest), 0.5 / (self.batch_size * largest + trace))
+        return rate, rate * self.n * smallest
+
+    def least_epochs(self, whitened: bool) -> float:
+        """How many it takes to bring the error down to 1e-10."""
+        return 23 / self._rate(whitened)[1]
+
+    def variance_reduced(self, f: Quadratic, whitened: bool) -> Iterator[Array]:
+        """Johnson and Zhang's SVRG: an epoch corrects its sampled gradients by the full one at its start."""
+        problem, (rate, _) = self.problem, self._rate(whitened)
+        scale = math.sqrt(problem.weight) / problem.norms * problem.live
+        transform = scale[:, None] * problem.T if whitened else scale
+        theta = np.zeros(len(f.offset))
+        gradient, failures = f.gradient(theta), 0
+        while failures < _PATIENCE:
+            step = np.zeros(1 + len(theta))
+            self._epoch(step, rate, max(1, self.n // _RUNS), gradient, problem.x_mean, transform)
+            new = f.gradient(theta + step[1:])
+            if (gradient + new) @ step[1:] < 0:  # twice the change in the loss, free of cancellation
+                theta, gradient = theta + step[1:], new
+            else:  # Rows of high leverage need smaller steps.
+                rate, failures = (
+                    max(rate / 2, 0.25 / (self.n * (1 if whitened else len(theta)))),
+                    failures + 1,
+                )
+            yield theta[None]
 
     def textbook(
         self, rate: float, limit: float, diverges: Callable[[float], str], until_stalled: bool
     ) -> Iterator[Array]:
         """Iterates (intercept, *coef) at a constant rate. Batch descent diverges at the rate `limit`."""
-        d = len(self.problem.reduced.norms)
+        d = len(self.problem.norms)
         theta, zeros, ones = np.zeros(1 + d), np.zeros(d), np.ones(d)
         run = max(1, self.n // _RUNS) if self.n * d >= _LARGE else 1
-        best = first = measure(self.problem, theta[None]).loss[0]
+        best = first = self.problem.loss(theta)
         waited, safe = 0, None
         while waited < _PATIENCE or not until_stalled:
             self._epoch(theta, rate / self.batch_size, run, None, zeros, ones)
-            loss = measure(self.problem, theta[None]).loss[0]
+            loss = self.problem.loss(theta)
             if not loss <= first or rate >= limit:
                 safe = safe or self._safe_rate(limit)
                 if rate >= limit or (rate >= safe and not loss <= 10 * first):
                     raise InputError(diverges(safe))
             best, waited = (loss, 0) if loss < best else (best, waited + 1)
-            yield theta.copy()
+            yield theta[None].copy()
 
     def _safe_rate(self, limit: float) -> float:
         """2 over a batch's expected smoothness (Gower et al., 2019), which is max ‖xᵢ‖² for single rows."""
-        n, size, data = self.n, self.batch_size, self.problem.reduced.data
+        n, size, data = self.n, self.batch_size, self.problem.data
 
         def largest(piece: Piece) -> float:
             squares = np.einsum("ij,ij->i", piece.X, piece.X) + data.design.intercept
-            shares = 1.0 if piece.weights is None else piece.weights / self.problem.reduced.weight * n
+            shares = 1.0 if piece.weights is None else piece.weights / self.problem.weight * n
             return float(np.max(squares * shares))
 
         return 2 * size * (n - 1) / (n * (size - 1) * 2 / limit + (n - size) * data.reduce(largest, max))
@@ -104,7 +101,7 @@ class Sampler:
         self, theta: Array, rate: float, run: int, drift: Array | None, shift: Array, transform: Array
     ) -> None:
         """One pass over the rows (x − shift)·transform, with `rate` for each row; see `_steps`."""
-        design = self.problem.reduced.data.design
+        design = self.problem.data.design
         in_place = (
             transform.ndim == 1
             and design.degree == 1

@@ -1,0 +1,87 @@
+"""Smooth functions, points on them, and the search along a line."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from regress.rows import Array
+
+_MOST_TRIALS = 80
+
+
+class Smooth(Protocol):
+    """A function of a vector. Outside its domain the value is NaN or infinite."""
+
+    def value(self, x: Array) -> float: ...
+
+    def gradient(self, x: Array) -> Array: ...
+
+    def hessian(self, x: Array) -> Array: ...
+
+
+class Point:
+    """The value and the gradient are each computed once, and only if they are needed."""
+
+    def __init__(self, f: Smooth, x: Array) -> None:
+        self.f, self.x = f, x
+
+    @cached_property
+    def value(self) -> float:
+        return self.f.value(self.x)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return self.f.gradient(self.x)
+
+    @property
+    def defined(self) -> bool:
+        return math.isfinite(self.value) and bool(np.isfinite(self.gradient).all())
+
+    def moved(self, step: Array) -> Point:
+        return Point(self.f, self.x + step)
+
+
+def length(vector: Array) -> float:
+    return math.sqrt(vector @ vector)
+
+
+def no_higher(trial: Point, start: Point) -> bool:
+    """Whether the value has not risen, as far as rounding lets values tell."""
+    if trial.value <= start.value + 1e-11 * abs(start.value):
+        return math.isfinite(trial.value)
+    return math.isfinite(trial.value) and length(trial.x - start.x) <= 1e-7 * length(start.x)
+
+
+def search(start: Point, direction: Array, slack: float = 0.9) -> Point | None:
+    """A lower point where at most `slack` of the slope is left, trying the whole step first.
+
+    These are Hager and Zhang's approximate Wolfe conditions: slopes keep their digits near a minimum, where
+    values have lost half of theirs. SciPy's searches go by values, and cannot back out of a NaN.
+    """
+    first = float(start.gradient @ direction)
+    if not -math.inf < first < 0:
+        return None
+    low, low_slope, high, high_slope = 0.0, first, math.inf, math.nan
+    best, t = None, 1.0
+    for attempt in range(_MOST_TRIALS):
+        trial = start.moved(t * direction)
+        slope = float(trial.gradient @ direction) if no_higher(trial, best or start) else math.nan
+        if abs(slope) <= -slack * first:
+            return trial
+        if -math.inf < slope < 0:
+            low, low_slope, best = t, slope, trial
+        else:
+            high, high_slope = t, slope
+        if high == math.inf:
+            t *= 4
+        elif high_slope > 0 and attempt % 3 < 2:
+            t = low + (high - low) * min(max(low_slope / (low_slope - high_slope), 0.01), 0.99)
+        else:
+            t = (low + high) / 2 if low else high / (2 + attempt)
+        if not low < t < high:
+            break
+    return best
