@@ -1,14 +1,18 @@
 """Expressions as SymPy's own objects. A scalar is a SymPy scalar, and a 1×1 product is its trace."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import sympy
 from sympy.matrices.expressions import DiagMatrix, DiagonalOf, FunctionMatrix, HadamardPower, HadamardProduct
 
+from derivations.algebra import operators
 from derivations.algebra.equations import LinearSystem
-from derivations.algebra.scalars import FUNCTIONS, rational
+from derivations.algebra.scalars import rational
+from derivations.errors import DerivationError
 from derivations.terms import nodes as e
+from derivations.terms import sizes
+from derivations.terms.functions import FUNCTIONS
 
 
 class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]
@@ -38,6 +42,8 @@ class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]
 
 
 def _dim(dim: e.Dim) -> Any:
+    if isinstance(dim, sizes.Compound):
+        return sum(count * sympy.Mul(*map(_dim, names)) for names, count in dim.terms.items())
     return sympy.Integer(dim) if str(dim).isdecimal() else sympy.Symbol(dim, integer=True, positive=True)
 
 
@@ -95,6 +101,8 @@ def to_sympy(root: e.Expr) -> Any:
                 return sympy.OneMatrix(rows, columns)
             case e.Zero():
                 return sympy.ZeroMatrix(rows, columns)
+            case e.Named("max" | "min" as name, _, (a, b)) if expr.is_scalar:
+                return (sympy.Max if name == "max" else sympy.Min)(of(a), of(b), evaluate=False)
             case e.Named(_, body):
                 return of(body)
             case e.Add(terms):
@@ -121,9 +129,9 @@ def to_sympy(root: e.Expr) -> Any:
             case e.ElementPow(base, exponent):
                 return (sympy.Pow if expr.is_scalar else HadamardPower)(of(base), of(exponent))
             case e.Apply(function, arg):
-                return (
-                    FUNCTIONS[function](of(arg)) if arg.is_scalar else of(arg).applyfunc(FUNCTIONS[function])
-                )
+                meaning = partial(FUNCTIONS[function].sympy, sympy)
+                x = sympy.Dummy("x")
+                return meaning(of(arg)) if arg.is_scalar else of(arg).applyfunc(sympy.Lambda(x, meaning(x)))
             case e.Trace(arg):
                 return sympy.Trace(matrix(arg))
             case e.Det(arg):
@@ -150,6 +158,28 @@ def to_sympy(root: e.Expr) -> Any:
                 return by_entries(expr.shape, position(index), matrix(body)[0, j], j)
             case e.Matrix(width, entries):
                 return sympy.ImmutableMatrix(len(entries) // width, width, list(map(of, entries)))
-        raise TypeError(f"{type(expr).__name__} has no SymPy form")
+            case e.Block(width, entries):
+                blocks = list(map(matrix, entries))
+                whole = sympy.BlockMatrix([blocks[at : at + width] for at in range(0, len(blocks), width)])
+                return of(entries[0]) if len(entries) == 1 else whole
+            case e.Kron(left, right):
+                is_plain = left.is_scalar or right.is_scalar
+                return of(left) * of(right) if is_plain else sympy.KroneckerProduct(of(left), of(right))
+            case e.Vec(arg):
+                return of(arg) if arg.shape[1] == 1 else operators.Vec(of(arg))
+            case e.Pinv(arg) if arg.is_scalar:
+                return sympy.Piecewise((0, sympy.Eq(of(arg), 0)), (1 / of(arg), True))
+            case e.Pinv(arg):
+                return operators.Pinv(of(arg))
+            case e.Sqrtm(arg):
+                return (sympy.Pow if arg.is_scalar else sympy.MatPow)(of(arg), sympy.S.Half)
+            case e.Expectation(arg):
+                return (operators.ScalarMean if arg.is_scalar else operators.Mean)(of(arg))
+            case e.Covariance(left, right):
+                sides = list(map(of, dict.fromkeys((left, right))))
+                if not expr.is_scalar:
+                    return operators.Covariance(*sides)
+                return sympy.Function("Var" if left == right else "Cov", real=True)(*sides)
+        raise DerivationError(f"{type(expr).__name__} has no SymPy form")
 
     return of(root)

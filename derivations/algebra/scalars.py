@@ -9,21 +9,12 @@ import sympy
 
 from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
 from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS
 from derivations.terms.traversal import contains
 
 Scalar = Any  # sympy.Expr
 LARGEST_SCALAR = 60  # in operations; SymPy's time on larger ones has no bound
 _LARGEST_DEGREE = 6
-
-FUNCTIONS: dict[str, Callable[[Scalar], Scalar]] = {
-    "exp": sympy.exp,
-    "log": sympy.log,
-    "sqrt": sympy.sqrt,
-    "tanh": sympy.tanh,
-    "abs": sympy.Abs,
-    "sign": sympy.sign,
-    "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
-}
 
 
 class NoExpression(Exception):
@@ -73,7 +64,7 @@ def opened(expr: e.Expr, variable: e.Symbol | None) -> Scalar:
         case e.Add(terms) if not variable or contains(expr, variable):
             return sympy.Add(*map(of, terms))
         case e.Apply(function, arg) if not variable or contains(expr, variable):
-            return FUNCTIONS[function](of(arg))
+            return FUNCTIONS[function].sympy(sympy, of(arg))
     return leaf(expr)
 
 
@@ -140,7 +131,7 @@ def _atom(scalar: Scalar) -> e.Expr:
     if scalar.is_Rational or scalar.is_Mul or scalar.is_Pow:
         return from_sympy(scalar)
     for name, function in FUNCTIONS.items():
-        if scalar.func is function:
+        if len(scalar.args) == 1 and function.sympy(sympy, scalar.args[0]) == scalar:
             return e.Apply(name, from_sympy(scalar.args[0]))
     raise NoExpression(scalar)
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 from derivations.algebra.logistic import with_sigmoids
+from derivations.errors import DerivationError
 from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
 from derivations.names import python_name
 from derivations.terms import nodes as e
-from derivations.terms.traversal import unfold, walk
+from derivations.terms.functions import FUNCTIONS
+from derivations.terms.traversal import rebuild, unfold, walk
 from derivations.writing.code import values as v
 from derivations.writing.code.nodes import Call, LogAddExp, Peak, Ready, Spread
 from derivations.writing.code.overflow import stable
@@ -25,12 +27,25 @@ from derivations.writing.code.words import (
 )
 
 _NAMES = {"abs": "magnitude", "exp": "grown"}
+_CALLS = {"max": "np.maximum", "min": "np.minimum", "huber": "_huber"}
 _LARGEST_DIVISOR = 1000  # a smaller number is written as a decimal
+
+
+@lru_cache(maxsize=4096)
+def _with_calls(expr: e.Expr) -> e.Expr:
+    """The formulas that define these functions lose digits, or build far more than they return."""
+    match expr:
+        case e.Named("max" | "min" | "huber" as name, _, (a, b)):
+            return Call(expr.shape, _CALLS[name] + "({0}, {1})", (_with_calls(a), _with_calls(b)), "clipped")
+        case e.Named("unvec", _, (column,)):
+            lengths = e.Size(expr.shape[0]), e.Size(expr.shape[1])
+            return Call(expr.shape, "_unvec({0}, {1}, {2})", (_with_calls(column), *lengths), "matrix")
+    return rebuild(expr, _with_calls)
 
 
 def lowered(expr: e.Expr, checked: bool = False) -> v.Value:
     """The code for an expression. With `checked`, it refuses to solve with a nearly singular matrix."""
-    plain = unfold(cancelled(with_sigmoids(unfold(expr))))
+    plain = unfold(cancelled(with_sigmoids(unfold(_with_calls(expr)))))
     definite = {
         stable(simplified(part.arg))
         for part in walk(plain)
@@ -99,7 +114,7 @@ class Lowering:
             case e.Apply(function, arg):
                 if (function, self.loose(arg)) in (("log", ONE), ("exp", ZERO)):
                     return ZERO if function == "log" else ONE
-                form = f"_{function}({{0}})" if function in ("abs", "sigmoid") else f"np.{function}({{0}})"
+                form = FUNCTIONS[function].numpy
                 operand = v.real(self.loose(arg)) if function == "sign" else self.loose(arg)
                 return v.entrywise(form, operand, hint=_NAMES.get(function, function))
             case LogAddExp(_, first, second):
@@ -214,9 +229,28 @@ class Lowering:
                     + "]).reshape({0})"
                 )
                 return Array(v.value(listed, v.extent(shape), *(self.loose(x).value for x in entries)), shape)
+            case e.Block(width, entries):
+                slots = [f"{{{at}}}" for at in range(len(entries))]
+                rows = ", ".join(
+                    f"[{', '.join(slots[at : at + width])}]" for at in range(0, len(slots), width)
+                )
+                return self._of_matrices(f"np.block([{rows}])", entries, shape, "blocks")
+            case e.Kron(left, right):
+                return self._of_matrices("np.kron({0}, {1})", (left, right), shape, "kron")
+            case e.Pinv(arg):
+                return self._of_matrices("_pinv({0})", (arg,), shape, "inverse")
+            case e.Sqrtm(arg):
+                return self._of_matrices("_sqrtm({0})", (arg,), shape, "root")
+            case e.Vec(arg):
+                whole = self.whole(arg).value
+                return Array(whole if 1 in arg.shape else v.attribute(whole, '.flatten("F")'), shape)
             case Call(_, form, args, hint):
                 return Array(v.value(form, *(self.whole(arg).value for arg in args), hint=hint), shape)
-        raise TypeError(f"no code for {type(expr).__name__}")
+        raise DerivationError(f"there is no code for {type(expr).__name__}")
+
+    def _of_matrices(self, form: str, args: Iterable[e.Expr], shape: e.Shape, hint: str) -> Array:
+        operands = (v.with_both_axes(self.whole(arg)) for arg in args)
+        return v.from_both_axes(v.value(form, *operands, cost=v.guess(*shape), hint=hint), shape)
 
     def _entry(self, expr: e.Expr, arg: e.Expr, row: e.Position, column: e.Position) -> Array:
         if is_unit(expr) and column is not None and not arg.is_scalar:

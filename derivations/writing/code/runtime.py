@@ -79,6 +79,26 @@ def _abs(x: Any) -> Any:
     return np.abs(x) if np.isrealobj(x) else x * np.sign(x.real)
 
 
+def _huber(r: Any, c: Any) -> Any:
+    inside = np.minimum(_abs(r), c)
+    return inside * (_abs(r) - inside / 2)
+
+
+def _unvec(column: Array, rows: int, columns: int) -> Array:
+    return column.reshape(columns, rows).T.copy()
+
+
+def _pinv(matrix: Any) -> Any:
+    return scipy.linalg.pinv(np.atleast_2d(matrix))
+
+
+def _sqrtm(matrix: Any) -> Any:
+    values, vectors = np.linalg.eigh(np.atleast_2d(matrix))
+    if values[0] < -len(values) * _EPS * values[-1]:
+        raise np.linalg.LinAlgError("sqrtm needs a positive definite matrix")
+    return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+
+
 def _sigmoid(x: Any) -> Any:
     return scipy.special.expit(x) if np.isrealobj(x) else 1 / (1 + np.exp(-x))
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from derivations.names import python_name
 from derivations.terms import nodes as e
-from derivations.writing.code.values import size
+from derivations.terms.sizes import Compound, names_in, replaced
+from derivations.writing.code.values import size, size_name
 from derivations.writing.text.boxes import columns
 
 LINE = 110
@@ -43,6 +44,15 @@ def signature(name: str, symbols: Sequence[e.Symbol], sizes: Sequence[str], shap
     return [line] if len(line) <= LINE else [f"def {name}(", *(f"    {x}," for x in parameters), end]
 
 
+def with_parts(symbols: Sequence[e.Symbol], used: set[object]) -> set[object]:
+    """A size such as p + q that no array has is worked out from its parts, which are then used too."""
+    return used.union(*map(names_in, _worked_out(symbols, used)))
+
+
+def _worked_out(symbols: Sequence[e.Symbol], used: set[object]) -> list[Compound]:
+    return sorted(x for x in used if isinstance(x, Compound) and not any(x in s.shape for s in symbols))
+
+
 def argument_checks(symbols: Sequence[e.Symbol], used: set[object]) -> list[str]:
     """Lines that check the symbols that are used, and read the sizes that are used from the arrays."""
     ordered = sorted(symbols, key=lambda symbol: (symbol not in used, symbol.shape.count(1)))
@@ -71,6 +81,9 @@ def argument_checks(symbols: Sequence[e.Symbol], used: set[object]) -> list[str]
             read = f"len({name})" if wanted[0] == axes[0] else f"{name}.shape[1]"
             lines.append(f"{size(wanted[0]).value.form} = {read}")
         known.update(axes)
+    for dim in _worked_out(symbols, used):
+        formula = str(replaced(dim, python_name)).replace("+", " + ").replace("*", " * ")
+        lines.append(f"{size_name(dim)} = {formula}")
     return lines
 
 

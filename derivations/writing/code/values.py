@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from derivations.names import python_name
+from derivations.terms import sizes
 from derivations.terms.nodes import SCALAR, Dim, Index, Position, Shape, Symbol
 
 # Sizes are symbolic, so the order of products follows what their names usually mean.
@@ -91,10 +93,11 @@ class Array(NamedTuple):
 
 def guess(*dims: Dim) -> int:
     """The likely product of some sizes."""
-    result = 1
-    for dim in dims:
-        result *= int(dim) if str(dim).isdecimal() else _USUAL_SIZES.get(str(dim), _OTHER_SIZE)
-    return result
+
+    def usual(name: str) -> int:
+        return int(name) if name.isdecimal() else _USUAL_SIZES.get(name, _OTHER_SIZE)
+
+    return prod(sizes.value_of(dim, usual) for dim in dims)
 
 
 def unavoidable(result: Value) -> frozenset[Value]:
@@ -127,8 +130,14 @@ def number(amount: Fraction | int) -> Array:
 ZERO, ONE = number(0), number(1)
 
 
+def size_name(dim: Dim) -> str:
+    if not isinstance(dim, sizes.Compound):
+        return python_name(str(dim))
+    return "size_" + dim.replace("+", "_plus_").replace("*", "_times_")
+
+
 def size(dim: Dim) -> Array:
-    return Array(value(str(dim)) if str(dim).isdecimal() else value(python_name(str(dim)), source=dim))
+    return Array(value(str(dim)) if str(dim).isdecimal() else value(size_name(dim), source=dim))
 
 
 def position(at: Index | int) -> Value:
@@ -232,6 +241,17 @@ def filled(a: Array, shape: Shape) -> Array:
     form = "np.zeros({0})" if a == ZERO else "np.ones({0})"
     blank = Array(value(form, extent(shape), cost=guess(*shape), hint="filled"), shape)
     return blank if a == ZERO else times(a, blank)
+
+
+def with_both_axes(a: Array) -> Value:
+    if (a.shape[0] == 1) == (a.shape[1] == 1):
+        return a.value
+    return attribute(a.value, "[None, :]" if a.shape[0] == 1 else "[:, None]", view=True)
+
+
+def from_both_axes(matrix: Value, shape: Shape) -> Array:
+    form = "[0, 0]" if shape == SCALAR else ".ravel()"
+    return Array(attribute(matrix, form) if 1 in shape else matrix, shape)
 
 
 def reduced(a: Array, method: str, shape: Shape, hint: str) -> Array:

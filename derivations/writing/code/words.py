@@ -113,6 +113,8 @@ def monomial(expr: e.Expr) -> Monomial:
             return monomial(arg)._replace(word=flipped(monomial(arg).word))
         case e.Inverse(arg):
             return _inverted(monomial(arg))
+        case e.Kron(left, right) if left.is_scalar or right.is_scalar:
+            return monomial(e.Mul((left, right)))
         case e.Add((only,)) | e.Hadamard((only,)):
             return monomial(only)
         case e.Diag(arg) | e.Trace(arg) | e.Det(arg) | e.Total(arg) if arg.is_scalar:

@@ -74,7 +74,8 @@ def superscript(box: Box) -> Box:
 
 
 def subscript(box: Box) -> Box:
-    return word(f"_{{{latex(box)}}}", lowered(text(box)), _SCRIPT * width(box))
+    shown = f"({text(box)})" if " " in text(box) else text(box)
+    return word(f"_{{{latex(box)}}}", lowered(shown), _SCRIPT * width(box))
 
 
 def broken(box: Box, room: float, measure: Callable[[Box], float] = width) -> list[Box]:

@@ -8,12 +8,16 @@ from derivations.names import latex_name, parse_name, text_name
 from derivations.notation import TRANSPOSE_MARKS, Notation
 from derivations.steps import Declaration, Prose
 from derivations.terms import nodes as e
+from derivations.terms import sizes
+from derivations.terms.functions import DEFINED, FUNCTIONS
 from derivations.terms.propositions import Gaussian, Independent, Proposition, Statement
 from derivations.writing.text import boxes as b
 from derivations.writing.text.boxes import Box, Piece, bracketed, operator, subscript, superscript, word
 
 _RELATIONS = {"←": r"\leftarrow", "≥": r"\ge", "≤": r"\le", "≠": r"\ne", "≻": r"\succ", "⪰": r"\succeq"}
-_TEX_FUNCTIONS = {"exp", "log", "tanh", "det"}
+_TEX_OPERATORS = {"det", "max", "min"}
+_OPERATORS = {e.Trace: "tr", e.Det: "det", e.Total: "sum", e.Diag: "diag", e.Vec: "vec"}
+_WIDEST_MATRIX = 24  # ems: in a wider one, each block takes several lines
 _WIDEST_UNBREAKABLE = 19  # ems: a wider fraction or root is written as a power, which can break
 
 
@@ -45,6 +49,16 @@ def _letter(name: str, bold: bool = False) -> Box:
     )
 
 
+def _size(dim: e.Dim) -> Written:
+    if not isinstance(dim, sizes.Compound):
+        return _letter(str(dim)), Binding.ATOM
+    terms = [
+        sum(map(_letter, names), word(str(count)) if count != 1 or not names else ())
+        for names, count in dim.terms.items()
+    ]
+    return _joined(terms, operator("+", "+")), Binding.SUM if len(terms) > 1 else Binding.PRODUCT
+
+
 def _tight(box: Box) -> Box:
     """Without the space that ends a letter, for a script to follow."""
     return (*box[:-1], box[-1]._replace(latex=box[-1].latex.rstrip()))
@@ -60,8 +74,18 @@ def _between(before: Piece, after: Piece) -> Piece:
     spaced = (
         any(re.match("[A-Za-z0-9]{2}|[ΣΠ]. |[∇∂_]", piece.text) for piece in (before, after))
         or after.text == "1"
+        or after.latex == r"\mathbb{E}"
     )
     return Piece(" ", " " * spaced, 0, cost=1, joins=True)
+
+
+def _folded(cell: Box, room: float) -> Box:
+    """A block on several lines, broken only between its terms."""
+    lines = b.broken(tuple(piece._replace(cost=None) if piece.cost else piece for piece in cell), room)
+    if len(lines) == 1:
+        return cell
+    stacked = r" \\ {}".join(map(b.latex, lines))
+    return word(rf"\begin{{matrix}} {stacked} \end{{matrix}}", b.text(cell), max(map(b.width, lines)))
 
 
 class Typesetter:
@@ -69,18 +93,24 @@ class Typesetter:
         self.notation = notation
         self._written = cache(self._write)
 
+    def sides(self, claim: Proposition) -> tuple[Box, Box]:
+        """What stands before the relation, and the rest."""
+        if isinstance(claim, Statement):
+            return self.box(claim.left), relation(claim.relation) + self.box(claim.right)
+        first, *others = map(self.box, claim.expressions)
+        if isinstance(claim, Independent):
+            return first, sum((operator(r"\perp", "⊥") + other for other in others), ())
+        law = word(r"\mathcal{N}", "N") + bracketed(_joined(others, word(", ")))
+        return first, operator(r"\sim", "~") + law
+
     def box(self, item: e.Expr | Proposition | Declaration) -> Box:
-        if isinstance(item, Gaussian):
-            moments = bracketed(self.box(item.mean) + word(", ") + self.box(item.covariance))
-            return self.box(item.value) + operator(r"\sim", "~") + word(r"\mathcal{N}", "N") + moments
-        if isinstance(item, Independent):
-            return _joined(list(map(self.box, item.expressions)), operator(r"\perp", "⊥"))
-        if isinstance(item, Statement):
-            return self.box(item.left) + relation(item.relation) + self.box(item.right)
+        if isinstance(item, Statement | Gaussian | Independent):
+            return sum(self.sides(item), ())
         if isinstance(item, e.Expr):
             return self._written(item)[0]
         rows, columns = item.symbol.shape
-        dims = [_letter(str(dim)) for dim in ((rows,) if columns == 1 else (rows, columns))]
+        axes = map(_size, (rows,) if columns == 1 else (rows, columns))
+        dims = [bracketed(box) if own == Binding.SUM and columns != 1 else box for box, own in axes]
         size = () if item.symbol.is_scalar else superscript(_joined(dims, word(r" \times ", "×")))
         return self.box(item.symbol) + operator(r"\in", "∈") + word(r"\mathbb{R}", "ℝ") + size
 
@@ -92,9 +122,14 @@ class Typesetter:
         box, binding = self._written(expr)
         return _tight(box) if binding >= at_least else bracketed(box)
 
-    def _call(self, name: str, arg: e.Expr) -> Box:
-        spelling = f"\\{name}" if name in _TEX_FUNCTIONS else rf"\operatorname{{{name}}}"
-        return word(spelling, name, 0.55 * len(name) + 0.35) + bracketed(self.box(arg))
+    def _call(self, name: str, *arguments: e.Expr) -> Box:
+        is_command = FUNCTIONS[name].has_tex_command if name in FUNCTIONS else name in _TEX_OPERATORS
+        spelling = f"\\{name}" if is_command else rf"\operatorname{{{name}}}"
+        inside = _joined(list(map(self.box, arguments)), word(", "))
+        return word(spelling, name, 0.55 * len(name) + 0.35) + bracketed(inside)
+
+    def _mean(self, arg: e.Expr) -> Written:
+        return word(r"\mathbb{E}", "E") + bracketed(self.box(arg), "[", "]"), Binding.ATOM
 
     def _bold(self, expr: e.Expr) -> bool:
         return self.notation.bold and not expr.is_scalar
@@ -110,7 +145,7 @@ class Typesetter:
             case e.Pi():
                 return _letter("pi"), Binding.ATOM
             case e.Size(dim):
-                return _letter(str(dim)), Binding.ATOM
+                return _size(dim)
             case e.Symbol(name):
                 return _letter(name, self._bold(expr)), Binding.ATOM
             case e.Identity() | e.Ones() if expr.is_scalar:
@@ -120,7 +155,7 @@ class Typesetter:
             case e.Zero():
                 return word(r"\mathbf{0}" if self._bold(expr) else "0", "0"), Binding.ATOM
             case e.Ones((rows, 1)):
-                return word(r"\mathbf{1}", "1", 0.6) + subscript(_letter(str(rows))), Binding.ATOM
+                return word(r"\mathbf{1}", "1", 0.6) + subscript(_size(rows)[0]), Binding.ATOM
             case e.Ones((rows, columns)):
                 row = e.Ones((columns, 1)).T
                 return self._written(row if rows == 1 else e.Ones((rows, 1)) * row)
@@ -142,6 +177,18 @@ class Typesetter:
                 return _joined(parts, operator(r"\oslash", "⊘", 1)), Binding.ENTRYWISE
             case e.Pow(base, exponent) | e.ElementPow(base, exponent):
                 return self._power(base, exponent, isinstance(expr, e.ElementPow) and not base.is_scalar)
+            case e.Kron(left, right):
+                parts = [self._held(part, Binding.MARKED) for part in (left, right)]
+                return _joined(parts, operator(r"\otimes", "⊗", 1)), Binding.ENTRYWISE
+            case e.Pinv(arg):
+                return self._held(arg, Binding.ATOM) + word("^{+}", "⁺", 0.7), Binding.MARKED
+            case e.Sqrtm(arg) | e.Inverse(e.Sqrtm(arg)):
+                return self._power(arg, e.number(1 if isinstance(expr, e.Sqrtm) else -1) / 2)
+            case e.Expectation(arg):
+                return self._mean(arg)
+            case e.Covariance(left, right):
+                name = "Var" if left == right and left.is_scalar else "Cov"
+                return self._call(name, *dict.fromkeys((left, right))), Binding.MARKED
             case e.Inverse(arg):
                 return self._power(arg, e.number(-1))
             case e.Transpose(e.Entry(e.Symbol("X"), e.Index(name), None)):
@@ -150,7 +197,7 @@ class Typesetter:
                 return self._transposed(self._held(arg, Binding.ATOM))
             case e.Apply("sqrt", arg):
                 inside = self.box(arg)
-                if b.width(inside) > _WIDEST_UNBREAKABLE:
+                if b.width(inside) > _WIDEST_UNBREAKABLE or 1 != arg.shape[0] == arg.shape[1]:  # not sqrtm
                     return self._power(arg, e.number(1) / 2, not arg.is_scalar)
                 shown = "√" + b.text(self._held(arg, Binding.ATOM))
                 return word(
@@ -164,9 +211,8 @@ class Typesetter:
                 return word(r"\log ", "log ", 1.6) + self.box(value), Binding.OPEN
             case e.Apply(function, arg):
                 return self._call(function, arg), Binding.MARKED
-            case e.Trace(arg) | e.Det(arg) | e.Total(arg) | e.Diag(arg):
-                name = {e.Trace: "tr", e.Det: "det", e.Total: "sum", e.Diag: "diag"}[type(expr)]
-                return self._call(name, arg), Binding.MARKED
+            case e.Trace(arg) | e.Det(arg) | e.Total(arg) | e.Diag(arg) | e.Vec(arg):
+                return self._call(_OPERATORS[type(expr)], arg), Binding.MARKED
             case e.Norm(order, arg):
                 kind = word(str(order) if order == 1 or 1 in arg.shape else "F")
                 lowered = word(
@@ -187,17 +233,20 @@ class Typesetter:
             case e.Stack(index, body):
                 limits = word(self._limits(index), b.text(subscript(_letter(index.name))), 1.8)
                 return bracketed(self.box(body), "[", "]") + limits, Binding.MARKED
-            case e.Matrix(width, entries):
+            case e.Matrix(width, entries) | e.Block(width, entries):
                 return self._matrix(
                     [entries[at : at + width] for at in range(0, len(entries), width)]
                 ), Binding.ATOM
             case e.Derivative():
                 return self._derivative(expr)
+            case e.At(body, symbol, value):
+                where = subscript(self.box(Statement(symbol, "=", value)))
+                return bracketed(self.box(body), "[", "]") + where, Binding.MARKED
         raise TypeError(f"cannot write {type(expr).__name__}")
 
     @staticmethod
     def _limits(index: e.Index) -> str:
-        return f"_{{{latex_name(index.name)}=1}}^{{{latex_name(str(index.dim))}}}"
+        return f"_{{{latex_name(index.name)}=1}}^{{{b.latex(_size(index.dim)[0])}}}"
 
     def _number(self, number: e.Number) -> Written:
         """As a decimal if it was typed as one, and has an exact one."""
@@ -213,12 +262,10 @@ class Typesetter:
         match expr.name:
             case "":
                 return self._written(expr.arguments[0])
-            case "softmax":
-                return self._call("softmax", expr.arguments[0]), Binding.MARKED
-            case "max":
-                return word(r"\max", "max", 2) + bracketed(_joined(arguments, word(", "))), Binding.MARKED
+            case name if arguments and name in DEFINED:
+                return self._call(name, *expr.arguments), Binding.MARKED
             case "expectation":
-                return word(r"\mathbb{E}", "E") + bracketed(arguments[0], "[", "]"), Binding.ATOM
+                return self._mean(expr.arguments[0])
         box = _letter(expr.name, self._bold(expr))
         box = _tight(box) + subscript(_letter(expr.index.name)) if expr.index else box
         if len(arguments) == 3 and isinstance(expr.arguments[0], e.Entry):  # a conditional density
@@ -316,8 +363,13 @@ class Typesetter:
 
     def _matrix(self, rows: list[tuple[e.Expr, ...]]) -> Box:
         cells = [[self.box(entry) for entry in row] for row in rows]
-        spelling = r" \\ ".join(" & ".join(map(b.latex, row)) for row in cells)
         shown = "; ".join(", ".join(map(b.text, row)) for row in cells)
+        widths = [max(map(b.width, column)) for column in zip(*cells, strict=True)]
+        between = r" \\ "
+        if (share := _WIDEST_MATRIX / sum(widths)) < 1:
+            cells = [[_folded(x, share * room) for x, room in zip(row, widths, strict=True)] for row in cells]
+            between = r" \\[1ex] "
+        spelling = between.join(" & ".join(map(b.latex, row)) for row in cells)
         width = sum(max(map(b.width, column)) + 1 for column in zip(*cells, strict=True)) + 1
         return word(rf"\begin{{bmatrix}} {spelling} \end{{bmatrix}}", f"[{shown}]", width, 3)
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from derivations.kernel.verdicts import Verdict
 from derivations.language import translate
 from derivations.steps import Prose, Section, Step
-from derivations.terms.propositions import Statement
 from derivations.writing.text import boxes
 from derivations.writing.text.boxes import Box
-from derivations.writing.text.formulas import Typesetter, relation
+from derivations.writing.text.formulas import Typesetter
 
 INDENT = boxes.word(r"\qquad ", "    ", 2.3)
 
@@ -40,13 +39,13 @@ def arrange(
     section: Section, typesetter: Typesetter, room: float, measure: Callable[[Box], float] = boxes.width
 ) -> Iterator[Paragraph | list[Row]]:
     def kind(item: Prose | Step) -> type:
-        return type(item.claim) if isinstance(item, Step) else str
+        return str if isinstance(item, Prose) else Prose if isinstance(item.claim, Prose) else Row
 
     space = translate(" ", typesetter.notation.language)
     for claims, group in groupby(section.items, kind):
         items = list(group)
         steps = [item for item in items if isinstance(item, Step)]
-        if claims is Statement:
+        if claims is Row:
             yield _rows(steps, typesetter, room, measure)
         elif steps:
             yield from (Paragraph(step.claim, step) for step in steps if isinstance(step.claim, Prose))
@@ -60,9 +59,9 @@ def _rows(
 ) -> list[Row]:
     sides = []
     for step in steps:
-        assert isinstance(step.claim, Statement)
-        left = () if step.continues else typesetter.box(step.claim.left)
-        sides.append((left, relation(step.claim.relation) + typesetter.box(step.claim.right)))
+        assert not isinstance(step.claim, Prose)
+        left, right = typesetter.sides(step.claim)
+        sides.append((() if step.continues else left, right))
     margin = max(measure(left) for left, _ in sides)
     fits = margin + max(measure(right) for _, right in sides) <= room
     if not fits and margin > room / 3:  # too wide to align on the relation: all rows start at the left
