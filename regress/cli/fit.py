@@ -52,6 +52,9 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option("--features", metavar="A,B", multiple=True, help="The columns to use.  [default: all others]")
 @click.option("--exclude", metavar="A,B", multiple=True, help="Columns to leave out.")
 @click.option("--categorical", metavar="A,B", multiple=True, help="Columns to take as categories.")
+@click.option(
+    "--numeric", metavar="A,B", multiple=True, help="Columns to take as numbers, though stored as text."
+)
 @click.option("--weights", metavar="COLUMN", help="The column of row weights.")
 @click.option(
     "--method",
@@ -103,6 +106,10 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option(
     "--encoding", metavar="NAME", help="Such as cp1250, cp1251 or shift_jis, which are not detected."
 )
+@click.option(
+    "--missing", metavar="CELL", multiple=True, help="Such as *** or -999: it marks a missing value."
+)
+@click.option("--keep-totals", is_flag=True, help="Fit rows that look like totals too.")
 @click.option("--header/--no-header", default=None, help="Whether the first row holds the names.")
 @click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Pass over the first N lines.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first with a table]")

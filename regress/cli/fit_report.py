@@ -41,6 +41,7 @@ def describe(
             "streamed": table.streamed,
             "skipped": table.skipped,
             **table.facts,
+            "decimal": "comma" if table.has_decimal_commas else "point",
         },
     }
     lines = [*_account(table, dataset, model.rows, scheduler), ""]
@@ -121,7 +122,7 @@ def _contents(table: Table, rows: int) -> str:
         details = [f"{facts['separator']}-separated", facts["encoding"]]
     else:
         details = [f"sheet {facts['sheet']!r}" if "sheet" in facts else facts["format"]]
-    details += ["decimal commas"] * (facts.get("decimal") == "comma") + ["no header"] * (not table.has_header)
+    details += ["decimal commas"] * table.has_decimal_commas + ["no header"] * (not table.has_header)
     return (
         f"{table.columns.path}: {_count(rows, 'row')}, {_count(table.width, 'column')} ({', '.join(details)})"
     )

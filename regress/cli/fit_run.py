@@ -82,13 +82,22 @@ def _work(
 
     status.begin(f"reading {options['file']}")
     table = stack.enter_context(open_table(options["file"], reading))
-    lists = {name: _column_list(options[name], table) for name in ("features", "exclude", "categorical")}
-    roles = Roles(options["target"], weights=options["weights"], intercept=options["intercept"], **lists)
+    lists = {
+        name: _column_list(options[name], table) for name in ("features", "exclude", "categorical", "numeric")
+    }
+    roles = Roles(
+        options["target"],
+        weights=options["weights"],
+        intercept=options["intercept"],
+        keep_totals=options["keep_totals"],
+        **lists,
+    )
     runner = sources.run_on_dask if scheduler else partial(sources.run_here, tick=status.tick)
     with _solver_loading(table, status):
         dataset = prepare(table, roles, runner)
+    table = dataset.table
     if options["predict"]:  # opened before the fit, so that a missing column costs no time
-        likely = "," if table.facts.get("decimal") == "comma" else None
+        likely = "," if table.has_decimal_commas else None
         shared = replace(reading, skip=0, sheet=None, stream=None, likely_decimal=likely)
         new = stack.enter_context(open_table(options["predict"], shared))
         features = match_features(dataset, table, new)

@@ -7,8 +7,9 @@ import io
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,70 +18,114 @@ import polars as pl
 from derivations import decoding
 from regress.errors import InputError
 from regress.tables import table
-from regress.tables.layout import SAMPLE_ROWS, Row, find_layout
-from regress.tables.numbers import MISSING, Notation, infer_notations, is_number
-from regress.tables.table import Cells, Columns, Reading, Table
+from regress.tables.layout import Layout, find_layout, passed_over
+from regress.tables.numbers import MISSING, Evidence, Notation, is_number
+from regress.tables.rows import SAMPLE_ROWS, Row, by_column, is_remark, typical_rows
+from regress.tables.table import Cells, Columns, Reading, Table, require_narrow
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
+_LONGEST_LINE = 1 << 23
+_SAMPLE_SIZE = 1 << 21  # characters, once there are a few rows
+_FOOT_BYTES = 1 << 16
+_WHOLE, _FLOAT = (
+    re.compile(r"-?[0-9]{1,18}"),
+    re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"),
+)
 
 
 def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable[[], Path]) -> Table:
     """Open the text in `source`, which the user knows as `path`."""
     source, encoding = _as_utf8(path, source, reading.encoding, scratch)
-    with source.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
-        lines = list(islice(file, reading.skip + SAMPLE_ROWS))
-        more = bool(file.read(1))
-    if any("\0" in line for line in lines):
-        raise InputError(f"{path} holds NUL bytes: it is not a text table, or its --encoding is another")
-    hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # Excel's own convention
-    if hint:
-        reading = replace(reading, separator=reading.separator or hint[1], skip=max(reading.skip, 1))
-    separator = reading.separator or _find_separator(lines[reading.skip :])
-    rows = list(_rows(lines[reading.skip :], separator, reading.skip + 1, path, strict=False))
+    lines, more = _first_lines(path, source, reading.skip)
+    first = reading.skip + 1
+    if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None:  # Excel's own convention
+        reading, lines, first = replace(reading, separator=reading.separator or hint[1]), lines[1:], first + 1
+    for mark in reading.separator or "\t;|,":
+        require_narrow(path, max((line.count(mark) for line in lines), default=0) + 1)
+    separator = reading.separator or _find_separator(lines)
+    rows = list(_rows(lines, separator, first, path, strict=False))
     if separator == " ":
-        rows = [_spaced_names(row, lines[row.line - 1], len(rows[-1].cells)) for row in rows]
+        width = Counter(len(row.cells) for row in typical_rows(rows)).most_common(1)[0][0] if rows else 0
+        rows = [_spaced_names(row, lines[row.line - first], width) for row in rows]
     layout = find_layout(rows[:-1] if more else rows, path, "line", reading)
     sample = layout.sample()
-    places = [f"{path}, column {name!r}" for name in layout.names]
     likely = reading.likely_decimal or ("," if separator == ";" else ".")
-    notations = infer_notations(sample, places, reading.decimal, likely)
+    evidence = Evidence(sample, reading.decimal, likely, missing=reading.missing)
+    notations = evidence.notations()
 
-    size = source.stat().st_size
-    streamed = reading.streams(size)
     first_line = layout.body[0].line
     with source.open("rb") as binary:
         start = sum(map(len, islice(binary, first_line - 1)))
         start = start or 3 * (binary.read(3) == codecs.BOM_UTF8)
-    plain = [
-        notation.decimal == "." and _are_floats(cells)
-        for notation, cells in zip(notations, sample, strict=True)
-    ]
-    floats = frozenset(j for j, is_plain in enumerate(plain) if is_plain)
-    gaps = sorted({cell for j in floats for cell in sample[j] if cell and cell.lower() in MISSING})
+    stop, notes = _footnotes(source, start, separator, layout)
+    kinds = {j: kind for j, cells in enumerate(sample) if (kind := _kind(cells, notations[j])) is not None}
+    gaps = {cell for j in kinds for cell in sample[j] if cell and cell.lower() in MISSING}
     named = max((j + 1 for j in range(len(sample)) if j not in layout.unnamed or any(sample[j])), default=0)
     whole = TextPiece(
-        path, source, start, None, first_line, separator, len(sample), named, floats, tuple(gaps)
+        path, source, start, stop, first_line, separator, len(sample), named, kinds, (*gaps, *reading.missing)
     )
-    facts = {"format": "text", "separator": SEPARATORS.get(separator, separator), "encoding": encoding}
+    streamed = reading.streams(source.stat().st_size)
     return Table(
         Columns(path, layout.names, notations),
+        evidence,
         tuple(_cut(whole)) if streamed else (whole,),
         streamed,
         named,
         layout.has_header,
         layout.unnamed,
         layout.row_labels,
-        facts | decimal_fact(notations, sample),
-        layout.skipped,
+        {"format": "text", "separator": SEPARATORS.get(separator, separator), "encoding": encoding},
+        layout.skipped + passed_over(notes, "line", "below"),
+        quoted=_quoted_codes(lines[first_line - first :], separator, layout),
     )
 
 
-def decimal_fact(notations: Sequence[Notation], sample: Sequence[Sequence[str]]) -> dict[str, str]:
-    commas = any(
-        notation.decimal == "," and any(is_number(cell) and not cell.isdecimal() for cell in cells)
-        for notation, cells in zip(notations, sample, strict=True)
-    )
-    return {"decimal": "comma" if commas else "point"}
+def _first_lines(path: Path, source: Path, skip: int) -> tuple[list[str], bool]:
+    """Enough lines to hold a sample of the rows, and whether more follow."""
+    lines, size, rows = [], 0, 0
+    with source.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        for i, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), "")):
+            if "\0" in line:
+                raise InputError(
+                    f"{path} holds NUL bytes: it is not a text table, or its --encoding is another"
+                )
+            if len(line) == _LONGEST_LINE:
+                raise InputError(
+                    f"{path}, line {i + 1} is over {_LONGEST_LINE >> 20} MB long: is it a table?"
+                )
+            if i >= skip:
+                lines.append(line)
+                size, rows = size + len(line), rows + (not is_remark(line) and not line.isspace())
+            if rows == SAMPLE_ROWS or (size > _SAMPLE_SIZE and len(lines) > 10):
+                break
+        return lines, bool(file.read(1))
+
+
+def _footnotes(source: Path, start: int, separator: str, layout: Layout) -> tuple[int | None, list[Row]]:
+    """Where the notes below the data start, if there are any, and those notes."""
+    end = source.stat().st_size
+    with source.open("rb") as file:
+        file.seek(max(start, end - _FOOT_BYTES))
+        lines = file.readlines()[1:]
+    stop, notes = None, list[Row]()
+    for line in reversed(lines):
+        end -= len(line)
+        row = next(_rows([line.decode(errors="replace")], separator, 0, source, strict=False), None)
+        if row and row.filled:
+            if line.count(b'"') % 2 or not layout.is_footnote(row):  # odd: the end of a cell of several lines
+                break
+            stop, notes = end, [row, *notes]
+    return stop, notes
+
+
+def _quoted_codes(lines: Sequence[str], separator: str, layout: Layout) -> frozenset[int]:
+    """Columns of whole numbers in quotes, beside numbers without: R writes a factor so."""
+    unquoted = (re.sub(r'"[^"]*"', "", line) for line in lines)
+    if not any('"' in line for line in lines) or not any(re.search(r"\d", line) for line in unquoted):
+        return frozenset()
+    marked = (re.sub(r'"(-?[\d.]+)"', r'"=\1"', line) for line in lines)
+    columns = by_column(list(_rows(marked, separator, 1, Path(), strict=False)), len(layout.names))
+    return frozenset(j for j in layout.shape.numeric if not any(map(is_number, columns[j])))
 
 
 @dataclass(frozen=True)
@@ -93,17 +138,18 @@ class TextPiece:
     separator: str
     width: int
     least_width: int  # a row may leave out empty, unnamed columns at its end
-    floats: frozenset[int]  # columns that held only plain numbers in the sample
+    kinds: Mapping[int, pl.DataType]  # of columns that held only plain numbers in the sample
     gaps: tuple[str, ...]  # how those columns spelled a missing value
 
     def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
-        floats = self.floats.difference(as_text)
+        floats = self.kinds.keys() - as_text
         frame = self._parse(floats)
         if frame is None and floats:
             frame = self._parse(frozenset())
         if frame is None:
             frame = self._parse_row_by_row()
-        return Cells({j: frame[str(j)] for j in columns}, frame["line"])
+        cells = frame.cast({pl.Int64: pl.Float64}).get_columns()
+        return Cells({j: cells[j] for j in columns}, frame["line"])
 
     def _bytes(self) -> bytes:
         with self.source.open("rb") as file:
@@ -112,7 +158,7 @@ class TextPiece:
 
     def _parse(self, floats: Collection[int]) -> pl.DataFrame | None:
         """One pass of polars, or None if the text is not regular enough to trust that."""
-        schema = {str(j): pl.Float64() if j in floats else pl.String() for j in range(self.width)}
+        schema = {str(j): self.kinds[j] if j in floats else pl.String() for j in range(self.width)}
         whole = self.stop is None  # then polars maps the file, and nothing is copied
         try:
             frame = pl.scan_csv(
@@ -243,6 +289,8 @@ def _find_separator(lines: Sequence[str]) -> str:
         and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
     ):
         return ";"  # one name over one column, whose commas are decimal marks
+    with_digits = [line for line in lines if re.search(r"\d", line) and not is_remark(line)]
+    lines = with_digits if len(with_digits) > 2 else lines
     scores = {}
     for separator in SEPARATORS:
         rows = [row for row in _rows(lines, separator, 1, Path(), strict=False) if row.filled]
@@ -260,9 +308,13 @@ def _find_separator(lines: Sequence[str]) -> str:
     return max(scores, key=scores.__getitem__, default=",")
 
 
-def _are_floats(cells: Sequence[str]) -> bool:
+def _kind(cells: Sequence[str], notation: Notation) -> pl.DataType | None:
+    """The type in which polars can be left to read the column."""
     numbers = [cell for cell in cells if cell.lower() not in MISSING]
-    return bool(numbers) and not pl.Series(numbers).cast(pl.Float64, strict=False).has_nulls()
+    if notation.proven and notation.decimal == ".":
+        return pl.Float64() if numbers and all(map(_FLOAT.fullmatch, numbers)) else None
+    # A later 1.000 must not pass for a float.
+    return pl.Int64() if numbers and all(map(_WHOLE.fullmatch, numbers)) else None
 
 
 def _cut(whole: TextPiece) -> Iterator[TextPiece]:
@@ -270,13 +322,13 @@ def _cut(whole: TextPiece) -> Iterator[TextPiece]:
     start, line = whole.start, whole.first_line
     with whole.source.open("rb") as file:
         file.seek(start)
-        while block := file.read(table.PIECE_BYTES) + file.readline():
+        while start != whole.stop and (block := file.read(table.PIECE_BYTES) + file.readline()):
             open_quote = b'"' in block and block.count(b'"') % 2 == 1
             rest: list[bytes] = []
             # A quote that stays open for a thousand lines is a stray one, as in 5" nails.
             while open_quote and len(rest) < 1000:
                 rest.append(file.readline())
                 open_quote = rest[-1].count(b'"') % 2 == 0
-            block += b"".join(rest)
+            block = (block + b"".join(rest))[: whole.stop and whole.stop - start]
             yield replace(whole, start=start, stop=start + len(block), first_line=line)
             start, line = start + len(block), line + block.count(b"\n")

@@ -1,15 +1,13 @@
 """The features that a table's columns became, and the matrix that they make of its rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from regress.rows import Array, Block
 from regress.tables import table
-from regress.tables.survey import Parsed
-
-Load = Callable[[], Parsed]
+from regress.tables.survey import Load, Parsed
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,7 @@ class Design:
 class Dataset:
     """A table that is ready to fit, and an account of all that was done to it."""
 
+    table: table.Table
     design: Design
     loads: tuple[Load, ...]
     piece_rows: tuple[int, ...]  # rows used, piece by piece

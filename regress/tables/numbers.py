@@ -5,21 +5,23 @@ The patterns keep to the syntax that Python's `re` and polars share.
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
-
-from regress.errors import InputError
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "\\n")
 # These stand for a missing number, but among words they may well be a category.
 NO_NUMBER = ("none", "missing", "-", "--", "–", "—", ".")
 
+UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%°$€£¥]|°?[CFK]|(?:[kcmµn]?[mgsl]|min|h|ft|in|lb|mph|k?[WVAJN]h?|k?Pa|Hz|EUR|USD|units?)"
+    r"[²³23]?(?:/\w+)?|"
+)
+
 _CURRENCIES = "$€£¥₹"
 _OTHER_MARK = {".": ",", ",": "."}
-_TWO_WAYS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 is a fraction or more than a thousand
+_TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 is a fraction or more than a thousand
 _SPACE_OR_APOSTROPHE = "[ '’]"
 
 
@@ -33,6 +35,7 @@ def _grouped(mark: str) -> str:
     return rf"[-+]?[1-9](?:{western}|{spaced})(?:[{mark}][0-9]*)?"
 
 
+_ANY_NUMBER = re.compile("|".join(form(mark) for form in (_plain, _grouped) for mark in ".,"))
 _NUMBER = {mark: re.compile(f"{_plain(mark)}|{_grouped(mark)}") for mark in ".,"}
 
 
@@ -43,6 +46,12 @@ class Notation:
     decimal: str = "."
     grouped: bool = False  # whether the other mark in 1,234 is known to set off thousands
     currency: str = ""
+    proven: bool = True  # false while no number has shown which mark is decimal
+    doubt: str | None = None  # a cell whose value hangs on that
+    missing: tuple[str, ...] = ()  # the user's own signs for a missing value
+
+    def reads_as(self, other: "Notation") -> bool:
+        return (self.decimal, self.grouped, self.currency) == (other.decimal, other.grouped, other.currency)
 
 
 def tidy(cell: str) -> str:
@@ -54,8 +63,12 @@ def tidy(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in some notation."""
-    cell = tidy(cell)
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+    return bool(_ANY_NUMBER.fullmatch(cell) or _ANY_NUMBER.fullmatch(tidy(cell)))
+
+
+def rough_value(cell: str) -> float:
+    """A number's value if its last mark is decimal: near enough to compare it with its neighbours."""
+    return float(re.sub(f"{_SPACE_OR_APOSTROPHE}|[.,](?=.*[.,])", "", tidy(cell)).replace(",", "."))
 
 
 def is_word(cell: str) -> bool:
@@ -83,43 +96,70 @@ def to_numbers(text: pl.Series, notation: Notation) -> pl.Series:
     mark, other = notation.decimal, _OTHER_MARK[notation.decimal]
     valid = cells.str.contains(f"^(?:{_NUMBER[mark].pattern})$")
     if not notation.grouped:
-        valid &= cells.str.contains(mark, literal=True) | ~cells.str.contains(f"^{_TWO_WAYS}$")
+        valid &= cells.str.contains(mark, literal=True) | ~cells.str.contains(f"^{_TWO_WAYS.pattern}$")
     digits = cells.str.replace_all(f"[{other}]|{_SPACE_OR_APOSTROPHE}", "").str.replace(",", ".")
     return numbers.scatter(rows.filter(valid), digits.filter(valid).cast(pl.Float64))
 
 
-def infer_notations(
-    sample: Sequence[Sequence[str]], places: Sequence[str], decimal: str | None, likely: str
-) -> tuple[Notation, ...]:
-    """Each column's notation, from a sample of its cells. `places` names the columns in messages.
+@dataclass(frozen=True)
+class Evidence:
+    """Some cells of each column, from which its notation follows."""
 
-    A column's own cells decide its decimal mark, then the other columns'. If none does, the mark is the
-    `likely` one, provided that no number then changes by a factor of a thousand.
-    """
-    columns = [_telling(cells) for cells in sample]
-    votes = [Counter(filter(None, map(_decimal_mark, cells))) for cells in columns]
-    marks = [vote.most_common(1)[0][0] if vote else None for vote in votes]
-    agreed = {mark for mark in marks if mark}
-    notations = []
-    for raw, cells, own, place in zip(sample, columns, marks, places, strict=True):
-        two_ways = [cell for cell in cells if re.fullmatch(_TWO_WAYS, cell)]
-        mark = decimal or own or (min(agreed) if len(agreed) == 1 else None)
-        if mark is None:
-            mark = likely
-            for cell in two_ways:
-                if mark not in cell:
-                    raise InputError(
-                        f"{place}: {cell!r} may have a decimal mark or a thousands mark, and no other"
-                        " number shows which; say which is decimal with --decimal . or --decimal ,"
-                    )
-        # Among fractions such as 3.2, a lone 3,500 is more likely a slip than a grouped number.
+    sample: Sequence[Sequence[str]]
+    given: str | None  # the decimal mark, if the user said
+    likely: str = "."
+    is_sure: bool = False  # of the likely mark, for columns that show no other
+    missing: tuple[str, ...] = ()
+
+    def plus(self, later: Mapping[int, Sequence[str]]) -> "Evidence":
+        return replace(self, sample=[[*cells, *later.get(j, ())] for j, cells in enumerate(self.sample)])
+
+    def notations(self) -> tuple[Notation, ...]:
+        """A column's own cells decide its decimal mark, then the other columns', then the likely one."""
+        sample = [[cell for cell in cells if cell.strip() not in self.missing] for cells in self.sample]
+        columns = [_telling(cells) for cells in sample]
+        votes = [list(filter(None, map(_decimal_mark, cells))) for cells in columns]
+        marks = [max(dict.fromkeys(vote), key=vote.count, default=None) for vote in votes]
+        agreed = set(filter(None, marks)) or ({self.likely} if self.is_sure else set())
+        shared = min(agreed) if len(agreed) == 1 else None
+        return tuple(
+            self._notation(raw, cells, self.given or own or shared)
+            for raw, cells, own in zip(sample, columns, marks, strict=True)
+        )
+
+    def _notation(self, raw: Sequence[str], cells: Sequence[str], proven: str | None) -> Notation:
+        mark, doubt = proven or self.likely, None
         thousands = [cell for cell in cells if _OTHER_MARK[mark] in cell and is_number(cell)]
-        fractions = any(mark in cell for cell in cells)
-        grouped = bool(thousands) and (not fractions or not set(thousands) <= set(two_ways))
-        signs = Counter(re.findall(f"[{_CURRENCIES}]", "".join(raw)))
-        currency = signs.most_common(1)[0][0] if signs else ""
-        notations.append(Notation(mark, grouped or decimal is not None, currency))
-    return tuple(notations)
+        grouped = bool(thousands)
+        if two_ways := set(filter(_TWO_WAYS.fullmatch, cells)):
+            others = [
+                abs(rough_value(cell)) for cell in raw if is_number(cell) and tidy(cell) not in two_ways
+            ]
+            # 1,050 beside 950 would be out of scale as a fraction, and whoever writes 950 drops the last 0.
+            scale = max(others, default=0) / min(abs(rough_value(cell)) for cell in two_ways)
+            is_padded = scale > 0 and any(cell.endswith("0") for cell in two_ways)
+            if not proven:
+                as_fractions = not thousands and scale < 10 and not is_padded
+                as_thousands = two_ways <= set(thousands) and (scale >= 100 or is_padded)
+                doubt = None if as_fractions or as_thousands else next(c for c in cells if c in two_ways)
+            elif two_ways >= set(thousands) and any(mark in cell for cell in cells):
+                grouped &= scale >= 100  # among fractions such as 3.2, a lone 3,500 is more likely a slip
+        signs = re.findall(f"[{_CURRENCIES}]", "".join(raw))
+        currency = max(dict.fromkeys(signs), key=signs.count, default="")
+        return Notation(mark, grouped or bool(self.given), currency, bool(proven), doubt, self.missing)
+
+    def has_decimal_commas(self, notations: Sequence[Notation]) -> bool:
+        return any(
+            notation.decimal == "," and any(is_number(cell) and not cell.isdecimal() for cell in cells)
+            for notation, cells in zip(notations, self.sample, strict=True)
+        )
+
+
+def telling_cells(text: pl.Series) -> list[str]:
+    """A few numbers of each sort that bears on the decimal mark: whole, readable in two ways, and others."""
+    text = text.drop_nulls().filter(text.drop_nulls().str.contains(r"\d"))
+    marked, two_ways = text.str.contains("[.,]"), text.str.contains(f"^{_TWO_WAYS.pattern}$")
+    return [cell for sort in (~marked, two_ways, marked & ~two_ways) for cell in text.filter(sort).tail(50)]
 
 
 def _telling(cells: Sequence[str]) -> list[str]:

@@ -12,7 +12,8 @@ from regress.inputs import listed
 from regress.rows import Array
 from regress.tables.design import Dataset, Feature, complete_rows, matrices, rows_at_a_time
 from regress.tables.roles import check_cells
-from regress.tables.survey import Column, Parsed, parse, tally
+from regress.tables.sources import run_here
+from regress.tables.survey import Column, Parsed, parse, require_plain_notation, survey, tally
 from regress.tables.table import Table
 
 
@@ -60,7 +61,9 @@ def predict_table(
     table: Table, features: tuple[Feature, ...], predict: Callable[[Array], Array], name: str
 ) -> Iterator[Predicted]:
     """A prediction for each row, in the file's order, beside the row as it was written."""
-    columns = table.columns
+    numeric = [feature.column for feature in features if feature.levels is None]
+    columns = survey(table, numeric, (), run_here).table.columns if numeric else table.columns
+    require_plain_notation(columns, numeric)
     every = range(table.width)
     while name in columns.names:
         name += "_"
@@ -78,7 +81,7 @@ def predict_table(
 
 def _as_written(column: Column) -> pl.Series:
     """The cells, with their numbers in the output's own notation."""
-    if column.notation.decimal == "." or len(column.word_rows()):
+    if column.notation.decimal == "." or column.notation.doubt or len(column.word_rows()):
         return column.cells
     with_mark = column.cells.str.contains("[.,]").fill_null(False)
     return column.numbers.cast(pl.String).zip_with(with_mark, column.cells)

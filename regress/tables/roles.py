@@ -3,20 +3,27 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 from regress.errors import InputError
 from regress.inputs import listed
-from regress.tables.design import Dataset, Design, Feature, Load, complete_rows
-from regress.tables.numbers import is_number
-from regress.tables.survey import MOST_LEVELS, Parsed, Place, Tally, parse, tally
+from regress.tables.design import Dataset, Design, Feature, complete_rows
+from regress.tables.numbers import UNIT, is_number
+from regress.tables.survey import (
+    MOST_LEVELS,
+    Load,
+    Parsed,
+    Place,
+    Runner,
+    Survey,
+    Tally,
+    require_plain_notation,
+    survey,
+)
 from regress.tables.table import Columns, Table, folded
-
-# Runs jobs, here or on a cluster, and gives their results in order.
-Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -27,24 +34,23 @@ class Roles:
     features: Sequence[str] = ()
     exclude: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
     weights: str | None = None
     intercept: bool = True
+    keep_totals: bool = False
 
 
 def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     """Check every cell that the fit would use, and decide what each column becomes."""
-    columns, choice = table.columns, _Choice.of(table, roles)
+    choice = _Choice.of(table, roles)
     # The first column is where a row of totals has its label.
-    wanted = sorted({0, *choice.used})
-    loads: list[Load] = [partial(parse, piece, columns, wanted, choice.as_text) for piece in table.pieces]
-    if not table.streamed:
-        loads = [cache(load) for load in loads]
-    tallies, piece_rows = dict.fromkeys(wanted, Tally()), []
-    for part in run([partial(_apply, tally, load) for load in loads]):
-        tallies = {j: tallies[j] + part[j] for j in wanted}
-        piece_rows.append(part[0].rows)
-    for j in set(wanted) - choice.as_text:
-        _check_ends(table, j, tallies[j], used=j in choice.used)
+    found = survey(table, sorted({0, *choice.used}), choice.as_text, run)
+    table, columns, tallies = found.table, found.table.columns, found.tallies
+    require_plain_notation(columns, sorted(choice.used - choice.as_text))
+    if not roles.keep_totals:
+        _refuse_totals(found, choice)
+    for j in choice.used - choice.as_text:
+        _check_first_row(table, j, tallies[j])
 
     target, weights = _target(table, choice, tallies), None
     if choice.weights is not None:
@@ -52,8 +58,8 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
         weights = Feature(choice.weights, columns.names[choice.weights])
     others = {j: tallies[j] for j in choice.features if j != target.column}
     features, left_out, ones = _features(table, choice, others, roles.intercept)
-    design, rows = Design(features, target, weights), sum(piece_rows)
-    dataset = Dataset(design, tuple(loads), tuple(piece_rows), rows, {}, (), left_out, ones)
+    design, rows = Design(features, target, weights), sum(found.piece_rows)
+    dataset = Dataset(table, design, found.loads, found.piece_rows, rows, {}, (), left_out, ones)
     if weights or any(f.levels is not None or tallies[f.column].numbers < rows for f in design.used):
         dataset = _settle_rows(dataset, columns, roles.intercept, run)
     _check_names(dataset, columns)
@@ -67,6 +73,7 @@ class _Choice:
     features: list[int]  # candidates, among which the target may be
     named: frozenset[int]  # features that the user asked for
     as_text: frozenset[int]
+    numeric: frozenset[int]  # numbers, whatever the file's quotes or types say
     targets: list[int]  # candidates, of which the last that is not in the margin wins
     target_given: bool
     weights: int | None
@@ -85,7 +92,10 @@ class _Choice:
             targets = [find(roles.target)]
         features = [j for j in named if j not in excluded] if named else others
         as_text = frozenset(map(find, roles.categorical))
-        return cls(features, frozenset(named), as_text, targets, roles.target is not None, weights)
+        numeric = frozenset(map(find, roles.numeric))
+        if both := as_text & numeric:
+            raise InputError(f"{table.columns.names[min(both)]!r} cannot be both --categorical and --numeric")
+        return cls(features, frozenset(named), as_text, numeric, targets, roles.target is not None, weights)
 
     @cached_property
     def used(self) -> set[int]:
@@ -125,15 +135,31 @@ def _features(
                 left_out[name] = "it has no name, and is mostly empty"
         elif j not in choice.named and j in table.row_labels:
             left_out[name] = "row labels"
+        elif j in table.levels and j not in choice.numeric and (seen.numbers or seen.quantities):
+            features.append(Feature(j, name, ()))
         elif seen.all_ones and intercept and ones is None:
             ones = name
         elif reason := _unusable(table.columns, j, seen):
             if j in choice.named:
                 raise InputError(f"{table.columns.path}, column {name!r} cannot be a feature: {reason}")
             left_out[name] = reason
+        elif j in choice.numeric:
+            _require_numbers(table.columns, j, seen, "named in --numeric", "")
+            features.append(Feature(j, name))
+        elif j in table.quoted and not seen.words and _are_codes(table.evidence.sample[j]):
+            raise InputError(
+                f"{table.columns.path}, column {name!r} has its numbers in quotes, as R writes a factor; say"
+                f" which it holds with --categorical {name!r} or --numeric {name!r}"
+            )
         else:
             features.append(Feature(j, name, () if seen.words else None))
     return tuple(features), left_out, ones
+
+
+def _are_codes(cells: Sequence[str]) -> bool:
+    """Whether values repeat, and indicators would differ from a slope."""
+    values = list(filter(is_number, cells))
+    return len(set(values)) < len(values) and not set(values) <= {"0", "1"}
 
 
 def check_cells(columns: Columns, j: int, seen: Tally) -> None:
@@ -159,13 +185,42 @@ def _refuse(columns: Columns, j: int, place: Place, problem: str) -> NoReturn:
     raise InputError(f"{columns.where(place[0], j)}: {place[1]!r} {problem}")
 
 
-def _check_ends(table: Table, j: int, seen: Tally, used: bool) -> None:
-    """Refuse a last row of totals, or a first row that may be a header of mostly numbers."""
-    if seen.total:
-        _refuse(table.columns, j, seen.total, "marks a row of totals, which is not data; delete the row")
+def _refuse_totals(found: Survey, choice: _Choice) -> None:
+    columns, remedy = found.table.columns, "delete the row, or pass --keep-totals if it is data"
+    for j, seen in found.tallies.items():
+        # Among categories, "Average" or "Total" may be one of them.
+        if seen.total is None or seen.totals > 1 or j in choice.as_text:
+            continue
+        if seen.numbers or _is_key(seen) or seen.total[0] == found.outline.frame["line"][-1]:
+            _refuse(columns, j, seen.total, f"marks a row of totals; {remedy}")
+    if total := found.outline.total():
+        raise InputError(
+            f"{columns.path}, {columns.row_word} {total[0]} holds the sums of the rows {total[1]} it,"
+            f" as a row of totals does; {remedy}"
+        )
+
+
+def _check_first_row(table: Table, j: int, seen: Tally) -> None:
+    """Refuse a first row that may be a header of mostly numbers."""
     word, number = seen.first_word, seen.first_number
-    if used and not table.has_header and seen.words == 1 and word and number and word < number:
+    if not table.has_header and seen.words == 1 and word and number and word < number:
         _refuse(table.columns, j, word, "is not a number; if this row holds the column names, pass --header")
+
+
+def _is_key(seen: Tally) -> bool:
+    distinct = len(seen.levels) if len(seen.levels) <= MOST_LEVELS else seen.distinct
+    return distinct > 2 and distinct >= 0.9 * seen.words
+
+
+def _has_units(levels: Collection[str]) -> bool:
+    """Whether texts are amounts such as 3 kg, and not labels such as 1. Low or 2Door.
+
+    A unit is a known one, or one that several numbers share. Beside plain words, it takes three.
+    """
+    parts = [re.fullmatch(r"(\D*)\d[\d.,'’ ]*(.*)", level) for level in levels]
+    units = Counter((part[1] + part[2]).strip() for part in parts if part)
+    least = 2 if all(parts) else 3
+    return any(count >= least or UNIT.fullmatch(unit) for unit, count in units.items())
 
 
 def _require_numbers(columns: Columns, j: int, seen: Tally, role: str, remedy: str) -> None:
@@ -189,16 +244,17 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
         line, word = seen.first_word
         mixed = f"is a number, but {word!r} on {columns.row_word} {line} is not"
         _refuse(columns, j, seen.first_number, f"{mixed}. {remedies}")
-    if seen.first_number or seen.quantities > seen.words / 2:
+    if seen.first_number or (seen.quantities > seen.words / 2 and _has_units(seen.levels)):
         try:
             check_cells(columns, j, seen)
         except InputError as error:
-            advice = "Correct it" if seen.numbers else "Keep only the number, with no unit"
+            advice = (
+                "Correct it or name it in --missing" if seen.numbers else "Keep only the number, with no unit"
+            )
             raise InputError(f"{error}. {advice}; or else {remedies}") from None
     if len(seen.levels) == 1 and seen.words == seen.rows:
         return "every row has the same text"
-    distinct = len(seen.levels) if len(seen.levels) <= MOST_LEVELS else seen.distinct
-    if distinct > 2 and distinct >= 0.9 * seen.words:
+    if _is_key(seen):
         return "nearly every row has its own text, like a name or a key"
     spellings: dict[str, str] = {}
     for level in sorted(seen.levels):
@@ -250,7 +306,11 @@ def _settle_rows(dataset: Dataset, columns: Columns, intercept: bool, run: Runne
     features = []
     for feature in design.features:
         if feature.levels is not None:
+            stored = {
+                level.strip(): i for i, level in enumerate(dataset.table.levels.get(feature.column, ()))
+            }
             levels = sorted({level for part in parts for level in part.levels[feature.column]}, key=_natural)
+            levels.sort(key=lambda level: stored.get(level, math.inf))
             if len(levels) > MOST_LEVELS:
                 raise InputError(
                     f"{columns.path}, column {feature.name!r} has more than {MOST_LEVELS:,} different texts,"

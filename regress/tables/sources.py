@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from regress.rows import Arrays, Block, Rows, Stream
-from regress.tables.design import Dataset, Design, Load, encode, rows_at_a_time
+from regress.tables.design import Dataset, Design, encode, rows_at_a_time
+from regress.tables.survey import Load
 
 T = TypeVar("T")
 Tick = Callable[[int, int], None]  # pieces done, and pieces in all

@@ -1,15 +1,27 @@
 """What each column holds. A piece gives a tally, and tallies merge, so the file need not fit in memory."""
 
 import math
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from regress.tables.numbers import MISSING, NO_NUMBER, Notation, plain_numbers, to_numbers
-from regress.tables.table import Columns, Piece
+from regress.errors import InputError
+from regress.tables import totals
+from regress.tables.numbers import (
+    MISSING,
+    NO_NUMBER,
+    Notation,
+    is_number,
+    plain_numbers,
+    rough_value,
+    telling_cells,
+    to_numbers,
+)
+from regress.tables.table import Columns, Piece, Table
 
 MOST_LEVELS = 1000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -25,6 +37,7 @@ _ORDINAL = r"^\d+(?:st|nd|rd|th)\b"
 _TOTAL = r"(?i)^(?:(?:grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|итого):?$"
 
 Place = tuple[int, str]  # a line, and the cell on it
+Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # runs jobs, here or on a cluster, in order
 
 
 @dataclass(frozen=True)
@@ -38,16 +51,27 @@ class Column:
     def text(self) -> pl.Series:
         """The cells without surrounding space, and null where a value is missing."""
         text = self.cells.cast(pl.String).str.strip_chars()
-        return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+        gaps = text.str.to_lowercase().is_in(MISSING)
+        if self.notation.missing:
+            gaps |= text.is_in(self.notation.missing) | to_numbers(text, self.notation).is_in(self._sentinels)
+        return text.set(gaps.fill_null(False), None)
+
+    @property
+    def _sentinels(self) -> list[float]:
+        """The numbers that stand for a missing one, also as a column of float32 would hold them."""
+        values = [rough_value(sign) for sign in self.notation.missing if is_number(sign)]
+        with np.errstate(over="ignore"):
+            return [*values, *np.array(values, np.float32).tolist()]
 
     @cached_property
     def numbers(self) -> pl.Series:
         if self.cells.dtype == pl.String:
             numbers = plain_numbers(self.cells, self.notation)
-            if numbers.null_count() > self.cells.null_count():
+            if numbers.null_count() > self.cells.null_count() or self.notation.missing:
                 numbers = to_numbers(self.text, self.notation)
             return numbers.fill_nan(None)
-        return self.cells if self.plainly_finite else self.cells.fill_nan(None)
+        numbers = self.cells if self.plainly_finite else self.cells.fill_nan(None)
+        return numbers.replace(self._sentinels, None) if self.notation.missing else numbers
 
     @cached_property
     def plainly_finite(self) -> bool:
@@ -90,10 +114,12 @@ class Tally:
     distinct: int = 0  # words, counted piece by piece
     levels: frozenset[str] = frozenset()  # a few more than MOST_LEVELS at most
     all_ones: bool = True
+    telling: tuple[str, ...] = ()  # cells that may change what is known of the notation
+    totals: int = 0  # cells labelled as a sum
     first_number: Place | None = None
     first_word: Place | None = None
     first_infinite: Place | None = None
-    total: Place | None = None  # the last row, if it is labelled as a sum
+    total: Place | None = None  # the last of those
 
     @property
     def filled(self) -> int:
@@ -109,10 +135,12 @@ class Tally:
             self.distinct + later.distinct,
             self.levels | later.levels if len(self.levels) <= MOST_LEVELS else self.levels,
             self.all_ones and later.all_ones,
+            (self.telling + later.telling)[-1000:],
+            self.totals + later.totals,
             self.first_number or later.first_number,
             self.first_word or later.first_word,
             self.first_infinite or later.first_infinite,
-            later.total if later.rows else self.total,
+            later.total or self.total,
         )
 
 
@@ -133,13 +161,13 @@ def _tally(parsed: Parsed, j: int) -> Tally:
         first_number=parsed.place(j, first),
         first_infinite=None if column.plainly_finite else parsed.place(j, numbers.is_infinite().arg_true()),
     )
+    if column.cells.dtype == pl.String:
+        counted = replace(counted, telling=_telling(column, rows))
     if rows.is_empty():
         return counted
     words = column.levels.gather(rows)
     levels, counts = words.alias("word").value_counts()
-    is_total = (
-        rows[-1] == len(numbers) - 1 and re.match(_TOTAL, words[-1]) and (words == words[-1]).sum() == 1
-    )
+    sums = rows.filter(words.is_in(levels.filter(levels.str.contains(_TOTAL)).implode()))
     return replace(
         counted,
         words=len(words),
@@ -148,5 +176,67 @@ def _tally(parsed: Parsed, j: int) -> Tally:
         distinct=len(levels),
         levels=frozenset(levels.head(MOST_LEVELS + 1)),
         first_word=parsed.place(j, rows),
-        total=parsed.place(j, rows.tail(1)) if is_total else None,
+        totals=len(sums),
+        total=parsed.place(j, sums.tail(1)),
     )
+
+
+def _telling(column: Column, word_rows: pl.Series) -> tuple[str, ...]:
+    cells = list(filter(is_number, column.text.gather(word_rows.head(100)))) if len(word_rows) else []
+    if column.numbers.count() and (cells or not column.notation.proven):
+        cells.append(column.text[column.numbers.abs().arg_max() or 0])
+        cells += filter(is_number, [] if column.notation.proven else telling_cells(column.text))
+    return tuple(cells)
+
+
+Load = Callable[[], Parsed]
+
+
+@dataclass(frozen=True)
+class Survey:
+    table: Table  # with the notations that all its cells show
+    loads: tuple[Load, ...]
+    piece_rows: tuple[int, ...]
+    tallies: dict[int, Tally]
+    outline: totals.Outline
+
+
+def survey(table: Table, wanted: Sequence[int], as_text: Collection[int], run: Runner) -> Survey:
+    """One pass over the cells; or two, if later numbers are written in a way that the first did not show."""
+    found = _survey(table, wanted, as_text, run)
+    if later := {j: seen.telling for j, seen in found.tallies.items() if seen.telling}:
+        evidence, before = table.evidence.plus(later), table.columns.notations
+        notations = evidence.notations()
+        table = replace(table, evidence=evidence, columns=replace(table.columns, notations=notations))
+        is_same = all(notations[j].reads_as(before[j]) for j in wanted)
+        found = replace(found, table=table) if is_same else _survey(table, wanted, as_text, run)
+    return found
+
+
+def require_plain_notation(columns: Columns, used: Iterable[int]) -> None:
+    for j in used:
+        if cell := columns.notations[j].doubt:
+            raise InputError(
+                f"{columns.path}, column {columns.names[j]!r}: {cell!r} may have a decimal mark or a"
+                " thousands mark, and no other number shows which; say which is decimal with --decimal ."
+                " or --decimal ,"
+            )
+
+
+def _survey(table: Table, wanted: Sequence[int], as_text: Collection[int], run: Runner) -> Survey:
+    loads: list[Load] = [partial(parse, piece, table.columns, wanted, as_text) for piece in table.pieces]
+    if not table.streamed:
+        loads = [cache(load) for load in loads]
+    summed = [j for j in wanted if j not in as_text][-totals.MOST_COLUMNS :]
+    parts = iter(run([partial(_survey_piece, load, summed) for load in loads]))
+    tallies, outline = next(parts)
+    piece_rows = [tallies[wanted[0]].rows]
+    for more, rest in parts:
+        tallies, outline = {j: tallies[j] + more[j] for j in wanted}, outline + rest
+        piece_rows.append(more[wanted[0]].rows)
+    return Survey(table, tuple(loads), tuple(piece_rows), tallies, outline)
+
+
+def _survey_piece(load: Load, summed: Sequence[int]) -> tuple[dict[int, Tally], totals.Outline]:
+    parsed = load()
+    return tally(parsed), totals.Outline.of(parsed.lines, [parsed.columns[j].numbers for j in summed])

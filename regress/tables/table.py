@@ -1,8 +1,8 @@
 """A table, whatever its file format: named columns, in pieces that can be read apart."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -10,11 +10,12 @@ import polars as pl
 
 from regress.errors import InputError
 from regress.inputs import listed
-from regress.tables.numbers import Notation
+from regress.tables.numbers import Evidence, Notation
 
 # Data above this size is streamed, in pieces of about the second size.
 IN_MEMORY_BYTES = 512 << 20
 PIECE_BYTES = 32 << 20
+MOST_COLUMNS = 2**16
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    missing: tuple[str, ...] = ()
     skip: int = 0
     sheet: str | None = None
     stream: bool | None = None
@@ -89,6 +91,7 @@ class Columns:
 @dataclass(frozen=True)
 class Table:
     columns: Columns
+    evidence: Evidence
     pieces: tuple[Piece, ...]
     streamed: bool
     width: int  # without the empty columns that trailing separators make
@@ -97,6 +100,20 @@ class Table:
     row_labels: frozenset[int]  # the index that R or pandas wrote
     facts: dict[str, str]  # format, separator, encoding and the like, to show to the user
     skipped: tuple[str, ...] = ()
+    levels: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of columns stored as categories
+    quoted: frozenset[int] = frozenset()  # codes in quotes, in a file that leaves its numbers bare
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self.evidence.has_decimal_commas(self.columns.notations)
+
+
+def require_narrow(path: Path, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(
+            f"{path} has {width:,} columns, and a file may have {MOST_COLUMNS:,}; the functions in Python"
+            " take more"
+        )
 
 
 def folded(name: str) -> str:

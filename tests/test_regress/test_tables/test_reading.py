@@ -1,23 +1,17 @@
 """Files as people save them give the numbers of a clean one, or an error that names the cause."""
 
-import datetime
 import gzip
-import io
 import re
 
-import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from regress.errors import InputError
-from regress.tables import open_table, table
-from regress.tables.roles import Roles, prepare
-from regress.tables.sources import blocks
+from regress.tables import open_table
+from regress.tables.roles import Roles
 from regress.tables.table import Reading
+from tests.test_regress.test_tables.loading import load
 
 CLEAN = """Größe,rooms,city,price
 1250.5,3,Köln,301000.25
@@ -35,28 +29,6 @@ EXPECTED = {
     "price": [301000.25, 255000.5, 380500.75, 420000.5, 190250.25],
 }
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-def load(path, roles=None, **reading):
-    """The fitted columns by name, the target last, and the dataset."""
-    with open_table(path, Reading(**reading)) as opened:
-        dataset = prepare(opened, roles or Roles(), lambda jobs: [job() for job in jobs])
-        values = np.vstack([np.column_stack([block.X, block.y]) for block in blocks(dataset)])
-    names = [*dataset.design.names, dataset.design.target.name]
-    return dict(zip(names, values.T.tolist(), strict=True)), dataset
-
-
-@pytest.fixture(params=["whole", "streamed"])
-def read(request, tmp_path, monkeypatch):
-    """Every case runs twice: on the whole file, and on pieces of a row or two."""
-    monkeypatch.setattr(table, "PIECE_BYTES", 30)
-
-    def read(content, roles=None, name="data[1].csv", **reading):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load(path, roles, stream=request.param == "streamed", **reading)
-
-    return read
 
 
 def each_line(change, text=CLEAN):
@@ -105,6 +77,10 @@ SAME = {
     "export details": "Source,office\nRows,5\n" + CLEAN,
     "remarks": "# made by a script, today\n" + CLEAN.replace("\n980", "\n# checked\n980"),
     "savetxt header": "# " + CLEAN,
+    "many remarks": "".join(f"# step {i}, 2, 3, 4\n" for i in range(300)) + CLEAN,
+    "a source below": CLEAN + "\nSource: the land registry\nPrinted on 3 May, by hand\n",
+    "a padded source below": SEMICOLONS + ";;;\nSource: the land registry;;;\n",
+    "more notes than rows": CLEAN.replace(",", " ") + "All prices include the tax\n" * 9,
     "group names": "House,,Place,Sale\n" + CLEAN,
     "units row": f"{HEADER}\n(m²),-,,EUR\n{BODY}",
     "excel hint": "sep=;\n" + SEMICOLONS,
@@ -135,7 +111,7 @@ REFUSED = [
     (BODY.replace("1250.5", "l250.5"), r"line 1, column 'column1': 'l250.5'"),
     ("city,y\nBonn,12x\nUlm,3\nBonn,4\nUlm,5\n", r"line 2, column 'y': '12x'"),
     ("Bonn,12x\nUlm,3\nBonn,4\nUlm,5\n", r"line 1, column 'column2': '12x'"),
-    ("400,410,fat\n.1,.2,3\n.3,.1,4\n.2,.2,5\n", r"line 1.*'fat' is not a number.*--header"),
+    ("4,4,fat\n.1,.2,3\n.3,.1,4\n.2,.2,5\n", r"line 1.*'fat' is not a number.*--header"),
     ("x,y\nabc,def\n1,2\n3,4\n5,7\n", r"line 2: .* has no numbers"),
     ("x,y\n1,2\n2,3\n3,5\nx,y\n4,6\n", r"line 5, column 'y': 'y'"),
     ("x,y\na,1\nb,2\n3,3\na,4\n", r"line 4, column 'x': '3' is a number, but 'a' on line 2 is not"),
@@ -250,62 +226,6 @@ def test_a_character_cut_by_the_end_of_the_sample_is_still_utf_8(tmp_path, paddi
     rows = "".join(f"{letter * 100},1\n" for letter in "面积" * 2000)
     (path := tmp_path / "d.csv").write_bytes(f"{padding}k,y\n{rows}".encode())
     assert load(path)[1].design.names == [f"{padding}k={'面' * 100}"]
-
-
-def test_parquet_from_pandas(read):
-    frame = pd.read_csv(io.StringIO(CLEAN)).astype({"city": "category"})
-    assert read(frame.set_axis([9, 4, 7, 1, 2]).to_parquet(), name="d.parquet")[0] == EXPECTED
-
-
-def test_parquet_of_every_type(read):
-    frame = pl.DataFrame(
-        {
-            "list": [[1], None, [2, 3]],
-            "day": [datetime.date(2024, 1, day) for day in (1, 2, 1)],
-            "flag": [True, False, True],
-            "wait": [datetime.timedelta(minutes=minutes) for minutes in (1, 2, 3)],
-            "money": pl.Series(["1.25", "2", "3"]).cast(pl.Decimal(9, 2)),
-            "y": pl.Series([0.5, 1, 2], dtype=pl.Float32),
-        }
-    )
-    frame.write_parquet(data := io.BytesIO())
-    columns, dataset = read(data.getvalue(), name="d.pq")
-    assert columns == {
-        "flag=true": [1, 0, 1],
-        "wait": pytest.approx([60, 120, 180], rel=1e-15),
-        "money": [1.25, 2, 3],
-        "y": [0.5, 1, 2],
-    }
-    assert list(dataset.left_out) == ["list", "day"]
-    with pytest.raises(InputError, match="cannot be read as Parquet"):
-        read(data.getvalue()[:-9], name="d.pq")
-
-
-def test_a_workbook_keeps_every_digit_and_finds_its_table(tmp_path):
-    values = [1e-20 / 3, 0.1 + 0.7, 1.234, 123456.789012345]
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
-        book.add_worksheet("Notes").write("A1", "See the next sheet")
-        sheet = book.add_worksheet("Data")
-        sheet.write("B2", "Title")
-        sheet.write_row("B4", ["day", "x", "typed", "y"])
-        days = [datetime.date(2024, 1, day) for day in range(1, 5)]
-        sheet.write_column("B5", days, book.add_format({"num_format": "yyyy-mm-dd"}))
-        sheet.write_column("C5", values)
-        sheet.write_column("D5", ["1,5", "2,25", "3", "1.000,5"])
-        sheet.write_column("E5", [1.125, 2.375, 3.625, 4.875])
-    columns, dataset = load(path)
-    assert columns["x"] == pytest.approx(values, rel=1e-15, abs=0)
-    assert (columns["typed"], columns["y"]) == ([1.5, 2.25, 3, 1000.5], [1.125, 2.375, 3.625, 4.875])
-    assert list(dataset.left_out) == ["day"]
-
-
-def test_a_typo_in_a_workbook_is_given_its_row(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
-        sheet = book.add_worksheet()
-        for i, row in enumerate([["x", "y"], [1, 2], [2, 3], ["3o", 4], [4, 6]]):
-            sheet.write_row(i + 2, 0, row)
-    with pytest.raises(InputError, match="row 6, column 'x': '3o'"):
-        load(path)
 
 
 @given(

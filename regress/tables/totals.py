@@ -1,0 +1,85 @@
+"""Rows of totals, told by arithmetic: their numbers are the sums of those above, below or around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regress.rows import Array
+
+_ENDS = 500  # rows at either end of the file that are tried
+MOST_COLUMNS = 32
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A table's first rows, last rows and largest row, with each run between them summed into one row."""
+
+    frame: pl.DataFrame  # the numbers, and last the line: 0 for such a run
+
+    @classmethod
+    def of(cls, lines: pl.Series, columns: Sequence[pl.Series]) -> "Outline":
+        return _shortened(
+            pl.DataFrame({str(j): column for j, column in enumerate(columns)} | {"line": lines})
+        )
+
+    def __add__(self, later: "Outline") -> "Outline":
+        return _shortened(pl.concat([self.frame, later.frame]))
+
+    def total(self) -> tuple[int, str] | None:
+        """The line of a row of totals, and which rows it sums."""
+        with np.errstate(all="ignore"):
+            table = np.nan_to_num(self.frame.to_numpy().astype(float), posinf=0, neginf=0)
+            V, single = table[:, :-1], table[:, -1:] > 0
+            terms = np.stack([V, (V != 0) * np.where(single, 1, 3), np.abs(V) * single])
+            above, below = _before(terms), _before(terms[:, ::-1])[:, ::-1]
+            around = np.stack([*(above + below)[:2], np.maximum(above[2], below[2])])
+            for name, others in (("above", above), ("below", below), ("around", around)):
+                for i in np.flatnonzero(single[:, 0] & _matches(V, *others).any(axis=1)).tolist():
+                    if _is_no_coincidence(V, i, *others[:, i]):
+                        return int(table[i, -1]), name
+        return None
+
+
+def _shortened(frame: pl.DataFrame) -> Outline:
+    if len(frame) <= 2 * _ENDS + 3:
+        return Outline(frame)
+    middle = frame[_ENDS:-_ENDS]
+    by = next(
+        (column for column in reversed(middle.get_columns()) if column.count() and column.name != "line"),
+        None,
+    )
+    peak = 0 if by is None else by.zip_with(middle["line"] > 0, by.clear(1)).arg_max() or 0
+    first, second = (
+        run.sum().with_columns(pl.col("line") * 0) for run in (middle[:peak], middle[peak + 1 :])
+    )
+    return Outline(pl.concat([frame[:_ENDS], first, middle[peak : peak + 1], second, frame[-_ENDS:]]))
+
+
+def _before(terms: Array) -> Array:
+    """For each row: the sum of the rows before it, how many of them are not zero, and their largest."""
+    shifted = np.concatenate([np.zeros_like(terms[:, :1]), terms[:, :-1]], axis=1)
+    return np.stack([*shifted[:2].cumsum(axis=1), np.maximum.accumulate(shifted[2])])
+
+
+def _matches(V: Array, sums: Array, counts: Array, largest: Array) -> NDArray[np.bool]:
+    """A sum that towers over its terms may be of numbers that were rounded afterwards."""
+    slack = np.where(np.abs(V) > 3 * largest, 1e-3, 1e-10)
+    return np.asarray((counts >= 3) & (np.abs(V - sums) < slack * np.abs(V)))
+
+
+def _is_no_coincidence(V: Array, i: int, sums: Array, counts: Array, largest: Array) -> bool:
+    """Small whole numbers often add up by chance, and proportional columns do so together."""
+    row = V[i]
+    matches = _matches(row, sums, counts, largest)
+    precise = np.array([float(f"{value:.2g}") != value for value in row])
+    alone = (np.abs(row) > 3 * largest) & ((row == V).sum(axis=0) == 1)
+    if (matches & precise & alone & np.isclose(row, sums, 1e-10, 0)).any():
+        return True
+    return bool(
+        (matches & (precise | (np.abs(row) > largest))).any()
+        and 2 * matches.sum() >= np.count_nonzero(row)
+        and np.ptp(V[:, matches] / row[matches], axis=1).max() > 1e-9
+    )

@@ -1,0 +1,17 @@
+import pytest
+
+from regress.tables import table
+from tests.test_regress.test_tables.loading import load
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def read(request, tmp_path, monkeypatch):
+    """Every case runs twice: on the whole file, and on pieces of a row or two."""
+    monkeypatch.setattr(table, "PIECE_BYTES", 30)
+
+    def read(content, roles=None, name="data[1].csv", **reading):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load(path, roles, stream=request.param == "streamed", **reading)
+
+    return read

@@ -1,0 +1,76 @@
+"""A row of totals is never fitted, and data is not taken for one."""
+
+import numpy as np
+import pytest
+
+from regress.errors import InputError
+from regress.tables import table
+from regress.tables.roles import Roles
+from tests.test_regress.test_tables.loading import load
+
+BODY = "a,1,12\nb,2,14\nc,3,16\nd,4,18\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ("Total,10,60\n" + BODY, 2),
+        ("All regions,10,60\n" + BODY, 2),
+        (BODY + ",10,60\n", 6),
+        (BODY + "Insgesamt,10,60\nSource: a survey\n", 6),
+        (BODY + "Total,10,60\n\nSource: a survey,,\n", 6),
+        (BODY + "Σ,10,60\nØ,2.5,15\n", 6),
+        (BODY.replace("c,", "World,10,60\nc,"), 4),
+        (BODY + "North,10,60\ne,5,1\nf,6,2\nSouth,11,3\nBoth,21,63\n", 6),
+        (BODY + "Mean,2.5,15\nSD,1.29,2.58\n", 6),
+        ("Total,50,900\n" + BODY, 2),
+        (BODY.replace("18", "19.5") + ",2.5,61.5\n", 6),
+    ],
+)
+def test_totals_are_named_wherever_they_stand(read, rows, line):
+    with pytest.raises(InputError, match=rf"line {line}\b.*row of totals.*--keep-totals"):
+        read("name,x,y\n" + rows)
+    assert len(read("name,x,y\n" + rows, Roles(keep_totals=True))[0]["y"]) > 4
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("place", [0, 1700, 3000])
+def test_the_sum_of_many_rounded_rows(tmp_path, monkeypatch, place, stream):
+    monkeypatch.setattr(table, "PIECE_BYTES", 9000)
+    values = np.random.default_rng(0).lognormal(size=(3000, 3))
+    np.savetxt(path := tmp_path / "d.txt", np.insert(values, place, values.sum(axis=0), axis=0), "%.2f")
+    with pytest.raises(InputError, match=f"line {place + 1} holds the sums"):
+        load(path, stream=stream)
+
+
+def test_the_sum_of_numbers_of_either_sign(read):
+    values = np.random.default_rng(1).normal(size=(20, 2)).round(3)
+    with pytest.raises(InputError, match="line 21 holds the sums"):
+        read("".join(f"{x:.3f},{y:.3f}\n" for x, y in [*values, values.sum(axis=0)]))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(1, 3), (2, 5), (3, 8)],
+        [(x, 2 * x) for x in (1, 2, 3, 6, 12, 24)],
+        [(2**k, 2**k * 3 + 1) for k in range(25)],
+        [(-1, -1), (1, -1), (-1, 1), (1, 1), (0, 0)],
+        [(dose, 1 + i) for dose in (25, 125, 625) for i in range(5)],
+    ],
+)
+def test_numbers_that_add_up_by_design_are_data(read, rows):
+    assert len(read("x,y\n" + "".join(f"{x},{y}\n" for x, y in rows))[0]["y"]) == len(rows)
+
+
+def test_a_category_may_be_called_average(read):
+    assert len(read("rating,y\nGood,5\nAverage,3\nPoor,1\nGood,6\nPoor,2\n")[0]) == 3
+
+
+def test_random_tables_raise_no_alarm(tmp_path):
+    random, path = np.random.default_rng(0), tmp_path / "d.csv"
+    for _ in range(150):
+        shape = random.choice([6, 30, 400]), random.integers(2, 6)
+        values = [random.normal(size=shape), random.lognormal(0, 2, shape), random.integers(-9, 10, shape)]
+        np.savetxt(path, values[random.integers(3)], "%.2f", ",")
+        assert load(path, header=False)[1].rows == shape[0]
