@@ -58,7 +58,11 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
         start = sum(map(len, islice(binary, first_line - 1)))
         start = start or 3 * (binary.read(3) == codecs.BOM_UTF8)
     stop, notes = _footnotes(source, start, separator, layout)
-    kinds = {j: kind for j, cells in enumerate(sample) if (kind := _kind(cells, notations[j])) is not None}
+    kinds = {
+        j: kind
+        for j, cells in enumerate(sample)
+        if (kind := _kind(cells, notations[j], separator)) is not None
+    }
     gaps = {cell for j in kinds for cell in sample[j] if cell and cell.lower() in MISSING}
     named = max((j + 1 for j in range(len(sample)) if j not in layout.unnamed or any(sample[j])), default=0)
     whole = TextPiece(
@@ -308,10 +312,12 @@ def _find_separator(lines: Sequence[str]) -> str:
     return max(scores, key=scores.__getitem__, default=",")
 
 
-def _kind(cells: Sequence[str], notation: Notation) -> pl.DataType | None:
+def _kind(cells: Sequence[str], notation: Notation, separator: str) -> pl.DataType | None:
     """The type in which polars can be left to read the column."""
     numbers = [cell for cell in cells if cell.lower() not in MISSING]
-    if notation.proven and notation.decimal == ".":
+    # Whoever sets off thousands by points has decimal commas, and so another separator.
+    is_sure = notation.proven or (separator == "," and not notation.doubt and "." in "".join(numbers))
+    if is_sure and notation.decimal == ".":
         return pl.Float64() if numbers and all(map(_FLOAT.fullmatch, numbers)) else None
     # A later 1.000 must not pass for a float.
     return pl.Int64() if numbers and all(map(_WHOLE.fullmatch, numbers)) else None

@@ -101,37 +101,61 @@ def _is_data_without_numbers(row: Row, above: Row, shape: Shape) -> bool:
 def _numbers_are_names(row: Row, below: Sequence[Row], shape: Shape, at: str, may_ask: bool) -> bool:
     """Whether a row's numbers name the columns: years, wavelengths, or pandas' 0, 1, 2.
 
-    Such names run in order, and are unlike the numbers below them. Without both signs, a row is data; where
-    the signs are weak, the user must say.
+    Such names run in order. Each further sign of a header adds its weight: four make it one, and at three
+    the user must say.
     """
     below = [other for other in below if len(other.cells) == len(row.cells) and shape.has_number(other)]
     numbered = [j for j in shape.numeric if j < len(row.cells) and is_number(row.cells[j])]
     cells = [tidy(cell) for cell in row.at(numbered)]
-    values = [rough_value(cell) for cell in cells]
-    steps = [b - a for a, b in pairwise(values)]
+    steps = _steps(cells)
     if not below or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
         return False
-    columns = [[tidy(other.cells[j]) for other in below if is_number(other.cells[j])] for j in numbered]
-    pairs = list(zip(cells, columns, strict=True))
+    pairs = [
+        (cell, [tidy(other.cells[j]) for other in below if is_number(other.cells[j])])
+        for cell, j in zip(cells, numbered, strict=True)
+    ]
     years = all(_YEAR.fullmatch(cell) and not any(map(_YEAR.fullmatch, rest)) for cell, rest in pairs)
-    far = all(_is_far(rough_value(cell), list(map(rough_value, rest))) for cell, rest in pairs)
-    whole = all(cell.isdecimal() and not all(c.lstrip("-").isdecimal() for c in rest) for cell, rest in pairs)
-    counted = cells == [str(i) for i in range(len(cells))]
-    even = len(steps) > 1 and max(steps) - min(steps) < 1e-6 * abs(steps[0])
-    labelled = not row.cells[0].strip() or any(map(is_label, row.at(shape.numeric)))
-    if years and (labelled or len(cells) > 1):
-        return labelled or even or steps == [1] or len(cells) < shape.filled or _ask(row, at, may_ask)
-    if counted and (len(cells) > 2 or whole or (labelled and len(cells) > 1)):
-        if labelled or (whole and len(cells) > 2):
-            return True
-        return len(cells) > 1 and _ask(row, at, may_ask)
-    if len(cells) > 1 and _heads_a_series(row, below, shape):
-        labelled = True
-    if (far and (even or (labelled and len(cells) > 1))) or (even and labelled and whole):
-        return True
-    fractions = whole and len(below) > 3 and not any(c.isdecimal() for rest in columns for c in rest)
-    doubtful = years or (len(cells) > 2 and far) or (even and (fractions or labelled))
-    return doubtful and len(cells) + (len(cells) < shape.filled) > 1 and _ask(row, at, may_ask)
+    far = len(cells) > 1 and all(_is_far(rough_value(c), list(map(rough_value, rest))) for c, rest in pairs)
+    counted = cells == [str(j) for j in range(len(cells))]
+    some = any if counted else all
+    whole = all(
+        cell.isdecimal() and some(not c.lstrip("-").isdecimal() for c in rest) for cell, rest in pairs
+    )
+    even = len(cells) > 2 and _is_even(cells) and not _is_even(list(filter(is_number, below[0].at(numbered))))
+    labelled, cornered = any(map(is_label, row.at(shape.numeric))), not row.cells[0].strip()
+
+    several, many = len(cells) > 1, len(cells) > 2
+    signs = [
+        # The numbers are unlike their columns,
+        (years, 2),
+        (far and many and not years, 2),
+        (far and not many and not years, 1),
+        (whole and not far and not years and (counted or len(below) > 1), 1),
+        # run as names do,
+        (many or (years and several), 1),
+        (even or (years and steps == [1]) or (counted and several), 1),
+        (counted or (even and len(cells) > 4), 1),
+        # and stand beside a name.
+        (labelled or cornered, 2 if labelled or counted or years else 1),
+        (several and 0 not in shape.numeric and not cornered and (years or _heads_a_series(row, below)), 1),
+    ]
+    weight = sum(points for is_seen, points in signs if is_seen)
+    if weight == 3 and may_ask:
+        skip = f", beside --skip {row.line - 1}" if row.line > 1 else ""
+        raise InputError(
+            f"{at} {row.line}: {row} may be column names or data; say which with --header or"
+            f" --no-header{skip}"
+        )
+    return weight > 3
+
+
+def _steps(cells: Sequence[str]) -> list[float]:
+    return [b - a for a, b in pairwise(map(rough_value, cells))]
+
+
+def _is_even(cells: Sequence[str]) -> bool:
+    steps = _steps(cells)
+    return bool(steps) and max(steps) - min(steps) < 1e-6 * abs(steps[0])
 
 
 def _is_far(value: float, others: Sequence[float]) -> bool:
@@ -141,20 +165,10 @@ def _is_far(value: float, others: Sequence[float]) -> bool:
     return reach > 0 and not min(others) - reach <= value <= max(others) + reach
 
 
-def _heads_a_series(row: Row, below: Sequence[Row], shape: Shape) -> bool:
+def _heads_a_series(row: Row, below: Sequence[Row]) -> bool:
     """Whether the first cell is a word over keys with digits, as `sample` is over s1, s2, s3."""
     keyed = [bool(re.search(r"\d", other.cells[0])) for other in (row, *below)]
-    return 0 not in shape.numeric and not keyed[0] and all(keyed[1:])
-
-
-def _ask(row: Row, at: str, may_ask: bool) -> bool:
-    if may_ask:
-        skip = f", beside --skip {row.line - 1}" if row.line > 1 else ""
-        raise InputError(
-            f"{at} {row.line}: {row} may be column names or data; say which with --header or"
-            f" --no-header{skip}"
-        )
-    return False
+    return not keyed[0] and all(keyed[1:])
 
 
 def _choose(rows: list[Row], shape: Shape, at: str) -> Row:

@@ -155,11 +155,12 @@ class Evidence:
         )
 
 
-def telling_cells(text: pl.Series) -> list[str]:
-    """A few numbers of each sort that bears on the decimal mark: whole, readable in two ways, and others."""
-    text = text.drop_nulls().filter(text.drop_nulls().str.contains(r"\d"))
-    marked, two_ways = text.str.contains("[.,]"), text.str.contains(f"^{_TWO_WAYS.pattern}$")
-    return [cell for sort in (~marked, two_ways, marked & ~two_ways) for cell in text.filter(sort).tail(50)]
+def telling_cells(cells: pl.Series) -> list[str]:
+    """A few numbers that end in a mark and three digits, as 1,234 does, and a few that do not."""
+    cells = cells.drop_nulls()
+    two_ways = cells.str.slice(-4, 1).is_in(list(_OTHER_MARK))
+    some = [*cells.filter(two_ways).tail(50), *cells.filter(~two_ways).tail(50)]
+    return list(filter(is_number, some))
 
 
 def _telling(cells: Sequence[str]) -> list[str]:

@@ -184,8 +184,8 @@ def _tally(parsed: Parsed, j: int) -> Tally:
 def _telling(column: Column, word_rows: pl.Series) -> tuple[str, ...]:
     cells = list(filter(is_number, column.text.gather(word_rows.head(100)))) if len(word_rows) else []
     if column.numbers.count() and (cells or not column.notation.proven):
-        cells.append(column.text[column.numbers.abs().arg_max() or 0])
-        cells += filter(is_number, [] if column.notation.proven else telling_cells(column.text))
+        cells.append(column.cells[column.numbers.abs().arg_max() or 0])
+        cells += [] if column.notation.proven else telling_cells(column.cells)
     return tuple(cells)
 
 

@@ -20,7 +20,7 @@ LINE = {"column1": [1, 2, 3, 4], "column2": [3, 5, 6, 10]}
         ("sample,1,2,3\n" + SPECTRA, "1 2 3"),
         ("Spectra\n\n,400,450,600\n" + SPECTRA, "400 450 600"),
         ("400,410,420\n.1,.2,3\n.3,.1,4\n.2,.2,5\n", "400 410 420"),
-        ("400,410,fat\n.1,.2,3\n.3,.1,4\n.2,.2,5\n", "400 410 fat"),
+        ("400,410,420,fat\n.1,.2,.4,3\n.3,.1,.2,4\n.2,.2,.1,5\n", "400 410 420 fat"),
         ("country,1990,2010\nChad,5,7\nPeru,6,9\nFiji,2,1\n", "1990 2010"),
         ('"Origin","Survey",\n\n"Farm","Code","2001","2002",\n' + FARMS, "2001 2002"),
         (",,Yield,Yield\nFarm,Code,2001,2002\n" + FARMS.replace(",\n", "\n"), "2001 2002"),
@@ -48,7 +48,12 @@ def test_a_first_row_like_the_others_is_data(read, content):
 
 
 @pytest.mark.parametrize(
-    "content", ["400,450,600\n.1,.2,3\n.3,.1,4\n", "g,5,10,20\na,.1,.2,.3\nb,.3,.1,.4\n"]
+    "content",
+    [
+        "400,450,600\n.1,.2,3\n.3,.1,4\n",
+        "g,5,10,20\na,.1,.2,.3\nb,.3,.1,.4\n",
+        "1,2,3,4,5\n7,3,0,9,2\n1,8,4,4,6\n",
+    ],
 )
 def test_a_first_row_that_may_be_either_is_asked_about(read, content):
     with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
