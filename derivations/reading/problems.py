@@ -10,6 +10,7 @@ from derivations.reading.elaboration.conventions import Scope
 from derivations.reading.elaboration.naming import infer_shapes
 from derivations.reading.elaboration.randomness import random_names
 from derivations.reading.elaboration.tree import Syntax
+from derivations.reading.latex.literal import Formula, Names, is_latex
 from derivations.reading.plain.syntax import parse
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Independent, Proposition, Statement, is_zero
@@ -32,7 +33,7 @@ def read_problem(
     subject: str, given: Sequence[str], shapes: Mapping[str, e.Shape], traits: Traits, *, is_claim: bool
 ) -> Problem:
     """A claim or an expression, and its givens. Shapes are inferred from all of them together."""
-    root, givens = _parsed(subject, given, is_claim)
+    root, givens = _parsed(subject, given, [*shapes, *traits], is_claim)
     scope = Scope(givens, root, shapes, traits)
     problem = _elaborated(scope)
     _check_names(scope, [name for name in traits if name not in shapes])
@@ -49,7 +50,7 @@ def read_objective(
     given: Sequence[str] = (),
 ) -> Problem:
     """A scalar expression, with the givens and constraints that share its symbols."""
-    root, givens = _parsed(objective, given, is_claim=False)
+    root, givens = _parsed(objective, given, [*shapes, *traits, *variables], is_claim=False)
     scope = Scope(givens, root, shapes, traits, variables)
     problem = _elaborated(scope)
     assert problem.expression is not None
@@ -62,7 +63,17 @@ def read_objective(
     return problem
 
 
-def _parsed(subject: str, given: Sequence[str], is_claim: bool) -> tuple[Syntax, list[Syntax]]:
+def _trees(texts: list[str], declared: list[str]) -> list[Syntax]:
+    read = [Formula(text) if is_latex(text) else parse(text) for text in texts]
+    written = [name for each in read if isinstance(each, Formula) for name in sorted(each.names)]
+    written += [n.name for each in read if isinstance(each, Syntax) for n in each.walk() if n.name]
+    names = Names(declared, written)
+    return [each.syntax(names) if isinstance(each, Formula) else each for each in read]
+
+
+def _parsed(
+    subject: str, given: Sequence[str], declared: list[str], is_claim: bool
+) -> tuple[Syntax, list[Syntax]]:
     texts = [subject, *([given] if isinstance(given, str) else given)]
     if wrong := [text for text in texts if not isinstance(text, str)]:
         raise DerivationError(f"a formula must be text, not {type(wrong[0]).__name__}")
@@ -70,17 +81,38 @@ def _parsed(subject: str, given: Sequence[str], is_claim: bool) -> tuple[Syntax,
         raise TooLarge(f"there are {len(texts) - 1} givens; the limit is {MOST_GIVENS}")
     if (length := sum(map(len, texts))) > LONGEST_PROBLEM:
         raise TooLarge(f"the formulas have {length} characters in all; the limit is {LONGEST_PROBLEM}")
-    root, *givens = map(parse, texts)
+    root, *givens = _trees(texts, declared)
     if not is_claim and (root.kind == "relation" or root.function in DEFINITENESS):
         spot = root.link(1) if root.kind == "relation" else root
         raise DerivationError(spot.pointing("give the expression alone, without a name or a relation"))
     root, givens = _statement(root) if is_claim else root, list(map(_statement, givens))
+    equations = [
+        ({side.name for side in each.operands if side.name}, {n.name for n in each.walk() if n.name})
+        for each in givens
+        if "=" in each.marks
+    ]
     for formula in root, *givens:
         law = formula.operands[1] if formula.marks == ("~",) else None
         for node in formula.walk():
             if node.function and node is not law:
                 check_call(node)
+            if node.kind == "derivative":
+                _check_constants(node, equations)
     return root, givens
+
+
+def _check_constants(derivative: Syntax, equations: list[tuple[set[str], set[str]]]) -> None:
+    """A derivative holds every other symbol constant, which one that is defined by the variable is not."""
+    body, variable = derivative.operands
+    varying = {variable.name}
+    for _ in equations:
+        for alone, names in equations:
+            if names & varying and variable.name not in alone:
+                varying |= alone
+    for node in body.walk():
+        if node.name in varying - {variable.name}:
+            message = f"{node.name} is defined by {variable.name}: write it out under the derivative"
+            raise DerivationError(node.pointing(message))
 
 
 def _statement(root: Syntax) -> Syntax:

@@ -13,6 +13,7 @@ from derivations.reading.elaboration.naming import Shapes
 from derivations.reading.elaboration.tree import CHAINS, Syntax
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Proposition, Relation, Statement, is_zero
+from derivations.terms.traversal import free_indices
 
 _LONGEST_NUMBER = 40
 
@@ -87,6 +88,8 @@ class Builder:
         return result
 
     def _single(self, node: Syntax, operands: list[e.Expr]) -> e.Expr:
+        if node.kind == "ones":
+            return e.Ones(self.shapes[node])
         name = node.marks[0]
         match node.kind:
             case "number":
@@ -102,6 +105,14 @@ class Builder:
             case "matrix":
                 kind = e.Matrix if all(entry.is_scalar for entry in operands) else e.Block
                 return kind(int(name), tuple(operands)) if len(operands) > 1 else operands[0]
+            case "over":
+                index = e.Index(node.marks[1], self.shapes[node][0])
+                _check_positions(index, operands[0])
+                return (e.Sum if name == "sum" else e.Product)(index, operands[0])
+            case "entry":
+                return _entry(operands[0], node.marks[::2])
+            case "derivative":
+                return _derivative(operands[0], operands[1], twice=name == "2")
         if len(name) > 1 and name in function_names() and not self.scope.is_declared(name):
             raise DerivationError(f"{name} is a function: write {name}(...)")
         if name in self.shapes:
@@ -115,6 +126,9 @@ class Builder:
                     f"{e.describe(left.shape)} has no power; write .^ for each entry's, or ' for a transpose"
                 )
             return e.Pow(left, right) if sign == "^" or left.is_scalar else e.ElementPow(left, right)
+        if sign == "·":
+            are_columns = left.shape == right.shape and left.shape[0] != 1 == left.shape[1]
+            left, sign = left.T if are_columns else left, "*"
         if isinstance(left, e.Neg) and sign in ("*", "/"):
             return -self._combined(left.arg, sign, right, bracketed)
         if sign == "/" or (sign == "./" and right.is_scalar):
@@ -137,6 +151,26 @@ class Builder:
         if not expr.is_scalar or shape == e.SCALAR or not allowed:
             return expr
         return _everywhere(expr, shape)
+
+
+def _check_positions(index: e.Index, body: e.Expr) -> None:
+    for own in free_indices(body):
+        if own.name == index.name and own != index:
+            raise ShapeError(f"{index.name} runs over {index.dim} positions, but there are {own.dim}")
+
+
+def _entry(array: e.Expr, indices: tuple[str, ...]) -> e.Expr:
+    if len(indices) == 1 and array.shape[1] != 1:
+        raise ShapeError("one index picks from a column; write a row as X_{i,:}")
+    axes = zip(indices, array.shape, strict=False)
+    return e.Entry(array, *(None if name == ":" else e.Index(name, dim) for name, dim in axes))
+
+
+def _derivative(body: e.Expr, variable: e.Expr, twice: bool) -> e.Expr:
+    if not body.is_scalar and (twice or not variable.is_scalar):
+        raise ShapeError("the derivative of an array by an array has two layouts, and is not read")
+    first = e.Derivative(body, variable)
+    return e.Derivative(first, variable) if twice else first
 
 
 def _everywhere(scalar: e.Expr, shape: e.Shape) -> e.Expr:

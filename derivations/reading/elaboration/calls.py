@@ -11,8 +11,34 @@ from derivations.terms.functions import DEFINED, FUNCTIONS
 
 def _euclidean(arg: e.Expr) -> e.Expr:
     if 1 not in arg.shape:
-        raise ShapeError(f"norm2 takes a vector, not {e.describe(arg.shape)}; for a matrix write normF")
+        raise ShapeError(
+            f"norm2 takes a vector, not {e.describe(arg.shape)}; for a matrix write normF, or _F"
+        )
     return e.Norm(2, arg)
+
+
+def _bars(arg: e.Expr) -> e.Expr:
+    return e.Apply("abs", arg) if 1 in arg.shape else e.Det(arg)
+
+
+def _root(arg: e.Expr) -> e.Expr:
+    return e.Apply("sqrt", arg) if arg.is_scalar else e.Sqrtm(arg)
+
+
+def _radical(arg: e.Expr) -> e.Expr:
+    if 1 not in arg.shape:
+        raise DerivationError(r"write the root of a matrix as ^{1/2}, or that of each entry as ^{\circ 1/2}")
+    return e.Apply("sqrt", arg)
+
+
+def _taxicab(arg: e.Expr) -> e.Expr:
+    if 1 not in arg.shape:
+        raise DerivationError(r"this may be an operator norm: write \|\operatorname{vec}(A)\|_1 for the sum")
+    return e.Norm(1, arg)
+
+
+def _inner(a: e.Expr, b: e.Expr) -> e.Expr:
+    return e.Mul((a.T, b)) if a.shape[1] == b.shape[1] == 1 else e.Trace(e.Mul((a.T, b)))
 
 
 _OF_MATRICES: dict[str, tuple[tuple[int, ...], Callable[..., e.Expr]]] = {
@@ -32,6 +58,12 @@ _OF_MATRICES: dict[str, tuple[tuple[int, ...], Callable[..., e.Expr]]] = {
     "E": ((1,), e.Expectation),
     "Cov": ((1, 2), lambda *sides: e.Covariance(sides[0], sides[-1])),
     "Var": ((1,), lambda arg: e.Covariance(arg, arg)),
+    # LaTeX's signs, whose meaning depends on the shape.
+    r"\bars": ((1,), _bars),
+    r"\root": ((1,), _root),
+    r"\sqrt": ((1,), _radical),
+    r"\norm1": ((1,), _taxicab),
+    r"\inner": ((2,), _inner),
 }
 MOMENTS = "E", "Cov", "Var"
 DEFINITENESS = {"psd": "⪰", "spd": "≻"}
@@ -56,7 +88,7 @@ def entrywise(name: str) -> str | None:
 
 
 def function_names() -> list[str]:
-    return [*_OF_MATRICES, "ones", *FUNCTIONS, *DEFINED]
+    return [*filter(str.isalnum, _OF_MATRICES), "ones", *FUNCTIONS, *DEFINED]
 
 
 def dimension(syntax: Syntax) -> e.Dim | None:
@@ -75,6 +107,10 @@ def dimension(syntax: Syntax) -> e.Dim | None:
     return syntax.name
 
 
+def as_size(text: str) -> e.Dim:
+    return sizes.from_number(int(text)) if text.isdecimal() else text
+
+
 def shape_of_ones(call: Syntax) -> e.Shape:
     rows, columns, *more = *map(dimension, call.operands), 1
     if rows is None or columns is None or len(more) > 1:
@@ -87,7 +123,7 @@ def check_call(call: Syntax) -> None:
     if name == "ones":
         shape_of_ones(call)
         return
-    if name not in function_names() and not entrywise(name):
+    if name not in _OF_MATRICES and name not in DEFINED and not entrywise(name):
         hint = _INSTEAD.get(name, f"a product needs a *, and the functions are {', '.join(function_names())}")
         raise DerivationError(call.pointing(f"unknown function {name}; {hint}"))
     counts = _OF_MATRICES[name][0] if name in _OF_MATRICES else (DEFINED[name][0] if name in DEFINED else 1,)

@@ -14,7 +14,7 @@ ROW_COUNTS = "n", "N", "m"
 COUNTS = *ROW_COUNTS, "d", "p", "q", "k"
 _SCALARS = "lambda lam sigma eta rho tau gamma epsilon eps alpha mu nu kappa delta".split()  # noqa: SIM905
 _COEFFICIENTS = "theta", "beta"
-_OF_ARRAYS = "norm1", "norm2", "normF", "sum", "diag", "vec", "softmax", "logsumexp"
+_OF_ARRAYS = "norm1", "norm2", "normF", "sum", "diag", "vec", "softmax", "logsumexp", r"\norm1", r"\inner"
 # The cost of a reading that is taken only where no other fits.
 STRAINED = 10
 
@@ -40,7 +40,8 @@ class Scope:
     @cached_property
     def sizes(self) -> set[str]:
         shapes = [*self.shapes.values(), *(shape_of_ones(n) for n in self.nodes if n.function == "ones")]
-        return {name for shape in shapes for dim in shape for name in sizes.names_in(dim)}
+        written = {node.size for node in self.nodes if node.size and node.size.isalpha()}
+        return written | {name for shape in shapes for dim in shape for name in sizes.names_in(dim)}
 
     @cached_property
     def names(self) -> list[str]:
@@ -91,7 +92,7 @@ class Scope:
         if self.is_objective:
             usual = [(shape, 0) for shape, _ in usual]
         if name in self.alone(0) | self.alone(1):
-            costs = dict.fromkeys((vector, SCALAR, matrix, row), 6) | dict(usual)
+            costs: dict[Shape, int] = {vector: 6, SCALAR: 6, matrix: 6, row: 6, **dict(usual)}
             order = sorted(costs, key=costs.__getitem__)
             usual = [(shape, min(costs[shape], 1 if name in self.alone(0) else 6)) for shape in order]
         if self.is_objective:

@@ -22,7 +22,9 @@ def infer_shapes(scope: Scope) -> Shapes:
     found = dict(state.shapes)
     for name in scope.names:
         found.setdefault(name, scope.kinds(name)[0][0])
-    found |= {n: elastic(n) for n in scope.nodes if n.name == "I" and "I" not in found and n not in found}
+    for node in scope.nodes:
+        if node.kind in ("ones", "over") or (node.name == "I" and "I" not in found):
+            found.setdefault(node, elastic(node))
     dim = state.equations.dim
     with at_most(10_000):
         naming = _Naming(scope, {key: (dim(rows), dim(columns)) for key, (rows, columns) in found.items()})

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from derivations.effort import at_most, spend
 from derivations.errors import TooLarge
-from derivations.reading.elaboration.calls import shape_of_ones
+from derivations.reading.elaboration.calls import as_size, shape_of_ones
 from derivations.reading.elaboration.conventions import STRAINED, Scope
 from derivations.reading.elaboration.tree import CHAINS, Syntax
 from derivations.reading.elaboration.unification import Equations, Extent, Extents, extent, joined
 from derivations.terms.nodes import SCALAR
 
 _MOST_TRIES = 7_000
-_OF_A_SQUARE = "inv", "sqrtm", "tr", "det", "logdet"
-_TO_A_SCALAR = "tr", "det", "logdet", "norm1", "norm2", "normF", "sum"
+_OF_A_SQUARE = "inv", "sqrtm", "tr", "det", "logdet", r"\root"
+_TO_A_SCALAR = "tr", "det", "logdet", "norm1", "norm2", "normF", "sum", r"\norm1"
 
 
 class Fit(NamedTuple):
@@ -40,8 +40,9 @@ class State(NamedTuple):
 
 
 def elastic(node: Syntax) -> Extents:
-    """The shape of a 0 or an I, of which nothing is known yet."""
-    return f"~{id(node)}", f"~{id(node)}" + "'" * node.is_zero
+    """The shape of a 0, an I or a 1, or the positions of a sum, as far as the thing itself says."""
+    rows = as_size(node.size) if node.size else f"{'?' if node.kind == 'ones' else '~'}{id(node)}"
+    return rows, f"{rows}'" if node.is_zero else rows if node.name == "I" else 1
 
 
 def _steps(node: Syntax) -> Iterator[tuple[Syntax, int]]:
@@ -120,6 +121,18 @@ class Search:
             yield from (Fit(shape, (), cost, {name: shape}) for shape, cost in self.kinds(name))
         elif name == "I":
             yield Fit(elastic(node), shapes={node: elastic(node)})
+        elif node.kind in ("ones", "over"):
+            is_product = node.kind == "over" and node.marks[0] == "prod"
+            shape = operands[0] if operands else elastic(node)
+            yield Fit(shape, _same(shape, SCALAR) * is_product, shapes={node: elastic(node)})
+        elif node.kind == "entry":
+            yield _entry(node, operands[0])
+        elif node.kind == "derivative":
+            body, variable = operands
+            if node.marks[0] == "2":
+                yield Fit((variable[0], variable[0]), (*_same(body, SCALAR), (variable[1], 1)))
+            elif SCALAR in operands:
+                yield Fit(variable if body == SCALAR else body)
         elif node.function == "ones":
             rows, columns = shape_of_ones(node)
             yield Fit((extent(rows), extent(columns)))
@@ -141,6 +154,10 @@ class Search:
         elif name == "diag":
             length = columns if rows == 1 else rows
             yield Fit((length, length)) if 1 in first else Fit((rows, 1), (first,))
+        elif name == r"\bars":
+            yield Fit(first) if 1 in first else Fit(SCALAR, (first,))
+        elif name == r"\inner":
+            yield Fit(SCALAR, _same(first, last))
         elif name == "pinv":
             yield Fit((columns, rows))
         elif name == "vec":
@@ -175,6 +192,10 @@ class Search:
     def _link(self, node: Syntax, at: int, left: Extents, right: Extents) -> Iterator[Fit]:
         sign, is_relation = node.marks[at - 1], node.kind == "relation"
         before, after = node.operands[at - 1 if is_relation else 0], node.operands[at]
+        if sign == "·" and left[1] == right[1] == 1 and SCALAR not in (left, right):
+            yield Fit(SCALAR, _same(left, right))
+            return
+        sign = sign.replace("·", "*")
         scalar, array = (after, left) if right == SCALAR else (before, right)
         if sign in ("≻", "⪰", "≺", "⪯"):
             shape = right if before.is_zero else left
@@ -198,6 +219,14 @@ class Search:
             yield Fit(array, cost=self._spreading(scalar, free=sign[0] == "."))
         elif not self.scope.is_objective:
             yield Fit(SCALAR, _same(left, right))  # an I among numbers
+
+
+def _entry(node: Syntax, shape: Extents) -> Fit:
+    """One index picks from a column. An axis that has no index stays whole."""
+    picked = [as_size(size) if size else None for size in node.marks[1::2]]
+    row, column = picked[0], picked[1] if len(picked) > 1 else 1
+    equal = tuple((dim, own) for dim, own in zip(shape, (row, column), strict=True) if own is not None)
+    return Fit((shape[0] if row is None else 1, shape[1] if column is None else 1), equal)
 
 
 def _blocks(node: Syntax, entries: list[Extents]) -> Fit:

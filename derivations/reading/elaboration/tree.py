@@ -18,7 +18,9 @@ CHAINS = "sum", "product", "power"
 class Syntax:
     """`kind` is number, name, call, sign, transpose, matrix, relation or one of `CHAINS`.
 
-    `marks` are its own tokens. A matrix's mark is its number of columns.
+    `marks` are its own tokens, and a matrix's is its number of columns. Only LaTeX has the kinds ones (with
+    its size, if it has one, as I has), over (sum or prod, the index, its size), entry (an index and its size
+    for each axis) and derivative (its order).
     """
 
     kind: str
@@ -50,7 +52,13 @@ class Syntax:
 
     @cached_property
     def is_number(self) -> bool:
-        return self.kind != "name" and all(operand.is_number for operand in self.operands)
+        return self.kind not in ("name", "ones") and all(operand.is_number for operand in self.operands)
+
+    @property
+    def size(self) -> str | None:
+        """The size that is written on an I, a 1 or a sum."""
+        is_sized = self.kind in ("ones", "over") or (self.name == "I" and len(self.marks) > 1)
+        return self.marks[-1] if is_sized and self.marks else None
 
     def as_matrix(self, rows: Sequence[Sequence[Syntax]]) -> Syntax:
         if len(set(map(len, rows))) != 1:

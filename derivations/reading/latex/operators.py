@@ -6,6 +6,7 @@ from dataclasses import replace
 from derivations.reading.latex.syntax import Name, Node, Unreadable, product
 
 OPERATORS = 24
+_OF_A_MATRIX = "tr", "logdet", "diag", "sum"
 USUAL_INDICES = ("i", "j", "k", "l", "n", "t")
 
 
@@ -50,6 +51,34 @@ def _reaches(prefix: Prefix, rest: Sequence[Node | Prefix]) -> list[int]:
     return [stop, whole, 1] if is_repeated else [whole, stop, 1]
 
 
+def _one_reach(prefix: Prefix, rest: Sequence[Node | Prefix]) -> int:
+    """The reach that nobody would dispute."""
+    first, at = rest[0], prefix.nodes[0].at
+    if prefix.kind not in ("function", "fraction") or isinstance(first, Prefix):
+        if prefix.kind == "derivative" and isinstance(first, Node) and _is_bracketed(first) and len(rest) > 1:
+            if first.kind != "transpose":
+                raise Unreadable("put brackets round all that is differentiated, and it last", at)
+        elif prefix.kind in ("function", "fraction") and len(rest) > 2:
+            raise Unreadable("put brackets round the operand, to say how far it reaches", at)
+        return len(rest)
+    stop = next((k for k, x in enumerate(rest) if isinstance(x, Prefix) or x.kind == "dot"), len(rest))
+    if prefix.kind == "function" and first.kind == "number":
+        return stop  # log 2π
+    if prefix.kind == "function" and _is_bracketed(first):
+        exponent = first.children[-1]
+        if first.kind == "power" and exponent.kind == "add" and prefix.nodes[0].text in _OF_A_MATRIX:
+            raise Unreadable("put brackets to say whether the function or the inverse comes first", at)
+        return 1
+    if stop > 1 or first.kind == "apply":
+        raise Unreadable("put brackets round the operand, to say how far it reaches", at)
+    return 1
+
+
+def _is_bracketed(item: Node) -> bool:
+    inner = item.children[0] if item.kind in ("power", "transpose") else item
+    return inner.kind in ("brackets", "matrix", "bars")
+
+
 def _is_call(item: Node | Prefix) -> bool:
     return isinstance(item, Node) and item.kind in ("call", "apply")
 
@@ -69,7 +98,7 @@ def _on_bracket_only(prefix: Prefix, operand: Node) -> Node | None:
     return None
 
 
-def grouped(items: Sequence[Node | Prefix]) -> Node:
+def grouped(items: Sequence[Node | Prefix], is_literal: bool) -> Node:
     """A run of factors and operators as one tree."""
     if sum(isinstance(item, Prefix) for item in items) > OPERATORS:
         raise Unreadable(f"one product has more than {OPERATORS} operators")
@@ -87,7 +116,8 @@ def grouped(items: Sequence[Node | Prefix]) -> Node:
     def operated(prefix: Prefix, start: int, end: int) -> Node:
         if (start, end) not in done:
             options = []
-            for reach in dict.fromkeys(_reaches(prefix, items[start + 1 : end])):
+            rest = items[start + 1 : end]
+            for reach in [_one_reach(prefix, rest)] if is_literal else dict.fromkeys(_reaches(prefix, rest)):
                 operand, after = (
                     product(*factors(start + 1, start + 1 + reach)),
                     factors(start + 1 + reach, end),
@@ -98,7 +128,7 @@ def grouped(items: Sequence[Node | Prefix]) -> Node:
                 options.append(product(prefix.on(operand), *after))
                 if outside := _on_bracket_only(prefix, operand):
                     options.insert(len(options) - 1, product(outside, *after))
-            done[start, end] = either(*options)
+            done[start, end] = options[0] if is_literal else either(*options)
         return done[start, end]
 
     return product(*factors(0, len(items)))

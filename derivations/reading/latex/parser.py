@@ -12,13 +12,14 @@ from derivations.reading.latex.ellipses import matrix_of, sum_of
 from derivations.reading.latex.operators import Prefix, absorb_terms, grouped
 from derivations.reading.latex.spelling import FUNCTIONS, OPTIMA, spelled
 from derivations.reading.latex.syntax import Kind, Name, Node, Unreadable, product
-from derivations.reading.latex.tokens import NESTING, Token
+from derivations.reading.latex.tokens import GREEK, NESTING, Token
 
 SIDE_TOKENS = 1500
 _HEIGHT = 100
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}", r"\langle": r"\rangle"}
 _TIMES = frozenset({r"\cdot", r"\times", "*", "."})
-_ENDS = frozenset({"", "+", "-", ",", ";", "=", r"\odot", r"\oslash", *CLOSING.values()})
+_ENDS = frozenset({"", "+", "-", ",", ";", "=", r"\odot", r"\oslash", r"\otimes", *CLOSING.values()})
+_MOMENTS = "E", "blackboard E", "blackboard V", "var", "cov"
 _END = Token("sign", "", 0, 0)
 
 
@@ -28,6 +29,7 @@ class Habits:
 
     prime_transposes: bool = True
     t_transposes: bool = False
+    is_literal: bool = False  # nothing is guessed: a prime transposes, and a superscript is a power
 
 
 def parse(tokens: Sequence[Token], habits: Habits) -> Node:
@@ -125,7 +127,7 @@ class _Parser:
 
     def entrywise(self) -> Node:
         node = self.product()
-        while self.peek().text in (r"\odot", r"\oslash"):
+        while self.peek().text in (r"\odot", r"\oslash", *[r"\otimes"] * self.habits.is_literal):
             node = Node("entrywise", text=self.take().text, children=(node, self.product()), at=node.at)
         return node
 
@@ -153,11 +155,11 @@ class _Parser:
                     Node("add", (Node("term", (self.product_after(),), "-", at=token.at),), at=token.at)
                 )
             elif not wants_operand and self.ends_product():
-                return grouped(items)
+                return grouped(items, self.habits.is_literal)
             elif token.text in _TIMES and not wants_operand:
                 items.append(Node("dot", text=self.take().text, at=token.at))
             elif token.text == "/" and not wants_operand:
-                items.append(Prefix(Node("fraction", at=self.take().at)))
+                items.append(Prefix(Node("fraction", text="/", at=self.take().at)))
             else:
                 items.append(self.prefix() or self.factor())
 
@@ -171,6 +173,10 @@ class _Parser:
             script = self.take()
             found[script.text] = script.arguments[0]
         return found.get("_", ()), found.get("^", ())
+
+    def is_extreme(self, token: Token, after: Token) -> bool:
+        """Whether it is max(a, b) or min(a, b), and no optimum over a variable."""
+        return self.habits.is_literal and token.text in ("max", "min") and after.text in CLOSING
 
     def prefix(self) -> Prefix | None:
         """An operator that acts on what follows it."""
@@ -190,7 +196,7 @@ class _Parser:
             if above or spelled(below) not in ("", "e"):
                 raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
             return Prefix(Node("function", text=token.text, at=token.at))
-        if token.kind == "word" and token.text in OPTIMA:
+        if token.kind == "word" and token.text in OPTIMA and not self.is_extreme(token, self.peek(1)):
             self.take()
             below = split(self.scripts()[0], r"\in", ":", ">", r"\ge")[0]
             return Prefix(Node("optimum", self.variables(below), token.text, at=token.at))
@@ -246,6 +252,8 @@ class _Parser:
         token = self.take()
         if token.kind == "letter" or (token.kind == "word" and token.text in ("const", "var", "cov")):
             return self.named(token)
+        if self.is_extreme(token, self.peek()):
+            return self.postfix(Node("call", *self.listed(self.take()), Name(token.text), token.at))
         return self.postfix(self.atom(token))
 
     def atom(self, token: Token) -> Node:
@@ -282,6 +290,9 @@ class _Parser:
             return Node("function", (self.inner(token.arguments[0]),), "sqrt", at=at)
         if token.text == "matrix" and token.arguments:
             rows = [split(row, "&", ",") for row in split(token.arguments[0], "\\\\")]
+            rows = rows[:-1] if rows[-1] == [[]] else rows
+            if self.habits.is_literal and not all(cell for row in rows for cell in row):
+                raise Unreadable("a block is empty: write its 0", at)
             cells = [[self.inner(cell) for cell in map(_without_rules, row) if cell] for row in rows]
             return matrix_of([row for row in cells if row], at)
         if token.text == r"\dots":
@@ -312,6 +323,10 @@ class _Parser:
         text = spelled(raised)
         if name.letter == "e" or not text or self.is_transpose(text):
             return ()
+        if self.habits.is_literal:
+            is_word = text.isalpha() and len(text) > 2 and (len(raised) == 1 or text.isupper())
+            is_index = re.fullmatch(r"\([a-z]\)", text)
+            return _marks(raised) if is_index else (text,) * (is_word and text not in GREEK)
         if re.fullmatch(r"[(\[]\w+(?:[-+]\d)?[)\]]|[tk](?:[-+]1)?", text) or (
             text in "ij" and name.letter in "xyXYwz"
         ):
@@ -345,6 +360,7 @@ class _Parser:
         primes = sum(set(spelled(script.arguments[0])) == {"'"} for script in later)
         if (
             primes
+            and not self.habits.is_literal
             and self.peek().text == "("
             and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma")
         ):
@@ -354,7 +370,7 @@ class _Parser:
         if primes and not self.habits.prime_transposes:
             name, later = name._replace(accent=name.accent + "prime"), later[primes:]
         node = Node("name", name=name, at=token.at)
-        is_bracket_call = self.peek().text in CLOSING and name.letter in ("E", "blackboard E", "var", "cov")
+        is_bracket_call = self.peek().text in CLOSING and name.letter in _MOMENTS
         if later or not (self.peek().text == "(" or is_bracket_call):
             for script in later:
                 node = self.raised(node, script)
@@ -381,7 +397,7 @@ class _Parser:
                 )
                 node = (
                     Node("derivative", (node,), "1", at=script.at)
-                    if is_scalar and "transpose" not in node.kinds
+                    if is_scalar and "transpose" not in node.kinds and not self.habits.is_literal
                     else Node("transpose", (node,), at=script.at)
                 )
             elif script.text == "^":

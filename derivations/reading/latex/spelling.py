@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from derivations.reading.latex.tokens import GREEK, ROW_ENVIRONMENTS, Token, pop_argument, pop_option
+from derivations.terms import functions
 
 
 def _commands(names: str) -> frozenset[str]:
@@ -78,18 +79,15 @@ _BRACKETS = {r"\norm": (r"\|", r"\|"), r"\abs": ("|", "|")}
 _MATRICES = frozenset({"matrix", "bmatrix", "pmatrix", "Bmatrix", "smallmatrix", "array", "vmatrix"})
 
 FUNCTIONS = {
-    **{
-        name: name
-        for name in ("exp", "log", "tanh", "det", "diag", "tr", "sign", "sigmoid", "logdet", "softmax", "sum")
-    },
-    "ln": "log",
+    **{name: name for name in ("det", "diag", "tr", "logdet", "softmax", "sum")},
+    **{spelt: name for name, own in functions.FUNCTIONS.items() for spelt in (name, *own.also_spelt)},
     "trace": "tr",
-    "sgn": "sign",
 }
+del FUNCTIONS["sqrt"]  # a sign with an argument
 OPTIMA = frozenset({"min", "max", "argmin", "argmax"})
 _WORDS = {
     **FUNCTIONS,
-    **{name: name for name in (*OPTIMA, "arg", "sin", "cos", "lim", "sup", "inf", "rank", "var", "cov")},
+    **{name: name for name in (*OPTIMA, "arg", "lim", "sup", "inf", "rank", "var", "cov")},
     "minimize": "min",
     "maximize": "max",
     "minimise": "min",
@@ -98,7 +96,7 @@ _WORDS = {
     "constant": "const",
 }
 _BARE_WORD = re.compile(
-    "argmin|argmax|arg|min|max|exp|log|ln|trace|[tT]r|det|diag|sigmoid|sign|sgn|tanh|const(?:ant)?|[Vv]ar|[Cc]ov"
+    "argmin|argmax|arg|min|max|exp|log|ln|trace|[tT]r|det|diag|sigmoid|sign|sgn|tanh|(?:sin|cos)(?!t|[a-z]{2})|const(?:ant)?|[Vv]ar|[Cc]ov"
     "|RSS|SSE|SSR|SST|TSS|ESS|R?MSE|NLL|[Cc]ost|[Ll]oss|[A-Z]?[a-z]{4,}"
 )
 _PROSE = frozenset(
