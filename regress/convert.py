@@ -1,6 +1,9 @@
 """Lists, arrays and frames as arrays of numbers, with errors that say where a bad value is."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -8,15 +11,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress.errors import InputError
-from regress.rows import Block, Columns
 
 Names = tuple[str, ...] | None
 
 _LARGE_FRAME = 2**21  # numbers
+_WHOLE = 2.0**53  # beyond this, float64 skips whole numbers
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Separate vectors standing for a matrix, so that a large frame is copied only a block at a time."""
+
+    T: Sequence[NDArray[Any]]
+    rows: range
+    ndim = 2
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.T)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> Columns:
+        return Columns(self.T, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.float64]:
+        rows = slice(self.rows.start, self.rows.stop)
+        return np.array([column[rows] for column in self.T], np.float64).T
 
 
 def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+
+
+def as_frame(value: Any) -> Any:
+    """An Arrow table or column as polars', which shares its memory. Anything else is returned as it is."""
+    if not type(value).__module__.startswith("pyarrow"):
+        return value
+    import polars as pl
+
+    if hasattr(type(value), "column_names") and len(set(value.column_names)) < len(value.column_names):
+        raise InputError("the table has several columns of one name: rename them")
+    return pl.from_arrow(value)
 
 
 def column_names(X: Any) -> Names:
@@ -30,25 +67,28 @@ def column_names(X: Any) -> Names:
 def as_array(value: Any, argument: str) -> NDArray[Any]:
     """Real numbers, without a copy where they already are an array. Missing values become NaN."""
     if type(value) is np.ndarray and value.dtype.kind in "fiub":
-        return value
+        return value if value.dtype.kind == "f" else _unrounded(value, argument)
     if hasattr(type(value), "toarray"):
         raise InputError(f"{argument} is a sparse matrix: pass {argument}.toarray()")
-    names = None
+    names, value = None, as_frame(value)
     if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
         names = column_names(value)
         value = _frame_values(value, argument)
     elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
+        _unrounded(value.data, argument)
         value = np.ma.filled(value.astype(np.float64), np.nan)
     try:
         array = np.asarray(value)
     except ValueError:
         raise InputError(f"the rows of {argument} differ in length") from None
+    if array.dtype.kind == "f" and isinstance(value, list | tuple) and _is_huge(array):
+        _unrounded(np.array(value, object), argument)  # NumPy rounds the whole numbers among floats
     if array.dtype.kind in "fiub":
-        return array
+        return _unrounded(array, argument, names)
     if array.dtype.kind not in "OUS":
         raise InputError(f"{argument} must hold real numbers, not {array.dtype}")
     try:
-        return array.astype(np.float64)
+        floats = array.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         for index, cell in np.ndenumerate(array.astype(object)):
             try:
@@ -58,6 +98,37 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
                     f"{argument} holds {cell!r:.60}{place(index, names)}, not a real number"
                 ) from None
         raise
+    if array.dtype.kind == "O" and _is_huge(floats):
+        _unrounded(array, argument, names)
+    return floats
+
+
+def _is_huge(array: NDArray[Any]) -> bool:
+    return bool(array.size) and max(float(array.max()), -float(array.min())) >= _WHOLE
+
+
+def _unrounded(array: NDArray[Any], argument: str, names: Names = None) -> NDArray[Any]:
+    """Refuses whole numbers whose differences float64 would blur, such as nanoseconds since 1970."""
+    if array.dtype.kind in "fb" or array.itemsize < 8 or array.ndim not in (1, 2) or not array.size:
+        return array
+    if array.dtype.kind != "O" and not _is_huge(array):
+        return array
+    for j, column in enumerate(array.reshape(len(array), -1).T):
+        floats = column.astype(np.float64)
+        if not (np.isfinite(floats).all() and _is_huge(floats) and np.ptp(floats) < 2.0**62):
+            continue
+        if column.dtype.kind == "O":
+            column = np.array(
+                [float(cell) if isinstance(cell, str | bytes) else int(cell) for cell in column], object
+            )
+        steps = (column - column.min()).astype(np.float64)
+        if np.abs(floats - floats.min() - steps).max() > 1e-14 * steps.max():
+            where = argument if array.ndim == 1 else f"column {names[j] if names else j!r} of {argument}"
+            raise InputError(
+                f"{where} holds whole numbers near {floats[0]:.2g}, whose last digits float64 would lose: "
+                "subtract an offset, such as the first value"
+            )
+    return array
 
 
 def as_matrix(X: Any) -> Any:
@@ -69,6 +140,8 @@ def as_matrix(X: Any) -> Any:
         vectors = [column.to_numpy() for column in series]
         together = vectors[0].base is not None and all(v.base is vectors[0].base for v in vectors)
         if not together and all(v.dtype.kind in "fiub" for v in vectors):
+            for name, vector in zip(X.columns, vectors, strict=True):
+                _unrounded(vector, f"column {name!r} of X")
             return Columns(vectors, range(len(X)))
     return as_array(X, "X")
 
@@ -96,11 +169,20 @@ def _frame_values(frame: Any, argument: str) -> Any:
     polars = type(frame).__module__.startswith("polars")
     if polars or all(isinstance(kind, np.dtype) for kind in kinds):
         mixed = not polars and len(set(kinds)) > 1 and np.dtype(object) not in kinds
-        return frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()
-    return frame.to_numpy(dtype=object if np.dtype(object) in kinds else np.float64, na_value=np.nan)
+        values = frame.to_numpy(dtype=np.float64) if mixed else frame.to_numpy()
+    else:
+        values = frame.to_numpy(dtype=object if np.dtype(object) in kinds else np.float64, na_value=np.nan)
+    if values.dtype.kind == "f":  # The frame has rounded its other types.
+        for j, kind in enumerate(kinds):
+            exact = not kind.is_float() if polars else kind.kind in "iu"
+            if exact and _is_huge(values[:, j] if values.ndim == 2 else values):
+                column = frame if values.ndim == 1 else frame[:, j] if polars else frame.iloc[:, j]
+                where = argument if values.ndim == 1 else f"column {column.name!r} of {argument}"
+                _unrounded(column.to_numpy(), where)
+    return values
 
 
-def aligned(X: Any, y: Any, weights: Any) -> Block:
+def aligned(X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
     """NumPy or Dask arrays whose shapes agree, with X as a matrix."""
     if X.ndim == 1:
         X = X[:, None]
@@ -120,7 +202,7 @@ def aligned(X: Any, y: Any, weights: Any) -> Block:
             weights = np.broadcast_to(weights, n)
         if weights.shape != (n,):
             raise InputError(f"X has {n} rows, but weights has shape {weights.shape}")
-    return Block(X, y, weights)
+    return X, y, weights
 
 
 def require_same_order(**arguments: Any) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from importlib import import_module
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
 
-from regress.convert import aligned, as_array, column_names, is_dask, require_numeric
+from regress.convert import aligned, as_array, as_frame, column_names, is_dask, require_numeric
 from regress.errors import InputError, missing_extra
 from regress.rows import Block, Rows, merge_present, one_blas_thread, reduce_block
 
@@ -50,12 +51,16 @@ class Partitions(Rows):
     columns: int
     names: tuple[str, ...] | None = None
     targets: int | None = None
+    lengths: Sequence[int] | None = None  # of the blocks, if known
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
         delayed = _need("dask").delayed
         # Wrapped once, so that the arrays inside travel to each worker once.
-        job = delayed(_Job(work, merge, threads=len(self.loaders) == 1), traverse=False)
-        level = [delayed(_Job.on_partition)(job, loader) for loader in self.loaders]
+        job = delayed(_Job(self, work, merge), traverse=False)
+        positions = accumulate(self.lengths or [0] * len(self.loaders), initial=0)
+        level = [
+            delayed(_Job.on_partition)(job, *pair) for pair in zip(self.loaders, positions, strict=False)
+        ]
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [delayed(_merge_all)(merge, *group) for group in groups]
@@ -63,15 +68,32 @@ class Partitions(Rows):
             total: T | None = level[0].compute() if level else None
         return total
 
+    def numbered(self) -> Rows:
+        if self.lengths is not None:
+            return self
+        dask = _need("dask")
+        return replace(self, lengths=dask.compute(*map(dask.delayed(_length), self.loaders)))
+
 
 class _Job:
     """Opaque to Dask, which would search a tuple or a dataclass for tasks."""
 
-    def __init__(self, work: Callable[[Block], Any], merge: Callable[[Any, Any], Any], threads: bool) -> None:
-        self.run = partial(reduce_block, work=work, merge=merge, threads=threads)
+    def __init__(
+        self, rows: Partitions, work: Callable[[Block], Any], merge: Callable[[Any, Any], Any]
+    ) -> None:
+        self.run = partial(reduce_block, work=work, merge=merge, threads=len(rows.loaders) == 1)
+        self.shape = rows.columns, rows.targets
 
-    def on_partition(self, loader: Any) -> Any:
-        return self.run(loader if isinstance(loader, Block) else loader())
+    def on_partition(self, loader: Any, position: int) -> Any:
+        return self.run(_loaded(loader).checked(*self.shape, position))
+
+
+def _loaded(loader: Block | Callable[[], Block]) -> Block:
+    return loader if isinstance(loader, Block) else loader()
+
+
+def _length(loader: Any) -> int:
+    return len(_loaded(loader).y)
 
 
 def _merge_all(merge: Callable[[T, T], T], *parts: T | None) -> T | None:
@@ -81,43 +103,74 @@ def _merge_all(merge: Callable[[T, T], T], *parts: T | None) -> T | None:
 def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
     """Dask collections in any chunking, alone or beside arrays in memory. Rows pair by position."""
     dask, da = _need("dask"), _need("dask.array")
+    X = as_frame(X)
     names = column_names(X._meta if hasattr(type(X), "to_dask_array") else X)
-    block = aligned(
-        _as_array(X, "X"), _as_array(y, "y"), None if weights is None else _as_array(weights, "weights")
-    )
-    arrays: list[Any] = [array for array in block[:3] if array is not None]
+    shuffled = any(_shuffles(value.__dask_graph__()) for value in (X, y, weights) if is_dask(value))
+    X, y = _as_array(X, "X", shuffled), _as_array(y, "y", shuffled)
+    X, y, weights = aligned(X, y, None if weights is None else _as_array(weights, "weights", shuffled))
+    arrays = [array for array in (X, y, weights) if array is not None]
     sizes = next(array.chunks[0] for array in arrays if is_dask(array))
-    parts = []
-    for array in arrays:
+    for i, array in enumerate(arrays):
         chunks = (sizes, *array.shape[1:])
-        array = array.rechunk(chunks) if is_dask(array) else da.from_array(array, chunks, name=False)
-        parts.append(array.to_delayed().ravel())
-    starts = np.cumsum([0, *sizes[:-1]]).tolist()
-    loaders = [dask.delayed(_block)(*chunk) for chunk in zip(starts, *parts, strict=True)]
-    return Partitions(loaders, block.X.shape[1], names, block.y.shape[1] if block.y.ndim == 2 else None)
+        arrays[i] = (
+            array.rechunk(chunks, method="tasks" if shuffled else None)
+            if is_dask(array)
+            else da.from_array(array, chunks, name=False)
+        )
+    parts = _from_one_shuffle(arrays) if shuffled else [array.to_delayed().ravel() for array in arrays]
+    loaders = [
+        dask.delayed(_in_fixed_order if shuffled else Block)(*chunk) for chunk in zip(*parts, strict=True)
+    ]
+    return Partitions(loaders, X.shape[1], names, y.shape[1] if y.ndim == 2 else None, sizes)
 
 
-def _as_array(value: Any, argument: str) -> Any:
+def _shuffles(graph: Iterable[Any]) -> set[Any]:
+    """The shuffles on disk or between workers, as in a merge, whose rows come out in no fixed order."""
+    split = _need("dask.utils").key_split
+    return {key for key in graph if "barrier" in str(key) and split(key) in ("barrier", "shuffle-barrier")}
+
+
+def _from_one_shuffle(arrays: list[Any]) -> list[list[Any]]:
+    """Each array's chunks in one graph, so that each pass shuffles once for all of them."""
+    graph = {key: task for array in arrays for key, task in array.__dask_graph__().items()}
+    keys = [list(_need("dask.core").flatten(array.__dask_keys__())) for array in arrays]
+    shuffles = [_shuffles(_need("dask.optimization").cull(graph, own)[0]) for own in keys]
+    if any(own != shuffles[0] for own in shuffles):
+        raise InputError(
+            "X, y and the weights do not come from the same shuffle (as in a merge), so their rows cannot be "
+            "paired: pass columns of one Dask frame, or call .persist() on it before taking them"
+        )
+    return [[_need("dask.delayed").Delayed(key, graph) for key in own] for own in keys]
+
+
+def _in_fixed_order(*parts: Any) -> Block:
+    """Sorted by their values, the rows of a shuffled partition are the same in every pass."""
+    from regress.arithmetic.hashing import row_hashes
+
+    order = np.argsort(row_hashes(Block(*parts)))
+    return Block(*(part[order] for part in parts))
+
+
+def _as_array(value: Any, argument: str, shuffled: bool = False) -> Any:
     """A NumPy array, or a Dask array whose chunks have known sizes."""
     if not is_dask(value):
         return as_array(value, argument)
     if hasattr(type(value), "to_dask_array"):
         require_numeric(value._meta, argument)
-        return value.astype(np.float64).to_dask_array(lengths=True)
+        # Optimised apart, X and y would each get a shuffle of its own.
+        parts, lengths = value.to_delayed(optimize_graph=not shuffled), value.map_partitions(len).compute()
+        return _stacked(partial(_floats, argument), parts, map(int, lengths), value._meta.shape[1:])
     if not hasattr(type(value), "chunks") or value.dtype.kind not in "fiub":
         raise InputError(f"{argument} must be a Dask array, frame or series of real numbers")
     return value.copy().compute_chunk_sizes() if np.isnan(value.size) else value
 
 
-def _block(start: int, X: Any, y: Any, weights: Any = None) -> Block:
-    return Block(
-        as_array(X, "X"), as_array(y, "y"), None if weights is None else as_array(weights, "weights"), start
-    )
+def _floats(argument: str, frame: Any) -> Any:
+    return np.asarray(as_array(frame, argument), np.float64)
 
 
 def map_rows(function: Callable[[Any], Any], X: Any, shape: tuple[int, ...]) -> Any:
     """A lazy Dask array of `function` of each partition's rows; `shape` is that of one row's result."""
-    dask, da = _need("dask"), _need("dask.array")
     if hasattr(type(X), "to_dask_array"):
         function(X._meta)  # a missing column shows now, not on computing
         parts, sizes = X.to_delayed(), [np.nan] * X.npartitions
@@ -125,6 +178,13 @@ def map_rows(function: Callable[[Any], Any], X: Any, shape: tuple[int, ...]) -> 
         X = _as_array(X[:, None] if X.ndim == 1 else X, "X").rechunk({1: -1})
         function(np.empty((0, *X.shape[1:])))
         parts, sizes = X.to_delayed().ravel(), X.chunks[0]
+    return _stacked(function, parts, sizes, shape)
+
+
+def _stacked(
+    function: Callable[[Any], Any], parts: Any, sizes: Iterable[float], shape: tuple[int, ...]
+) -> Any:
+    dask, da = _need("dask"), _need("dask.array")
     results = (dask.delayed(function)(part) for part in parts)
     return da.concatenate(
         [

@@ -5,15 +5,17 @@ its certificate and summary, as `fit_`.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 import regress
 from regress.errors import InputError, missing_extra
-from regress.inputs import penalties
+from regress.inputs import penalties, penalties_or_count, shares
 from regress.results import Fit, Path
 from regress.rows import Array
+from regress.solvers.search import deciding_by_folds
 
 try:
     from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -24,6 +26,8 @@ except ImportError as error:
     raise ImportError(missing_extra("regress.estimators", "sklearn")) from error
 
 __all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
     "GradientDescent",
     "Lasso",
     "LassoCV",
@@ -100,15 +104,27 @@ class LinearRegression(MultiOutputMixin, _Linear):  # type: ignore[misc]
 
 
 class Ridge(MultiOutputMixin, _Linear):  # type: ignore[misc]
-    """Minimises ‖y − Xw‖² + alpha‖w‖², by `regress.ridge`."""
+    """Minimises ‖y − Xw‖² + alpha‖w‖², by `regress.ridge`. `alpha` may have an entry for each target."""
 
-    def __init__(self, alpha: float = 1.0, *, fit_intercept: bool = True, standardize: bool = False) -> None:
+    def __init__(self, alpha: Any = 1.0, *, fit_intercept: bool = True, standardize: bool = False) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.standardize = standardize
 
     def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
-        return regress.ridge(X, y, alpha=self.alpha, standardize=self.standardize, **common)
+        common["standardize"] = self.standardize
+        if np.size(self.alpha) == 1:
+            return regress.ridge(X, y, np.ravel(self.alpha).tolist()[0], **common)
+        alphas, Y = penalties(self.alpha, "alpha"), y.reshape(len(y), -1)
+        if len(alphas) != Y.shape[1]:
+            raise InputError(f"alpha has {len(alphas)} entries, but y has {Y.shape[1]} targets")
+        fits = [regress.ridge(X, target, alpha, **common) for target, alpha in zip(Y.T, alphas, strict=True)]
+        stacked: dict[str, Any] = {
+            name: np.array([getattr(fit, name) for fit in fits])
+            for name in ("coef", "intercept", "r_squared")
+        }
+        worst = max(fits, key=lambda fit: fit.certificate.error_bound)
+        return replace(worst, alpha=None, remainder=None, **stacked)
 
 
 class Lasso(_Linear):
@@ -132,6 +148,26 @@ class Lasso(_Linear):
         return regress.lasso(X, y, alpha=alpha, budget=self.budget, standardize=self.standardize, **common)
 
 
+class ElasticNet(_Linear):
+    """The lasso with the share 1 − l1_ratio of its penalty on ‖w‖²/2, by `regress.elastic_net`."""
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        return regress.elastic_net(X, y, self.alpha, self.l1_ratio, standardize=self.standardize, **common)
+
+
 class _CrossValidated(_Linear):
     _family: str
 
@@ -146,46 +182,103 @@ class _CrossValidated(_Linear):
     def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
         common["standardize"] = self.standardize
         solver, cv, path = (getattr(regress, self._family + end) for end in ("", "_cv", "_path"))
-        if len(X) == 1:
+        if len(y) == 1:
             raise InputError("cross-validation needs more than 1 sample")
         if self.cv is None:
-            fit: Fit = cv(X, y, alphas=self.alphas, **common)
+            ratios = {"l1_ratio": self.l1_ratio} if hasattr(self, "l1_ratio") else {}
+            fit: Fit = cv(X, y, alphas=self._given(), **ratios, **common)
             assert fit.cv is not None
             self.alphas_, self.cv_errors_ = fit.cv.alphas, fit.cv.errors
         else:
-            self.alphas_ = path(X, y, **common).alphas if self.alphas is None else penalties(self.alphas)
-            self.cv_errors_ = self._held_out_errors(path, X, y, **common)
-            fit = solver(X, y, alpha=self.alphas_[np.argmin(self.cv_errors_)], **common)
+            splits = list(check_cv(self.cv).split(X, y))
+            curves = (
+                self._curve(cv, path, splits, X, y, **variant, **common) for variant in self._variants()
+            )
+            _, alpha, self.alphas_, self.cv_errors_, settings = min(curves, key=lambda curve: curve[0])
+            fit = solver(X, y, alpha=alpha, **settings)
         self.alpha_ = fit.alpha
         return fit
 
-    def _held_out_errors(
-        self, path: Callable[..., Path], X: Array, y: Array, weights: Any, **common: Any
-    ) -> Array:
-        """For each alpha, the mean over the user's splits of the weighted mean squared error."""
+    def _given(self) -> Any:
+        """None, a count, or the penalties from the largest, as scikit-learn lists them."""
+        given = None if self.alphas is None else penalties_or_count(self.alphas)
+        return np.sort(given)[::-1] if isinstance(given, np.ndarray) else given
+
+    def _variants(self) -> list[dict[str, float]]:
+        return [{}]
+
+    def _curve(
+        self,
+        cv: Callable[..., Fit],
+        path: Callable[..., Path],
+        splits: list[Any],
+        X: Array,
+        y: Array,
+        **settings: Any,
+    ) -> tuple[float, float, Array, Array, dict[str, Any]]:
+        """The least error and its alpha, then every alpha with its mean error over the user's splits."""
+        alphas, weights = self._given(), settings["weights"]
+        if alphas is None:  # The solver's own search finds how far down they have to reach.
+            alphas = cv(X, y, **settings).cv.alphas  # type: ignore[union-attr]
+        elif isinstance(alphas, int):
+            alphas = path(X, y, alphas, **settings).alphas
         w = np.ones(len(y)) if weights is None else np.broadcast_to(np.asarray(weights, float), len(y))
         errors = []
-        for train, test in check_cv(self.cv).split(X, y):
+        for train, test in splits:
             if w[test].any():
-                fitted = path(
-                    X[train], y[train], self.alphas_, weights=None if weights is None else w[train], **common
-                )
-                errors.append(np.average((fitted.predict(X[test]) - y[test, None]) ** 2, 0, w[test]))
+                some = settings | {"weights": None if weights is None else w[train]}
+                misses = path(X[train], y[train], alphas, **some).predict(X[test]) - y[test, None]
+                errors.append(np.average(misses**2, 0, w[test]).reshape(len(alphas), -1).mean(axis=1))
         if not errors:
             raise InputError("cv holds out no row with a weight above zero")
-        return np.asarray(np.mean(errors, 0))
+        decisive = mean = np.mean(errors, 0)
+        if self.alphas is None:
+            decisive = deciding_by_folds(np.array(errors), np.full(len(errors), 1 / len(errors)))
+        return decisive.min(), alphas[decisive.argmin()], alphas, mean, settings
 
 
-class RidgeCV(_CrossValidated):
+class RidgeCV(MultiOutputMixin, _CrossValidated):  # type: ignore[misc]
     """Ridge with `alpha_` chosen by exact leave-one-out, or by the splits of `cv` if that is given."""
 
     _family = "ridge"
+
+    def _given(self) -> Any:
+        return None if self.alphas is None else penalties(self.alphas)
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        return super()._solve(X, y[:, 0] if y.shape[1:] == (1,) else y, **common)
 
 
 class LassoCV(_CrossValidated):
     """Lasso with `alpha_` chosen by five shuffled folds, or by the splits of `cv` if that is given."""
 
     _family = "lasso"
+
+
+class ElasticNetCV(_CrossValidated):
+    """As `LassoCV`, for the elastic net. Given a list as `l1_ratio`, it also chooses `l1_ratio_`."""
+
+    _family = "elastic_net"
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Any = 0.5,
+        alphas: Any = None,
+        cv: Any = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+    ) -> None:
+        super().__init__(alphas, cv=cv, fit_intercept=fit_intercept, standardize=standardize)
+        self.l1_ratio = l1_ratio
+
+    def _variants(self) -> list[dict[str, float]]:
+        return [{"l1_ratio": ratio} for ratio in shares(self.l1_ratio, "l1_ratio")]
+
+    def _solve(self, X: Array, y: Array, **common: Any) -> Fit:
+        fit = super()._solve(X, y, **common)
+        self.l1_ratio_ = fit.l1_ratio
+        return fit
 
 
 class Stagewise(_Linear):

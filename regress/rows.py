@@ -6,15 +6,16 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial, reduce, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.convert import Columns, aligned, as_array
 from regress.errors import InputError
 
 Array = NDArray[np.float64]
@@ -35,6 +36,7 @@ class Block(NamedTuple):
     weights: NDArray[Any] | None = None
     start: int = 0
     source: str = ""
+    position: int = 0  # among all the rows; the source fills it in
 
     def split(self) -> list[Block]:
         """Views of a size that suits the cache. It depends on the shape alone, so results repeat."""
@@ -45,11 +47,27 @@ class Block(NamedTuple):
         size |= 64  # a large power of two as a stride would crowd a few lines of the cache
         if n <= size:
             return [self] if n else []
-        X, y, weights, start, source = self
-        parts = (slice(i, i + size) for i in range(0, n, size))
-        return [
-            Block(X[p], y[p], None if weights is None else weights[p], start + p.start, source) for p in parts
-        ]
+        return [self.part(slice(i, i + size)) for i in range(0, n, size)]
+
+    def part(self, rows: slice) -> Block:
+        X, y, weights, start, source, position = self
+        weights = None if weights is None else weights[rows]
+        return Block(X[rows], y[rows], weights, start + rows.start, source, position + rows.start)
+
+    def checked(self, columns: int, targets: int | None, position: int) -> Block:
+        """A source's block, converted as data in memory is, and held against the shape that was declared."""
+        X, y, weights, start, source, _ = self
+        X, y = as_array(X, "X"), as_array(y, "y")
+        if X.size or y.size:
+            X, y, weights = aligned(X, y, None if weights is None else as_array(weights, "weights"))
+            if (shape := (X.shape[1], y.size // len(y))) != (columns, targets or 1):
+                raise InputError(
+                    f"a block has {shape[0]} columns and {shape[1]} targets, "
+                    f"but its source declares columns={columns} and targets={targets}"
+                )
+        else:
+            X = np.empty((0, columns))
+        return Block(X, y, weights, start if start or source else position, source, position)
 
 
 class Piece(NamedTuple):
@@ -62,29 +80,6 @@ class Piece(NamedTuple):
     block: Block  # as it was read
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Separate vectors standing for a matrix, so that a large frame is copied only a block at a time."""
-
-    T: Sequence[NDArray[Any]]
-    rows: range
-    ndim = 2
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.T)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, rows: slice) -> Columns:
-        return Columns(self.T, self.rows[rows])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        rows = slice(self.rows.start, self.rows.stop)
-        return np.array([column[rows] for column in self.T], np.float64).T
-
-
 class Rows(ABC):
     """A table that solvers pass over several times. Give one to a solver as X, and leave out y."""
 
@@ -95,6 +90,10 @@ class Rows(ABC):
     @abstractmethod
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
         """Merges `work` of every block, in order; None if there are no rows. Both functions must pickle."""
+
+    def numbered(self) -> Rows:
+        """The same rows, in blocks that know their `position`."""
+        return self
 
 
 @dataclass
@@ -123,18 +122,13 @@ class Stream(Rows):
     columns: int
     names: tuple[str, ...] | None = None
     targets: int | None = None
-    _length: int | None = field(default=None, init=False, repr=False)
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
-        total, length = None, 0
+        total, position = None, 0
         for block in self.read():
-            total, length = (
-                merge_present(merge, total, reduce_block(block, work, merge)),
-                length + len(block.X),
-            )
-        if self._length not in (None, length):
-            raise InputError(f"the data changed between passes, from {self._length:,} rows to {length:,}")
-        self._length = length
+            block = block.checked(self.columns, self.targets, position)
+            total = merge_present(merge, total, reduce_block(block, work, merge))
+            position += len(block.y)
         return total
 
 

@@ -25,8 +25,9 @@ LAYERS = {
     ],
     "regress": [
         ["errors", "_generated"],
+        ["convert"],
         ["rows", "output", "verify"],
-        ["arithmetic", "convert", "inference"],
+        ["arithmetic", "inference"],
         ["distributed"],
         ["inputs"],
         ["results", "tables"],

@@ -18,6 +18,7 @@ from regress.convert import (
     Names,
     aligned,
     as_array,
+    as_frame,
     as_matrix,
     column_names,
     is_dask,
@@ -26,6 +27,7 @@ from regress.convert import (
     require_same_order,
 )
 from regress.errors import InputError
+from regress.inputs.passes import Watched
 from regress.rows import Array, Arrays, Block, Piece, Rows, dense, merge_present
 
 T = TypeVar("T")
@@ -77,6 +79,7 @@ class Design:
             yield self.expand(block)
 
     def _select(self, X: Any, argument: str) -> NDArray[Any]:
+        X = as_frame(X)
         if self.columns > 1 and hasattr(type(X), "to_frame") and hasattr(type(X), "index"):
             X = X.to_frame().T  # one row of a pandas frame
         if hasattr(type(X), "columns"):
@@ -195,16 +198,21 @@ def prepare(
     else:
         if hasattr(type(y), "iloc") or weights is not None:
             require_same_order(X=X, y=y, weights=weights)
+        X = as_frame(X)
         names = column_names(X)
         matrix = as_matrix(X) if by_blocks else as_array(X, "X")
-        block = aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))
+        block = Block(
+            *aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))
+        )
         rows = Arrays(block, block.X.shape[1], names, block.y.shape[1] if block.y.ndim == 2 else None)
+    if not isinstance(rows, Arrays):
+        rows = Watched(rows, rows.columns, rows.names, rows.targets)
     if rows.names:
         _refuse_repeats(rows.names, "X")
     if rows.targets is not None and not several_targets:
         if rows.targets > 1:
             raise InputError(f"y has {rows.targets} columns, but this solver fits one target at a time")
-        rows = replace(rows, targets=None)  # type: ignore[type-var]
+        rows = replace(rows, targets=None)
     if each and len(degrees) != rows.columns:
         raise InputError(f"degree has {len(degrees)} entries, but X has {rows.columns} columns")
     differ = min(degrees) < max(degrees)
@@ -226,7 +234,7 @@ def _refuse_underflow(design: Design, block: Block) -> None:
 
 def check_block(block: Block, names: Names) -> None:
     """Raises for the first value that is not finite, or the first negative weight."""
-    X, y, weights, start, source = block
+    X, y, weights, start, source, _ = block
     require_finite(X, "X", names, start, source)
     require_finite(y, "y", None, start, source)
     if weights is not None:
@@ -299,6 +307,11 @@ def share(value: Any, argument: str) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{argument} must be a number from 0 to 1, not {value!r}")
     return float(value)
+
+
+def shares(values: Any, argument: str) -> list[float]:
+    """One share, or a list of them."""
+    return [share(value, argument) for value in np.ravel(values).tolist() or [values]]
 
 
 def penalties(values: Any, argument: str = "alphas") -> Array:

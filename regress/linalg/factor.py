@@ -36,6 +36,7 @@ class System:
     inflation: float  # the largest √VIF
     method: str
     dependent: Indices | None = None  # columns left out as collinear; they are the last targets
+    relief: Indices | None = None  # for each of [1 | X | Y]: see `_penalty`
 
 
 class _Scaled(NamedTuple):
@@ -46,12 +47,13 @@ class _Scaled(NamedTuple):
     norms: Array
     sizes: Array  # as in System
     change: Indices | None  # of the exponents, from the summary's
+    relief: Indices | None
 
 
 def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method: str = "auto") -> System:
     """The system for `columns` of [1 | X | Y], none of them null, and every target."""
     model, p = summary.for_model(data.design.intercept), len(columns)
-    scaled = view, G, norms, sizes, _ = _scale(data, summary, columns, alpha)
+    scaled = view, G, norms, sizes, _, relief = _scale(data, summary, columns, alpha)
     if method in ("auto", "normal"):
         T = inverse_cholesky(G[:p, :p] + np.diag(sizes[0]) if alpha else G[:p, :p])
         if T is not None:
@@ -60,7 +62,17 @@ def factor(data: Data, summary: Summary, columns: Indices, alpha: float, method:
             if contraction < 0.25 and (inflation < _LARGEST_INFLATION or method == "normal"):
                 projected = G[p:, :p].dot(T)
                 return System(
-                    view, T, sizes, norms[p:], projected, contraction, condition, inflation, "Cholesky"
+                    view,
+                    T,
+                    sizes,
+                    norms[p:],
+                    projected,
+                    contraction,
+                    condition,
+                    inflation,
+                    "Cholesky",
+                    None,
+                    relief,
                 )
     system = _by_qr(data, model, scaled, method == "svd")
     if method == "normal" and system.dependent is None:
@@ -77,9 +89,9 @@ def _scale(data: Data, summary: Summary, columns: Indices, alpha: float) -> _Sca
     used = np.concatenate([columns, np.arange(1 + model.terms, width)])
     G = model.gram if len(used) == width else model.gram[used[:, None], used]
     exponent, norms = model.exponent[used], np.sqrt(G.diagonal())
-    penalty, change = np.zeros(p), None
+    penalty, change, relief = np.zeros(p), None, None
     if alpha:
-        penalty, lifted = _penalty(data, summary, columns, alpha)
+        penalty, lifted, relief = _penalty(data, summary, columns, alpha)
         if (lifted != exponent[:p]).any():
             change = np.concatenate([exponent[:p] - lifted, np.zeros(len(used) - p, np.int64)])
             G, norms = np.ldexp(G, change[:, None] + change), np.ldexp(norms, change)
@@ -91,12 +103,12 @@ def _scale(data: Data, summary: Summary, columns: Indices, alpha: float) -> _Sca
     if data.design.degree > 1:  # powers are rounded before they are centred
         offsets = np.abs(np.ldexp(view.shift, power)) * math.sqrt(model.gram[0, 0])
         magnitudes = data.design.degree * (norms + offsets)
-    return _Scaled(view, G, norms, np.array([penalty, norms[:p], magnitudes[:p], penalty]), change)
+    return _Scaled(view, G, norms, np.array([penalty, norms[:p], magnitudes[:p], penalty]), change, relief)
 
 
 def _by_qr(data: Data, model: Summary, scaled: _Scaled, always_svd: bool) -> System:
     """Also decides the rank, from the singular values unless the columns are plainly independent."""
-    view, G, norms, sizes, change = scaled
+    view, G, norms, sizes, change, relief = scaled
     p, roots = sizes.shape[1], np.sqrt(sizes[0])
     R = triangle(data, model)[:, view.columns]
     if change is not None:
@@ -128,6 +140,7 @@ def _by_qr(data: Data, model: Summary, scaled: _Scaled, always_svd: bool) -> Sys
         inflation,
         "SVD" if always_svd else "QR",
         view.columns[order[rank - p :]] if rank < p else None,
+        relief,
     )
 
 
@@ -140,8 +153,14 @@ def _inverse(R: Array) -> Array:
     return cast(Array, np.linalg.inv(R))
 
 
-def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tuple[Array, Indices]:
-    """Each column's penalty over 4^exponent, and those exponents, raised where the penalty would overflow."""
+def _penalty(
+    data: Data, summary: Summary, columns: Indices, alpha: float
+) -> tuple[Array, Indices, Indices | None]:
+    """Each column's penalty over 4^exponent, and those exponents, raised where the penalty would overflow.
+
+    Far beyond a column's sum of squares, a penalty only shrinks its coefficient in proportion, until that
+    underflows. Such a penalty is divided by 2^relief, and the coefficient has to be as well.
+    """
     fraction, power = math.frexp(alpha)
     exponent = summary.exponent[columns]
     unit, unit_power = (columns > 0).astype(np.float64), np.zeros_like(columns)
@@ -149,8 +168,12 @@ def _penalty(data: Data, summary: Summary, columns: Indices, alpha: float) -> tu
         deviation, powers = np.frexp(summary.x_deviation[columns - 1])
         unit, unit_power = unit * deviation**2, powers.astype(np.int64)
     needed = (power // 2 + unit_power + 64) // 128 * 128
-    exponent = np.where(columns > 0, np.maximum(exponent, needed), exponent)
-    return np.ldexp(fraction * unit, power + 2 * (unit_power - exponent)), exponent
+    excess, relief = np.where(columns > 0, np.maximum(needed - exponent - 256, 0), 0), None
+    if excess.any():
+        relief = np.zeros(len(summary.gram), np.int64)
+        relief[columns] = 2 * excess
+    exponent = np.where(columns > 0, np.maximum(exponent, needed - excess), exponent)
+    return np.ldexp(fraction * unit, power + 2 * (unit_power - exponent - excess)), exponent, relief
 
 
 def _measure(T: Array, G: Array, sizes: Array) -> tuple[float, float, float]:

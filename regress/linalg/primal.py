@@ -15,7 +15,7 @@ from regress.arithmetic.steps import relative_bound
 from regress.errors import InputError
 from regress.inputs import Data
 from regress.linalg.factor import System, factor
-from regress.linalg.orthogonal import is_orthogonal
+from regress.linalg.rational import is_orthogonal
 from regress.linalg.refine import Refined, refine
 from regress.linalg.shortest import shortest
 from regress.linalg.summary import Summary
@@ -70,7 +70,7 @@ def solve(
         view, p = system.view, len(system.T)
         power = view.power[:p] + view.power[p] + 2 * view.weight_power
         linear = np.ascontiguousarray(np.ldexp(spread[:, view.columns[:p]], power))
-    return _finish(data, summary, system, _refine(data, summary, [system], linear)[0], alpha, chosen)
+    return finish(data, summary, system, refine_systems(data, summary, [system], linear)[0], alpha, chosen)
 
 
 def solve_each(data: Data, summary: Summary, alphas: Sequence[float]) -> Iterator[Solution]:
@@ -84,9 +84,9 @@ def solve_each(data: Data, summary: Summary, alphas: Sequence[float]) -> Iterato
         ):
             penalties, systems = zip(*group, strict=True)
             for alpha, system, refined in zip(
-                penalties, systems, _refine(data, summary, systems), strict=True
+                penalties, systems, refine_systems(data, summary, systems), strict=True
             ):
-                yield _finish(data, summary, system, refined, alpha)
+                yield finish(data, summary, system, refined, alpha)
 
 
 def live_columns(data: Data, summary: Summary, chosen: Indices | None = None) -> Indices:
@@ -98,7 +98,7 @@ def live_columns(data: Data, summary: Summary, chosen: Indices | None = None) ->
     return live.nonzero()[0]
 
 
-def _refine(
+def refine_systems(
     data: Data, summary: Summary, systems: Sequence[System], linear: Array | None = None
 ) -> list[Refined]:
     if systems[0].dependent is None:
@@ -106,7 +106,7 @@ def _refine(
     return refine(data, summary.rows, systems, linear, tolerance=1e-24)  # the shortest solution cancels more
 
 
-def _finish(
+def finish(
     data: Data,
     summary: Summary,
     system: System,

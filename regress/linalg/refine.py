@@ -65,7 +65,7 @@ def refine(
                 system.sizes,
                 kernels.NO_MATRIX if linear is None or target else linear,
                 view.shift,
-                view.power,
+                view.power if system.relief is None else view.power - system.relief[view.columns],
                 p + target,
                 system.target_norms[target],
                 data.design.intercept,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -35,6 +35,7 @@ class Summary:
     exponent: Indices
     gram: Array
     log_weights: float = 0.0
+    lightest: float = 1.0  # of the weights
     triangle: Array | None = field(default=None, init=False, repr=False)  # filled in by `factor.triangle`
 
     @property
@@ -47,7 +48,7 @@ class Summary:
         move = np.ldexp(self.centre, self.exponent[0] - self.exponent)
         half = move[:, None] * (self.gram[0] + self.gram[0, 0] / 2 * move)
         gram = self.gram + (half + half.T)
-        return Summary(self.rows, self.terms, np.zeros(len(move)), self.exponent, gram, self.log_weights)
+        return replace(self, centre=np.zeros(len(move)), gram=gram)
 
     def for_model(self, intercept: bool) -> Summary:
         return self if intercept else self.uncentred
@@ -119,8 +120,11 @@ def summarise_piece(names: Names, piece: Piece) -> Summary:
     if not all(map(math.isfinite, centre.tolist())):
         check_block(piece.block, names)
         raise InputError("the data holds values too near the largest float64, 1.8e308: rescale them")
-    log_weights = 0.0 if piece.weights is None else float(np.log(piece.weights).sum())
-    return Summary(n, d, centre, exponent, np.dot(Z, Z.T), log_weights)
+    return Summary(n, d, centre, exponent, np.dot(Z, Z.T), *_of_weights(piece.weights))
+
+
+def _of_weights(weights: Array | None) -> tuple[float, float]:
+    return (0.0, 1.0) if weights is None else (float(np.log(weights).sum()), float(weights.min()))
 
 
 def scaled_rows(summary: Summary, piece: Piece) -> Array:
@@ -137,4 +141,12 @@ def merge(a: Summary, b: Summary) -> Summary:
     centre, exponent, gram = np.empty_like(a.centre), np.empty_like(a.exponent), np.empty(a.gram.shape)
     both = (a.centre, a.exponent, a.gram, b.centre, b.exponent, b.gram)
     kernels.run("combine", gram.size // 2, *both, centre, exponent, gram)
-    return Summary(a.rows + b.rows, a.terms, centre, exponent, gram, a.log_weights + b.log_weights)
+    return Summary(
+        a.rows + b.rows,
+        a.terms,
+        centre,
+        exponent,
+        gram,
+        a.log_weights + b.log_weights,
+        min(a.lightest, b.lightest),
+    )

@@ -32,7 +32,7 @@ class Split:
         return (positions + (mixed % np.uint64(self.count)).astype(np.intp)) % self.count
 
     def of(self, block: Block) -> Indices:
-        return self.at(block.start + np.arange(len(block.X)))
+        return self.at(block.position + np.arange(len(block.y)))
 
     def parts(self, piece: Piece) -> Iterator[tuple[int, Piece]]:
         X, low, Y, weights, block = piece

@@ -21,9 +21,11 @@ from regress.linalg.primal import live_columns
 from regress.linalg.summary import scaled_rows
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Edited, Piece, on_own_threads
+from regress.solvers.search import LEAST_PENALTY, deciding, further, still_falling
 from regress.solvers.squares import Squares
 
 _CACHED = 2**15  # left-out residuals at a time
+_FAR = 0.1  # of the usual 1 − leverage
 _SPAN = 1e12  # of the penalties that share one decomposition
 _LEAST_SLACK = (
     1e-7  # 1 − leverage below which the shortcut has lost its digits, and the row is really left out
@@ -45,34 +47,73 @@ def ridge_cv(
 
     A row's left-out residual is its residual over 1 − leverage, so all rows and penalties take one pass.
     `fit.alpha` is the choice and `fit.cv` the curve: the weighted mean squared error, averaged over the
-    targets. The default penalties are those of `ridge_path`. `standardize` uses the deviations of all rows.
+    targets. The default penalties are those of `ridge_path`, and go on down while a smaller one could do
+    better. `standardize` uses the deviations of all rows.
     """
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
-    alphas = problem.default_alphas() if alphas is None else penalties(alphas)
+    given = None if alphas is None else penalties(alphas)
     if problem.rows < 2:
         raise InputError("leaving one row out needs at least 2 rows, and there is only 1 sample")
-    # In units of 4^power for each target, so that the choice survives errors that overflow or underflow.
-    if problem.spare_rows <= intercept:
-        errors, power = _wide_errors(problem.dual, alphas)
+    alphas = _default_alphas(problem) if given is None else given
+    while True:
+        errors, near, power = _errors(problem, alphas)
+        decisive = errors if given is not None else deciding(errors, near)
+        # Errors that are all rounding fall no further.
+        if (
+            given is not None
+            or alphas[-1] <= LEAST_PENALTY
+            or not still_falling(alphas, decisive + 1e-32 * errors[0])
+        ):
+            break
+        alphas = further(alphas, alphas[-1] * 1e-10)
+    with np.errstate(over="ignore"):
+        curve = CrossValidation(alphas, np.ldexp(errors, 2 * power))
+    return problem.ridge(float(alphas[np.argmin(decisive)]), "ridge_cv", cv=curve)
+
+
+def _default_alphas(problem: Squares) -> Array:
+    """Down to a penalty that hardly shrinks even the weakest direction of correlated columns."""
+    alphas = problem.default_alphas()
+    if problem.spare_rows <= problem.data.design.intercept:
+        return alphas
+    data, summary = problem.groups[0]
+    system = factor(data, summary, live_columns(data, summary), 0.0)
+    view, p = system.view, len(system.T)
+    deviation = np.append(0.0, summary.x_deviation if data.standardize else np.ones(summary.terms))
+    roots = np.ldexp(math.sqrt(alphas[-1]) * deviation[view.columns[:p]], view.power[:p] + view.weight_power)
+    shrinkage = math.hypot(*(roots * system.sizes[3]))  # its square is the trace of alpha·(XᵀX)⁻¹
+    return alphas if shrinkage < 0.1 else further(alphas, alphas[-1] / shrinkage / shrinkage * 1e-4)
+
+
+def _errors(problem: Squares, alphas: Array) -> tuple[Array, Array, int]:
+    """The mean squared errors, those without the far rows, and their unit: 4^power keeps them in range."""
+    if problem.spare_rows <= problem.data.design.intercept:
+        parts = [_wide_errors(problem.dual, alphas)]
     else:
         parts = [_tall_errors(data, summary, alphas) for data, summary in problem.groups]
-        errors, power = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-    errors = np.ldexp(errors, 2 * (power - power.max())).mean(axis=1)
-    alpha = float(alphas[np.argmin(errors)])
-    with np.errstate(over="ignore"):
-        curve = CrossValidation(alphas, np.ldexp(errors, 2 * power.max()))
-    return problem.ridge(alpha, "ridge_cv", cv=curve)
+    sums, power = np.concatenate([part.sums for part in parts], axis=2), np.hstack([p.power for p in parts])
+    near, far = np.ldexp(sums, 2 * (power - power.max())).mean(axis=2)
+    return near + far, near if parts[0].far_rows <= 2 + problem.rows / 20 else near + far, power.max()
 
 
-def _wide_errors(dual: Dual, alphas: Array) -> tuple[Array, Array]:
+class _Errors(NamedTuple):
+    sums: Array  # (2, penalties, targets): what the near rows add to the mean, and what the far ones do
+    far_rows: int
+    power: Array  # for each target
+
+
+def _wide_errors(dual: Dual, alphas: Array) -> _Errors:
     """With G = (ZZᵀ + alpha)⁻¹ the left-out residual is (Gy)ᵢ/Gᵢᵢ, in which nothing cancels."""
     U, singular, _ = dual.spectrum
     floor = 1e-100 * singular.max() or 1.0
     damped = np.maximum(singular, floor)[:, None] ** 2 + [dual.penalty(alpha)[0] for alpha in alphas]
     inverse = damped.min(axis=0) / damped
     diagonal = U**2 @ inverse
-    errors = [((U @ (inverse * c[:, None]) / diagonal) ** 2).sum(axis=0) for c in dual.centred_targets @ U]
-    return np.array(errors).T / dual.weights.sum(), dual.y_power
+    slack = diagonal[:, alphas.argmin()]
+    far = slack < _FAR * np.median(slack)
+    squares = ((U @ (inverse * c[:, None]) / diagonal) ** 2 for c in dual.centred_targets @ U)
+    sums = np.stack([[part[~far].sum(axis=0), part[far].sum(axis=0)] for part in squares], axis=2)
+    return _Errors(sums / dual.weights.sum(), int(far.sum()), dual.y_power)
 
 
 class _Basis(NamedTuple):
@@ -91,10 +132,10 @@ class _Outlier(NamedTuple):
     members: Indices
 
 
-def _tall_errors(data: Data, summary: Summary, alphas: Array) -> tuple[Array, Array]:
+def _tall_errors(data: Data, summary: Summary, alphas: Array) -> _Errors:
     model = summary.for_model(data.design.intercept)
     work = partial(_leave_out, model, _bases(data, summary, alphas), len(alphas))
-    sums, outliers = data.reduce(work, _merge)
+    sums, far_rows, outliers = data.reduce(work, _merge)
     exponent = model.exponent[1 + model.terms :]
     for block, members in outliers:
         rest = replace(data, rows=Edited(data.rows, partial(_without, block)))
@@ -106,8 +147,8 @@ def _tall_errors(data: Data, summary: Summary, alphas: Array) -> tuple[Array, Ar
             members, solve_each(rest, rest_summary, alphas[members].tolist()), strict=True
         ):
             residual = block.y.reshape(-1) - product(terms, low, solution.parameters, solution.low)[0]
-            sums[i] += np.ldexp(root * residual, -exponent) ** 2
-    return sums / model.gram[0, 0], exponent - model.exponent[0]
+            sums[1, i] += np.ldexp(root * residual, -exponent) ** 2
+    return _Errors(sums / model.gram[0, 0], far_rows, exponent - model.exponent[0])
 
 
 def _bases(data: Data, summary: Summary, alphas: Array) -> list[_Basis]:
@@ -132,16 +173,24 @@ def _bases(data: Data, summary: Summary, alphas: Array) -> list[_Basis]:
     return bases
 
 
-def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) -> tuple[Array, list[_Outlier]]:
+_Part = tuple[Array, int, list[_Outlier]]
+
+
+def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) -> _Part:
     Z = scaled_rows(model, piece)
-    sums = np.zeros((count, len(Z) - 1 - model.terms))
+    sums, far = np.zeros((2, count, len(Z) - 1 - model.terms)), np.zeros(Z.shape[1], bool)
+    usual = max(1 - len(bases[0].B) / model.rows, 0.0)
     doubtful: dict[int, list[int]] = {}
     step = max(256, _CACHED // count)
     for (members, B, inverse, solutions), first in itertools.product(bases, range(0, Z.shape[1], step)):
         U = B @ Z[:, first : first + step]
         slack = inverse @ np.square(U)
         np.subtract(1.0, slack, out=slack)
-        if slack[0].min() < _LEAST_SLACK:  # the least penalty has the largest leverage
+        least = slack[0].min()  # the least penalty has the largest leverage
+        distant = far[first : first + step]
+        if B is bases[0].B:
+            distant[:] = slack[0] < _FAR * usual
+        if least < _LEAST_SLACK:
             lost = slack < _LEAST_SLACK
             slack[lost] = math.inf
             for row in np.flatnonzero(lost.any(axis=0)).tolist():
@@ -150,25 +199,29 @@ def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) ->
             residual = solutions[t] @ U
             residual -= y
             residual /= slack
-            sums[members, t] += np.vecdot(residual, residual)
-    X, y, weights, start, source = piece.block
+            if distant.any():
+                sums[1, members, t] += np.square(residual[:, distant]).sum(axis=1)
+                residual[:, distant] = 0.0
+            sums[0, members, t] += np.vecdot(residual, residual)
+    X, y, weights = piece.block[:3]
     outliers = []
     for row, affected in doubtful.items():
         i = row if weights is None else int(np.flatnonzero(weights)[row])
-        block = Block(X[[i]], y[[i]], None if weights is None else weights[[i]], start + i, source)
+        block = Block(X[[i]], y[[i]], None if weights is None else weights[[i]])
         outliers.append(_Outlier(block, np.array(affected)))
-    return sums, outliers
+    return sums, int(far.sum()), outliers
 
 
-def _merge(a: tuple[Array, list[_Outlier]], b: tuple[Array, list[_Outlier]]) -> tuple[Array, list[_Outlier]]:
-    return a[0] + b[0], a[1] + b[1]
+def _merge(a: _Part, b: _Part) -> _Part:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 def _without(row: Block, block: Block) -> Block:
-    """Gives one row a weight of zero. Streams need not number their rows, so its values are compared too."""
-    i = row.start - block.start
-    if block.source == row.source and 0 <= i < len(block.X) and (block.X[i] == row.X[0]).all():
-        weights = np.ones(len(block.X)) if block.weights is None else block.weights.astype(np.float64)
-        weights[i] = 0
-        block = block._replace(weights=weights)
+    """Gives a weight of zero to a row of leverage near 1. It has no twin, so its values identify it."""
+    weights = np.ones(len(block.y)) if block.weights is None else block.weights.astype(np.float64)
+    alike = (block.y == row.y).reshape(len(weights), -1).all(axis=1)
+    for i in np.flatnonzero(alike & (weights == (1 if row.weights is None else row.weights[0]))):
+        if not (block.X[[i]] != row.X).sum():
+            weights[i] = 0
+            return block._replace(weights=weights)
     return block

@@ -4,8 +4,8 @@ import numpy as np
 
 from regress.rows import Array
 
+LEAST_PENALTY = 1e-305
 _GAIN = 0.01  # relative fall of the error, over the last decade, that makes the next one worth trying
-_MISLED = 1.03
 
 
 def still_falling(candidates: Array, errors: Array) -> bool:
@@ -14,17 +14,24 @@ def still_falling(candidates: Array, errors: Array) -> bool:
     return bool(errors[-1] <= errors.min() and errors[-1] < (1 - _GAIN) * earlier)
 
 
-def deciding(errors: Array, without_far: Array) -> Array:
+def deciding(errors: Array, without_far: Array, margin: float = 1.01) -> Array:
     """The curve whose least value is the choice: that of all rows, unless far ones lead it astray.
 
     A row far from the rest is predicted by extrapolation when it is left out. That error can dwarf all the
     others, and says nothing of the final fit, which has the row.
     """
-    return without_far if without_far[errors.argmin()] > _MISLED * without_far.min() else errors
+    best = errors <= errors.min() * (1 + 1e-9)
+    return without_far if without_far[best].max() > margin * without_far.min() else errors
 
 
-def without_far_folds(by_fold: Array, shares: Array) -> Array:
-    """The mean of the folds' curves, less those that hold a far row. It shows where the penalty is least."""
+def deciding_by_folds(by_fold: Array, shares: Array) -> Array:
+    """`deciding`, from a curve for each fold. A far row shows in its fold's error at the least penalty."""
     last = by_fold[:, -1]
-    usual = (last <= 3 * np.sort(last)[len(last) // 2]) | (len(last) > 20)  # a smaller fold is too noisy
-    return np.asarray(shares[usual] @ by_fold[usual] / shares[usual].sum())
+    usual = (last <= 3 * np.sort(last)[len(last) // 2]) | (len(last) > 20)  # smaller folds are too noisy
+    return deciding(shares @ by_fold, shares[usual] @ by_fold[usual] / shares[usual].sum(), 1.1)
+
+
+def further(alphas: Array, least: float | None = None) -> Array:
+    """Falling penalties, continued to `least`, or for as many decades again."""
+    least = alphas[-1] * (alphas[-1] / alphas[0]) if least is None else least
+    return np.concatenate([alphas, np.geomspace(alphas[-1], max(least, LEAST_PENALTY), 51)[1:]])

@@ -15,6 +15,7 @@ from regress.errors import CollinearityWarning, ConvergenceWarning, warn
 from regress.inputs import Data, listed, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
+from regress.linalg.stiff import despite_weights
 from regress.linalg.summary import MAX_TERMS
 from regress.results import Fit
 from regress.rows import Array, Arrays, Block, Edited
@@ -81,7 +82,14 @@ class Squares:
             solution, exact = self.dual.solve(alpha)
             if exact or not self._worth_the_primal(alpha, solution):
                 return solution
-        return _joined([solve(data, summary, alpha, method=method) for data, summary in self.groups])
+        return self._joined(
+            alpha, [solve(data, summary, alpha, method=method) for data, summary in self.groups]
+        )
+
+    def _joined(self, alpha: float, parts: Sequence[Solution]) -> Solution:
+        return _joined(
+            [despite_weights(*group, alpha, part) for group, part in zip(self.groups, parts, strict=True)]
+        )
 
     def _worth_the_primal(self, alpha: float, dual: Solution) -> bool:
         """Columns in very different units trouble the dual form. The primal copes, at a cost of terms³."""
@@ -96,7 +104,9 @@ class Squares:
     def solutions(self, alphas: Sequence[float]) -> Iterator[Solution]:
         if self.prefers_dual:
             return map(self.solution, alphas)
-        return map(_joined, zip(*(solve_each(*group, alphas) for group in self.groups), strict=True))
+        return map(
+            self._joined, alphas, zip(*(solve_each(*group, alphas) for group in self.groups), strict=True)
+        )
 
     def ridge(self, alpha: float, solver: str, **extras: Any) -> Fit:
         solution = self.solution(alpha)

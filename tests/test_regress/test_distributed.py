@@ -93,3 +93,48 @@ def test_a_worker_is_killed_during_the_fit(cluster, tmp_path, fatal_read):
     assert str(os.getpid()) not in readers
     assert readers[fatal_read] != readers[fatal_read + 1]
     assert_same(fit, regress.ols(P.X, P.y))
+
+
+def shuffled(how):
+    """Rows on the plane y = 2u − 3v, in an order that differs each time that they are computed."""
+    rng = np.random.default_rng(0)
+    a, b = (pd.DataFrame({"k": rng.permutation(600), name: rng.normal(size=600)}) for name in "uv")
+    if how == "merge":
+        frame = dd.from_pandas(a, npartitions=4).merge(dd.from_pandas(b, npartitions=3), on="k")
+    else:
+        frame = dd.from_pandas(a.merge(b, on="k"), npartitions=4).shuffle("k")
+    return frame.assign(y=2 * frame.u - 3 * frame.v, w=1 + frame.k % 3)
+
+
+@pytest.mark.parametrize("how", ["merge", "shuffle"])
+@pytest.mark.parametrize(
+    ("solver", "options"), [("ols", {}), ("lasso", {"alpha": 1e-9}), ("lasso_cv", {"alphas": [1, 1e-9]})]
+)
+def test_rows_stay_paired_after_a_shuffle(how, solver, options):
+    frame = shuffled(how)
+    fit = getattr(regress, solver)(frame[["u", "v"]], frame["y"], weights=frame["w"], **options)
+    assert_allclose(fit.coef, [2, -3], rtol=1e-8)
+
+
+def test_rows_stay_paired_after_a_shuffle_between_workers(cluster):
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+    with connect(cluster.scheduler_address):
+        frame = shuffled("merge")
+        fit = regress.lasso_cv(frame[["u", "v"]], frame["y"].repartition(npartitions=2), alphas=[1, 1e-9])
+    assert_allclose(fit.coef, [2, -3], rtol=1e-8)
+
+
+def test_rows_from_separate_shuffles_are_refused():
+    frame = shuffled("shuffle")
+    for y in frame["y"].compute(), frame["y"].persist(), frame["y"].to_dask_array(lengths=True):
+        with pytest.raises(regress.InputError, match=r"same shuffle.*persist"):
+            regress.lasso_path(frame[["u", "v"]], y)
+    frame = frame.persist()
+    assert_allclose(regress.ols(frame[["u", "v"]].values, frame["y"].compute()).coef, [2, -3])
+
+
+def test_a_collection_that_is_random_in_each_pass_is_refused():
+    y = da.from_array(P.y, 1000).map_blocks(lambda y: y + np.random.default_rng().normal(size=len(y)))
+    with pytest.raises(regress.InputError, match="changed between passes"):
+        regress.ols(P.X, y)

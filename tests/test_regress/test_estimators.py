@@ -34,6 +34,10 @@ def test_every_check_of_scikit_learn_passes_and_none_is_skipped(name, monkeypatc
         ("Ridge", {"alpha": 0.3}, {}),
         ("Lasso", {"alpha": 0.3}, TIGHT),
         ("LassoCV", {"alphas": ALPHAS, "cv": KFold(4)}, TIGHT),
+        ("LassoCV", {"alphas": 20, "cv": 4}, TIGHT),
+        ("ElasticNet", {"alpha": 0.01, "l1_ratio": 0.7}, TIGHT),
+        ("ElasticNetCV", {"alphas": 20, "l1_ratio": [0.5, 0.99, 0.1], "cv": 4}, TIGHT),
+        ("RidgeCV", {"alphas": 10}, {}),
         ("RidgeCV", {"alphas": ALPHAS}, {}),
         ("RidgeCV", {"alphas": ALPHAS, "cv": 4}, {"scoring": "neg_mean_squared_error"}),
     ],
@@ -77,3 +81,21 @@ def test_predictions_follow_coefficients_that_were_changed_by_hand():
 def test_locally_weighted_takes_weights():
     local = estimators.LocallyWeighted(0.2).fit(X, y, WEIGHTS)
     np.testing.assert_array_equal(local.predict(X[:5]), regress.lwlr(X, y, X[:5], 0.2, weights=WEIGHTS))
+
+
+@pytest.mark.parametrize("name", ["LassoCV", "ElasticNetCV"])
+def test_a_whole_number_of_alphas_is_a_count(name):
+    ours, peer = (getattr(module, name)(alphas=30).fit(X, y) for module in (estimators, linear_model))
+    np.testing.assert_allclose(ours.alphas_, peer.alphas_, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("Ridge", {"alpha": np.array([0.01, 5])}), ("Ridge", {"alpha": [2]}), ("RidgeCV", {"alphas": ALPHAS})],
+)
+def test_several_targets(name, settings):
+    Y = np.column_stack([y, np.log(y)])
+    ours, peer = (
+        getattr(module, name)(**settings).fit(X, Y, WEIGHTS) for module in (estimators, linear_model)
+    )
+    np.testing.assert_allclose(ours.predict(X), peer.predict(X), rtol=1e-10)

@@ -3,6 +3,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,6 +48,7 @@ FORMS = {
     "pandas": lambda a: pd.Series(a) if a.ndim == 1 else pd.DataFrame(a).astype({0: int, 1: bool}),
     "nullable": lambda a: (pd.Series if a.ndim == 1 else pd.DataFrame)(a).astype("Int64"),
     "polars": lambda a: pl.Series(a) if a.ndim == 1 else pl.DataFrame(a).cast({"column_1": pl.Boolean}),
+    "arrow": lambda a: pa.chunked_array([a[:2], a[2:]]) if a.ndim == 1 else pa.table(list(a.T), NAMES),
     "polars decimal": lambda a: (pl.Series if a.ndim == 1 else pl.DataFrame)(a).cast(pl.Decimal(10, 2)),
 }
 
@@ -58,7 +60,7 @@ def test_every_form_gives_the_same_fit(form):
     assert_allclose(fit.predict(form(X)), expected.predict(X))
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_names_are_kept_and_matched(frame):
     fit = regress.ols(frame(dict(zip(NAMES, X.T, strict=True))), y)
     assert fit.names == tuple(NAMES)
@@ -100,6 +102,8 @@ def test_one_column_and_one_row():
         ({"X": pd.DataFrame({"day": pd.date_range("2020", periods=6)})}, "column 'day' of X"),
         ({"X": pl.DataFrame({"day": range(6)}).cast(pl.Date)}, "column 'day' of X"),
         ({"X": pd.DataFrame(X, columns=["a", "a"])}, "several columns named 'a'"),
+        ({"X": pa.table({"a": [1, None, 3, 4, 5, 6]})}, "at row 1, column 'a'"),
+        ({"X": pa.table({"code": pa.array(list("abcabc")).dictionary_encode()})}, "column 'code' of X"),
         ({"X": X + 1j}, "real numbers"),
         ({"X": scipy.sparse.csr_array(X)}, "toarray"),
         ({"X": [[1, 2], [3]]}, "differ in length"),
@@ -152,3 +156,34 @@ def test_series_in_another_order_than_the_frame_are_refused():
             regress.ols(frame[["x"]], **arguments)
     assert regress.ols(frame[["x"]][::-1], backwards).coef == [2]
     assert regress.ols(frame[["x"]], frame["y"].set_axis([7, 8, 9])).coef == [2]
+
+
+STEPS = np.array([0, 130, 700, 1500, 2900, 3333])
+TIMES = 1_700_000_000_000_000_000 + STEPS
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        TIMES,
+        TIMES.astype(np.uint64),
+        np.ma.array(-TIMES),
+        [[time, 0.5] for time in TIMES.tolist()],
+        [Decimal(time) for time in TIMES.tolist()],
+        [10**6 * time for time in TIMES.tolist()],
+        pd.DataFrame({"a": y, "t": TIMES}),
+        pd.Series(TIMES, dtype="Int64"),
+        pl.DataFrame({"a": y, "t": TIMES}),
+        pa.table({"t": TIMES}),
+    ],
+)
+def test_whole_numbers_that_float64_would_blur_are_refused(times):
+    with pytest.raises(regress.InputError, match="subtract an offset"):
+        regress.ols(times, STEPS)
+
+
+def test_large_whole_numbers_that_lose_nothing_of_their_spread_are_read():
+    assert regress.ols(TIMES[0] + 1024 * STEPS, STEPS).coef == [1 / 1024]
+    assert regress.ols(TIMES[0] + (10**14 + 1) * STEPS, STEPS).coef == pytest.approx(1e-14, rel=1e-13, abs=0)
+    with pytest.raises(regress.InputError, match="y holds whole numbers"):
+        regress.ols(STEPS, TIMES)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
 import regress
+from regress.distributed import Partitions
 from regress.rows import Block, Stream, reduce_block
 
 
@@ -138,3 +140,74 @@ assert not {"numba", "scipy", "dask"} & set(sys.modules)
 
 def test_every_export_exists():
     assert all(getattr(regress, name).__name__ == name for name in regress.__all__)
+
+
+def in_blocks(X, y, size=70):
+    return [Block(X[i : i + size], y[i : i + size]) for i in range(0, len(y), size)]
+
+
+@pytest.mark.parametrize("change", ["a value", "y", "the pairing", "a weight"])
+@pytest.mark.parametrize("solver", ["ols", "ridge_cv", "lasso", "lasso_cv", "elastic_net"])
+def test_a_stream_whose_values_change_is_refused(tall, solver, change):
+    X, y, weights = tall[0][:200].copy(), tall[1][:200].copy(), np.ones(200)
+
+    def read():
+        yield Block(X.copy(), y.copy(), weights.copy())
+        if change == "the pairing":
+            y[:] = np.roll(y, 1)
+        else:
+            {"a value": X[:, 3], "y": y, "a weight": weights}[change][17] += 1e-9
+
+    with pytest.raises(regress.InputError, match="changed between passes"):
+        getattr(regress, solver)(Stream(read, 10))
+
+
+def test_a_stream_may_change_its_blocks_and_order_unless_it_is_folded(tall):
+    X, y, rng = tall[0][:200], tall[1][:200], np.random.default_rng(0)
+
+    def read():
+        order = rng.permutation(200)
+        return in_blocks(np.asarray(X[order], order=rng.choice(["C", "F"])), y[order], rng.integers(5, 90))
+
+    assert_allclose(regress.ols(Stream(read, 10)).coef, regress.ols(X, y).coef, rtol=1e-15)
+    with pytest.raises(regress.InputError, match="changed their order"):
+        regress.lasso_cv(Stream(read, 10))
+
+
+def test_a_stream_may_grow_between_fits(tall):
+    blocks = in_blocks(tall[0][:140], tall[1][:140])
+    stream = Stream(lambda: blocks, 10)
+    assert regress.ols(stream).rows == 140
+    blocks *= 2
+    assert regress.ols(stream).rows == 280
+
+
+@pytest.mark.parametrize("source", ["", "part.csv"])
+@pytest.mark.parametrize("solver", ["lasso_cv", "ridge_cv"])
+def test_blocks_need_not_number_their_rows(tall, solver, source):
+    X, y = tall[0][:500].copy(), tall[1][:500]
+    X[:, 0] = 1e7 * (np.arange(500) == 333)
+    blocks, solve = [block._replace(source=source) for block in in_blocks(X, y, 73)], getattr(regress, solver)
+    for rows in Stream(lambda: blocks, 10), Partitions([partial(Block, *block) for block in blocks], 10):
+        assert_allclose(solve(rows, alphas=[1, 1e-3]).cv.errors, solve(X, y, [1, 1e-3]).cv.errors, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        (Block(np.ma.masked_equal([[1.0], [9], [3]], 9), [1, 2, 3]), "X holds NaN.* at row 3, column 0"),
+        (Block([1, 2, 3], np.ma.masked_equal([1, 9, 3], 9)), "y holds NaN.* at row 3"),
+        (Block([1, 2], [1, 2], np.ma.masked_equal([1, 9], 9)), "weights holds NaN"),
+        (Block(np.ones((3, 1)), np.ones(4)), "3 rows, but y has 4"),
+        (Block(np.ones((3, 2)), np.ones(3)), "2 columns"),
+        (Block(np.ones((3, 1)), np.ones((3, 2))), "2 targets"),
+        (Block(np.ones((2, 1)) * 1j, np.ones(2)), "real numbers"),
+        (Block(np.arange(2).astype("datetime64[D]"), np.ones(2)), "real numbers"),
+    ],
+)
+def test_a_block_is_checked_as_data_in_memory_is(block, message):
+    blocks = [Block([0, 1], [0, 1]), block]
+    with pytest.raises(regress.InputError, match=message):
+        regress.ols(Stream(lambda: blocks, 1))
+    with pytest.raises(regress.InputError, match=message.partition(" at row")[0]):
+        regress.ols(Partitions([partial(Block, *block) for block in blocks], 1))

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, warn
-from regress.linalg.orthogonal import is_orthogonal
 from regress.linalg.primal import TOO_LARGE
+from regress.linalg.rational import is_orthogonal
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Fit
 from regress.rows import Array

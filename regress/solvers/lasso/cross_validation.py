@@ -13,19 +13,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from regress.convert import Names
-from regress.errors import InputError
-from regress.inputs import Data, penalties_or_count, prepare, share, whole_number
+from regress.inputs import Data, penalties_or_count, prepare, shares, whole_number
 from regress.linalg import Summary, merge
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present, on_own_threads
 from regress.solvers.folds import Split, require_two, split_rows
-from regress.solvers.lasso.active_set import Indices
+from regress.solvers.lasso.active_set import DEPENDENT, Indices
 from regress.solvers.lasso.fit import fit_at, method_for
 from regress.solvers.lasso.walk import Walk
 from regress.solvers.lasso.working_set import WorkingSet
 from regress.solvers.reduced import Reduced, from_rows, from_summary
-from regress.solvers.search import deciding, still_falling, without_far_folds
+from regress.solvers.search import LEAST_PENALTY, deciding_by_folds, further, still_falling
 from regress.solvers.squares import Squares
 
 T = TypeVar("T")
@@ -76,14 +75,8 @@ def elastic_net_cv(
 ) -> Fit:
     """As `lasso_cv`, for `elastic_net`. Given a list as `l1_ratio`, it also chooses `fit.l1_ratio`."""
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    best = _search(data, alphas, l1_ratios(l1_ratio), folds, seed)
+    best = _search(data, alphas, shares(l1_ratio, "l1_ratio"), folds, seed)
     return fit_at(best.method, best.alpha, "elastic_net_cv", cv=best.curve, l1_ratio=best.method.l1_ratio)
-
-
-def l1_ratios(given: Any) -> list[float]:
-    if not np.size(given):
-        raise InputError("l1_ratio must be a number from 0 to 1, or a list of one or more")
-    return [share(ratio, "l1_ratio") for ratio in np.ravel(given).tolist()]
 
 
 class _Choice(NamedTuple):
@@ -95,6 +88,7 @@ class _Choice(NamedTuple):
 
 def _search(data: Data, alphas: Any, ratios: list[float], folds: Any, seed: int) -> _Choice:
     given = None if alphas is None else penalties_or_count(alphas)
+    data = replace(data, rows=data.rows.numbered())
     split = split_rows(data, folds, whole_number(seed, "seed"))
     whole, training = (_wide if Squares(data).prefers_dual else _tall)(data, split)
     choices = (_choose(method_for(whole, ratio), training, split, given) for ratio in ratios)
@@ -114,23 +108,27 @@ def _choose(
     order = np.argsort(-alphas, kind="stable")
     falling = alphas[order]
     while True:
-        by_fold, shares, underfitted = _errors(method, training, split, falling)
-        decisive = mean = shares @ by_fold
+        by_fold, weights, underfitted = _errors(method, training, split, falling)
+        decisive = mean = weights @ by_fold
         if given is not None:
             break
-        decisive = deciding(mean, without_far_folds(by_fold, shares))
-        if _negligible(method, falling[-1]) or not (underfitted or still_falling(falling, decisive)):
+        decisive = deciding_by_folds(by_fold, weights)
+        if not (underfitted or still_falling(falling, decisive)) or falling[-1] == 0:
             break
-        further = np.geomspace(falling[-1], max(falling[-1] * (falling[-1] / falling[0]), 1e-305), 51)
-        alphas = falling = np.concatenate([falling, further[1:]])
+        if not _negligible(method, falling[-1]):
+            alphas = falling = further(falling)
+        elif underfitted:  # The columns are too nearly collinear for the walk to let the last ones in.
+            alphas = falling = np.append(falling, 0.0)
+        else:
+            break
         order = np.arange(len(alphas))
     errors, spread = np.empty((2, len(alphas)))
-    errors[order], spread[order] = mean, np.sqrt(shares @ (by_fold - mean) ** 2 / (len(shares) - 1))
+    errors[order], spread[order] = mean, np.sqrt(weights @ (by_fold - mean) ** 2 / (len(weights) - 1))
     with np.errstate(over="ignore"):
         errors, spread = (values * whole.y_norm * whole.y_norm for values in (errors, spread))
     best = decisive.argmin()
     return _Choice(
-        method, float(falling[best]), decisive[best], CrossValidation(alphas, errors, spread, len(shares))
+        method, float(falling[best]), decisive[best], CrossValidation(alphas, errors, spread, len(weights))
     )
 
 
@@ -139,7 +137,9 @@ def _negligible(method: Walk | WorkingSet, alpha: float) -> bool:
     problem = method.problem
     root = math.sqrt(alpha * (1 - method.l1_ratio) * problem.weight)
     damped = root * problem.deviation * problem.live > 1e-15 * problem.norms
-    return alpha < 1e-300 or (method.penalties(alpha * method.l1_ratio).max() < 1e-20 and not damped.any())
+    return alpha <= LEAST_PENALTY or (
+        method.penalties(alpha * method.l1_ratio).max() < 1e-20 and not damped.any()
+    )
 
 
 def _errors(
@@ -154,13 +154,24 @@ def _errors(
     models: dict[int, Model] = {}
     for fold, problem in training():
         used, W, squares = method_for(problem, method.l1_ratio).models(alphas)
-        if not models and problem.summary is not None and problem.rows > len(problem.norms) + 1:
-            least = 0.0 if problem.rest else Walk(problem).to(0.0).squares[0]
-            underfitted = squares - least > _UNEXPLAINED * (least + problem.rest) + 1e-28
+        if problem.summary is not None and problem.rows > len(problem.norms) + 1:
+            if alphas[-1] == 0 and not problem.rest:
+                some, W = W, np.zeros((len(W), len(problem.norms)))
+                W[:, used], used = some, np.arange(W.shape[1])
+                W[-1] = _least_squares(problem)[0]
+            elif not models:
+                least = 0.0 if problem.rest else _least_squares(problem)[1]
+                underfitted = squares - least > _UNEXPLAINED * (least + problem.rest) + 1e-28
         models[fold] = (used, problem.x_mean[used], problem.y_mean, W * (problem.units[used] / whole.y_norm))
     totals = whole.data.reduce(partial(_held_out, split, models, whole.y_norm, len(alphas)), operator.add)
     weights, sums = totals[list(models), -1], totals[list(models), :-1]
     return sums / weights[:, None], weights / weights.sum(), underfitted
+
+
+def _least_squares(problem: Reduced) -> tuple[Array, float]:
+    """The w of no penalty, and its ‖Aw − target‖²."""
+    w = np.asarray(np.linalg.lstsq(problem.columns.T, problem.target, rcond=DEPENDENT)[0], np.float64)
+    return w, float(np.square(w @ problem.columns - problem.target).sum())
 
 
 def _wide(data: Data, split: Split) -> tuple[Reduced, Training]:

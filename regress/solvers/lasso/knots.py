@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from regress.errors import InputError
 from regress.linalg.summary import EPS
 from regress.rows import Array
 from regress.solvers.lasso.certify import Mask
@@ -15,6 +16,7 @@ from regress.solvers.lasso.polish import polish
 from regress.solvers.lasso.walk import Points, Walk
 
 _CLOSEST = 2.0**-40  # knots that are relatively closer than this are one
+_SUSPECT = 1e9  # `State.trace`, about the square of the scaled condition number
 _COARSE = 1e-8  # rounding over the least penalty, beyond which each step is refined against the data
 
 
@@ -44,6 +46,23 @@ def knots(walk: Walk) -> tuple[Points, Mask]:
     alphas, W, correlations, squares = (np.array(part) for part in zip(*rows, strict=True))
     points = Points(alphas, W, correlations, squares, np.array([*traces, state.trace[0]]))
     return points, np.array([*sides, before != 0])
+
+
+def require_linear(walk: Walk, alphas: Array, coefs: Array) -> None:
+    """Where correlation could misplace a knot, holds each segment against the fit at its middle."""
+    if walk.state.trace[0] < _SUSPECT:
+        return
+    norms = walk.problem.norms
+    for k in reversed(range(1, len(alphas))):
+        alpha = float(alphas[k - 1 : k + 1].mean())
+        walk.to(alpha)
+        middle = polish(walk, alpha)
+        miss = np.abs((coefs[k - 1 : k + 1].mean(axis=0) - middle.coef) * norms).max()
+        if middle.certificate.unique and miss > 1e-6 * np.abs(middle.coef * norms).max():
+            raise InputError(
+                f"the columns are too nearly collinear to place the knots near alpha = {alpha:.3g}: "
+                "ask for the alphas that you need instead"
+            )
 
 
 def _step_past(walk: Walk, knot: float, before: Array) -> Array | float:

@@ -16,6 +16,7 @@ from regress.rows import Array, on_own_threads
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
 from regress.solvers.lasso.fit import method_for
 from regress.solvers.lasso.knots import knots as find_knots
+from regress.solvers.lasso.knots import require_linear
 from regress.solvers.lasso.polish import GAP, polish, warn_unless_converged
 from regress.solvers.lasso.walk import Penalised, Points, Walk
 from regress.solvers.lasso.working_set import WorkingSet
@@ -55,6 +56,7 @@ def lasso_path(
     walk = Walk(problem)
     points, covered = find_knots(walk)
     coefs, intercepts, certificates = _finished(walk, points, covered)
+    require_linear(walk, points.alphas, coefs)
     return Path(
         coefs, intercepts, data.design, "lasso", problem.rows, points.alphas, tuple(certificates), True
     )

@@ -3,13 +3,45 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regress.errors import InputError
 from regress.rows import Array
+from regress.solvers.local.moments import Indices
 from regress.solvers.local.sample import Sample
+from regress.solvers.search import deciding, still_falling
 
 _MOST_HELD_OUT = 4000  # rows, in several dimensions, where each costs a pass over all the others
 _MOST_HALVINGS = 24
+_FINEST = 1.1  # the ratio between neighbouring bandwidths at which the search ends
+
+
+class _Curve:
+    """For each bandwidth tried, the mean squared error of all rows, and of those that are not far."""
+
+    def __init__(self, sample: Sample, rows: Indices, far: NDArray[np.bool_]) -> None:
+        self.sample, self.rows, self.near = sample, rows, ~far
+        self.errors: dict[float, Array] = {}
+
+    def add(self, *bandwidths: float) -> None:
+        weights, near = self.sample.weights[self.rows], self.near
+        for bandwidth in bandwidths:
+            with np.errstate(all="ignore"):
+                squares = weights * self.sample.held_out_errors(self.rows, bandwidth) ** 2
+                means = np.array([squares.sum() / weights.sum(), squares[near].sum() / weights[near].sum()])
+            self.errors[bandwidth] = np.where(np.isnan(means), math.inf, means)
+
+    def falling(self) -> tuple[Array, Array]:
+        """The bandwidths from the widest, and the errors that decide among them."""
+        tried = sorted(self.errors, reverse=True)
+        plain, near = np.array([self.errors[bandwidth] for bandwidth in tried]).T
+        return np.array(tried), deciding(plain, near)
+
+    @property
+    def best(self) -> float:
+        """Among errors that differ only by rounding, the smoothest fit wins."""
+        tried, errors = self.falling()
+        return float(tried[np.argmax(errors <= errors.min() * (1 + 1e-9) + 1e-28)])
 
 
 def leave_one_out(sample: Sample, bandwidths: Array | None) -> tuple[float, Array, Array]:
@@ -20,43 +52,55 @@ def leave_one_out(sample: Sample, bandwidths: Array | None) -> tuple[float, Arra
     rows = np.arange(n)
     if n > _MOST_HELD_OUT and not (sample.intercept and len(sample.kept) == 1):
         rows = np.sort(np.random.default_rng(0).choice(n, _MOST_HELD_OUT, replace=False))
-    errors: dict[float, float] = {}
-
-    def best_of(candidates: list[float]) -> float:
-        for bandwidth in candidates:
-            error = sample.held_out_error(rows, bandwidth)
-            errors[bandwidth] = math.inf if math.isnan(error) else error
-        # Among errors that differ only by rounding, the smoothest fit wins.
-        good = min(errors.values()) * (1 + 1e-9) + 1e-28
-        return max(bandwidth for bandwidth, error in errors.items() if error <= good)
-
-    if bandwidths is not None:
-        best = best_of(np.ldexp(bandwidths, -sample.x_power).tolist())
+    if bandwidths is None:
+        curve = _search(sample, rows)
     else:
-        grid = _grid(sample)
-        ratio, poor = grid[1] / grid[0], 0
-        for bandwidth in reversed(grid):
-            best = best_of([bandwidth])
-            poor = poor + 1 if errors[bandwidth] > 2 * errors[best] else 0
-            if poor == 2 and len(sample.kept) > 1:  # Narrower kernels only overfit more, and cost the most.
-                break
-        for _ in range(3):
-            ratio = math.sqrt(ratio)
-            best = best_of([h for h in (best / ratio, best * ratio) if grid[0] < h < grid[-1]])
-    tried, curve = np.array(sorted(errors.items())).T
+        curve = _Curve(sample, rows, np.zeros(len(rows), bool))
+        curve.add(*np.ldexp(bandwidths, -sample.x_power).tolist())
+    tried = sorted(curve.errors)
     with np.errstate(over="ignore"):
-        curve = np.ldexp(curve, 2 * sample.y_power)
-    return math.ldexp(best, sample.x_power), np.ldexp(tried, sample.x_power), curve
+        errors = np.ldexp([curve.errors[bandwidth][0] for bandwidth in tried], 2 * sample.y_power)
+    return math.ldexp(curve.best, sample.x_power), np.ldexp(tried, sample.x_power), errors
 
 
-def _grid(sample: Sample) -> list[float]:
-    """From half the usual distance between neighbours to where the fit is one straight line."""
-    diameter = math.hypot(*np.ptp(sample.X, axis=0)) or 1.0
-    spacings = []
-    for point in sample.X[:: -(-len(sample.X) // 64)]:
-        offsets = sample.X - point
+def _search(sample: Sample, rows: Indices) -> _Curve:
+    """From where the fit is one straight line, down past the usual distance between neighbours."""
+    spacing = _usual_spacing(sample.X)
+    far = _far(sample, rows, spacing)
+    low, high = spacing / 2, 4 * max(math.hypot(*np.ptp(sample.X[rows[~far]], axis=0)), spacing)
+    grid = np.geomspace(high, low, min(math.ceil(math.log2(high / low)), _MOST_HALVINGS) + 1).tolist()
+    curve, ratio, poor = _Curve(sample, rows, far), grid[0] / grid[1], 0
+    for bandwidth in grid:
+        curve.add(bandwidth)
+        poor = poor + 1 if curve.errors[bandwidth][1] > 2 * curve.errors[curve.best][1] else 0
+        if poor == 2 and len(sample.kept) > 1:  # Narrower kernels only overfit more, and cost the most.
+            break
+    while curve.best == min(curve.errors) > 1e-140 and still_falling(*curve.falling()):
+        curve.add(curve.best / ratio)
+    while ratio > _FINEST:
+        best, ratio = curve.best, math.sqrt(ratio)
+        curve.add(*(h for h in (best / ratio, best * ratio) if min(curve.errors) < h < high))
+    return curve
+
+
+def _usual_spacing(X: Array) -> float:
+    """The median distance to the nearest other location, over some of the rows."""
+    diameter, spacings = math.hypot(*np.ptp(X, axis=0)) or 1.0, []
+    for point in X[:: -(-len(X) // 64)]:
+        offsets = X - point
         squares = np.einsum("ij,ij->i", offsets, offsets)
         spacings.append(math.sqrt(squares.min(where=squares > 0, initial=diameter**2)))
-    low, high = float(np.median(spacings)) / 2, 4 * diameter
-    count = min(math.ceil(math.log2(high / low)), _MOST_HALVINGS) + 1
-    return [float(bandwidth) for bandwidth in np.geomspace(low, high, count)]
+    return float(np.median(spacings))
+
+
+def _far(sample: Sample, rows: Indices, spacing: float) -> NDArray[np.bool_]:
+    """Which of `rows` are three times as far from their nearest neighbour as nine in ten are."""
+    if len(sample.kept) == 1:  # The rows are sorted along their line.
+        steps = np.linalg.norm(np.diff(sample.X, axis=0), axis=1)
+        gaps = np.minimum(np.append(steps, math.inf), np.append(math.inf, steps))[rows]
+    else:
+        from scipy.spatial import KDTree
+
+        gaps = KDTree(sample.X).query(sample.X[rows], [2])[0][:, 0]
+    usual = np.sort(gaps)[-1 - max(len(gaps) // 10, 1)]
+    return np.asarray(gaps > 3 * max(usual, spacing))

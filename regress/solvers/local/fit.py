@@ -37,8 +37,9 @@ class LocalFit:
 
     def summary(self) -> Report:
         text = f"lwlr on {self.rows:,} rows, bandwidth = {self.bandwidth:.6g}"
-        if self.errors is not None:
-            text += f", chosen by leave-one-out (mean squared error {self.errors.min():.6g})"
+        if self.errors is not None and self.bandwidths is not None:
+            error = self.errors[abs(self.bandwidths - self.bandwidth).argmin()]
+            text += f", chosen by leave-one-out (mean squared error {error:.6g})"
         return Report(text)
 
 

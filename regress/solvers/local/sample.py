@@ -59,11 +59,10 @@ class Sample:
             scaled = self._predict(self._projected(queries), float(np.ldexp(bandwidth, -self.x_power)), None)
             return np.ldexp(scaled, self.y_power)
 
-    def held_out_error(self, rows: Indices, bandwidth: float) -> float:
-        """The mean squared error of predicting each of `rows` from all the others, in the sample's units."""
+    def held_out_errors(self, rows: Indices, bandwidth: float) -> Array:
+        """The error of predicting each of `rows` from all the others, in the sample's units."""
         with np.errstate(all="ignore"):
-            errors = self._predict(self.X[rows], bandwidth, rows) - self.y[rows]
-            return float(np.average(errors * errors, weights=self.weights[rows]))
+            return self._predict(self.X[rows], bandwidth, rows) - self.y[rows]
 
     def _projected(self, queries: Array) -> Array:
         """Moves queries onto the flat that holds the rows.

@@ -175,3 +175,36 @@ def test_a_solution_of_zero_has_a_bound_of_zero():
     for y in ([1, -2, 1], [4, 4, 4]):
         fit = regress.ols([1, 2, 3], y)
         assert (fit.coef.tolist(), fit.certificate.error_bound) == ([0], 0)
+
+
+@settings(max_examples=60)
+@given(seeds, pick([14, 30, 50, 200]), st.booleans(), pick([0, 0, 1]))
+def test_weights_any_distance_apart(seed, decades, in_two_groups, alpha):
+    rng = np.random.default_rng(seed)
+    problem = hard_problem(seed, 14, 4, 1e3, units=3, offset=1e3, intercept=bool(seed % 2))
+    heavy = np.arange(14) < rng.integers(1, 7)
+    problem.weights = 10.0 ** (decades * (heavy if in_two_groups else rng.random(14)))
+    assert_exact(problem, alpha)
+
+
+def test_standard_errors_beside_two_huge_weights():
+    fit = regress.ols([0, 1, 2], [0, 1, 3], weights=[1e50, 1e50, 1])
+    assert fit.residual_deviation == pytest.approx(1, rel=1e-14)
+    assert fit.standard_errors[0] == pytest.approx(2**0.5 * 1e-25, rel=1e-14, abs=0)
+    assert fit.intercept_standard_error == pytest.approx(1e-25, rel=1e-14, abs=0)
+
+
+def test_huge_weights_beside_collinear_columns():
+    problem = hard_problem(0, 12, 4)
+    problem.X[:, 3], problem.weights = 2 * problem.X[:, 0], np.where(np.arange(12) < 2, 1e40, 1.0)
+    with pytest.warns(regress.CollinearityWarning, match="columns 'x0', 'x3' are"):
+        assert_exact(problem, loosest=np.inf)
+
+
+@pytest.mark.parametrize("unit", [1, 1e10, 1e100, 1e290])
+@pytest.mark.parametrize("alpha", [1, 1e30, 1e300])
+def test_the_bound_holds_where_a_penalty_makes_a_coefficient_underflow(alpha, unit):
+    problem = Problem(np.array([1e-300, 2e-300, 4e-300]), np.array([1, 3, 4]) * float(unit), None, True)
+    fit, truth, _ = fit_and_truth(problem, alpha)
+    assert relative_error(fit.coef, truth[1:]) <= fit.certificate.error_bound
+    assert fit.certificate.error_bound < 1e-14 or truth[1] < 1e-300

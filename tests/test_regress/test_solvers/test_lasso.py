@@ -236,3 +236,20 @@ def test_a_point_with_a_large_support_has_an_error_bound_even_at_a_knot():
     for fit in regress.lasso_path(X, y, knots):
         best = regress.lasso(X, y, fit.alpha).coef
         assert np.linalg.norm(fit.coef - best) / np.linalg.norm(best) <= fit.certificate.error_bound < 1e-8
+
+
+@pytest.mark.filterwarnings("ignore::regress.ConvergenceWarning")
+def test_knots_are_right_or_refused():
+    refused = set()
+    for seed, condition in itertools.product(range(8), [1e5, 1e9, 1e12]):
+        p = hard_problem(seed, 20, 5, condition)
+        try:
+            path = regress.lasso_path(p.X, p.y, knots=True)
+        except regress.InputError as error:
+            assert "too nearly collinear to place the knots" in str(error)
+            refused.add(condition)
+            continue
+        for k in range(1, len(path)):
+            middle = slice(k - 1, k + 1)
+            assert Exact(p.X, p.y).errors(path.coefs[middle].mean(0), path.alphas[middle].mean())[0] < 1e-5
+    assert 1e12 in refused and 1e5 not in refused
