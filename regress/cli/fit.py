@@ -5,10 +5,23 @@ from typing import Any
 
 import click
 
-METHODS = ("ols", "ridge", "lasso", "stagewise", "lwlr", "gradient-descent", "sgd", "newton", "lbfgs")
+METHODS = (
+    "ols",
+    "ridge",
+    "lasso",
+    "elastic-net",
+    "stagewise",
+    "lwlr",
+    "gradient-descent",
+    "sgd",
+    "newton",
+    "lbfgs",
+)
 _OTHER_NAMES = {
     "ridge-cv": "ridge",
     "lasso-cv": "lasso",
+    "elastic-net-cv": "elastic-net",
+    "elasticnet": "elastic-net",
     "descent": "gradient-descent",
     "gd": "gradient-descent",
 }
@@ -65,7 +78,7 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
     help=f"{', '.join(METHODS)}. Of several, the best on held-out rows is fitted.",
 )
 @click.option("--intercept/--no-intercept", default=True, help="Fit an intercept.  [default: yes]")
-@click.option("--degree", type=int, help="Fit the powers 1..degree of each column.")
+@click.option("--degree", type=int, help="Fit the powers 1..degree of each column of numbers.")
 @click.option(
     "--standardize",
     is_flag=True,
@@ -77,10 +90,16 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
     "--alphas",
     metavar="A[,B...]",
     callback=_numbers,
-    help="ridge, lasso: the penalty, or several to choose among.  [default: by cross-validation]",
+    help="The penalty, or several to choose among.  [default: by cross-validation]",
+)
+@click.option(
+    "--l1-ratio",
+    metavar="R[,S...]",
+    callback=_numbers,
+    help="elastic-net: the lasso's share of the penalty, or several to choose among.  [default: 0.5]",
 )
 @click.option("--budget", type=float, help="lasso: the most that the coefficients' magnitudes may sum to.")
-@click.option("--folds", type=int, help="lasso, or several methods: the number of folds.  [default: 5]")
+@click.option("--folds", type=int, help="The number of folds of cross-validation.  [default: 5]")
 @click.option(
     "--bandwidth",
     "--bandwidths",
@@ -88,14 +107,37 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
     callback=_numbers,
     help="lwlr: the bandwidth, or several to choose among and to plot.  [default: by cross-validation]",
 )
-@click.option("--step", type=float, help="stagewise: the size of a step.  [default: 0.01]")
-@click.option("--iterations", type=int, help="stagewise: the number of steps.  [default: 200]")
+@click.option("--step", type=float, help="stagewise: the size of a step.  [default: scaled to the data]")
+@click.option(
+    "--iterations", type=int, help="stagewise: the number of steps.  [default: until the fit is best]"
+)
 @click.option("--batch-size", type=int, help="gradient-descent: rows for each update.  [default: all]")
 @click.option("--learning-rate", type=float, help="gradient-descent: a fixed rate.  [default: automatic]")
 @click.option("--epochs", type=int, help="gradient-descent: the most passes.  [default: to convergence]")
 @click.option("--seed", type=int, help="For the order of mini-batches, and for folds.  [default: 0]")
 @click.option(
     "--factorization", type=click.Choice(["auto", "normal", "qr", "svd"]), help="ols: how to solve it."
+)
+@click.option(
+    "--covariance",
+    type=click.Choice(["classical", "HC0", "HC1", "HC2", "HC3"], case_sensitive=False),
+    metavar="KIND",
+    help="ols: the standard errors; HC0 to HC3 allow noise that varies.  [default: classical]",
+)
+@click.option(
+    "--diagnostics/--no-diagnostics",
+    default=None,
+    help="ols: leverage, Cook's distance and variance inflation.  [default: up to 200,000 rows]",
+)
+@click.option(
+    "--interval",
+    type=click.Choice(["prediction", "confidence"]),
+    help="ols: add its ends to each prediction.",
+)
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, True, True),
+    help="ols: the level of all intervals.  [default: 0.95]",
 )
 @click.option("--predict", type=_INPUT, help="Predict for this file's rows; columns are matched by name.")
 @click.option("--out", "--output", type=_OUTPUT, help="Write the predictions here, not to standard output.")

@@ -1,9 +1,12 @@
 """From `--method` and its flags to a call of a solver."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 import regress
 from regress.errors import ConvergenceWarning, InputError, warn
@@ -13,9 +16,10 @@ from regress.rows import Array, Arrays, Block, Rows
 _DESCENT = ("degree", "batch_size", "learning_rate", "epochs", "seed")
 _FOLDING = ("folds", "seed")
 FLAGS = {
-    "ols": ("degree", "factorization"),
+    "ols": ("degree", "factorization", "covariance"),
     "ridge": ("degree", "standardize", "alpha"),
     "lasso": ("degree", "standardize", "alpha", "budget", "folds", "seed"),
+    "elastic-net": ("degree", "standardize", "alpha", "l1_ratio", "folds", "seed"),
     "stagewise": ("degree", "standardize", "step", "iterations"),
     "lwlr": ("bandwidth", "standardize"),
     "gradient-descent": _DESCENT,
@@ -23,14 +27,17 @@ FLAGS = {
     "newton": ("degree",),
     "lbfgs": ("degree",),
 }
+PENALISED = ("ridge", "lasso", "elastic-net")
 # These need only passes over the rows; the others pick rows at will.
-STREAMING = ("ols", "ridge", "lasso")
+STREAMING = ("ols", *PENALISED)
+_LONGEST_PATH = 2e7  # numbers, where stagewise is left to find its own length
 
 
 @dataclass(frozen=True)
 class Solved:
     model: Any  # a Fit, or for lwlr a LocalFit
     path: Path | None = None
+    step: float | None = None  # of stagewise, if it was chosen here
 
 
 def solver_keywords(methods: Sequence[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -44,7 +51,7 @@ def solver_keywords(methods: Sequence[str], options: Mapping[str, Any]) -> dict[
             raise InputError(f"--{name.replace('_', '-')} is for --method {takers}, not {','.join(methods)}")
     if "budget" in given and "alpha" in given:
         raise InputError("give --alpha or --budget, not both")
-    if "lasso" in methods and _is_fixed(given) and given.keys() & _FOLDING:
+    if len(methods) == 1 and _is_fixed(given) and given.keys() & _FOLDING:
         raise InputError("--folds and --seed are for choosing the penalty, but it is given")
     return {method: {name: given[name] for name in given if name in FLAGS[method]} for method in methods}
 
@@ -64,16 +71,10 @@ def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], wi
     keywords = {**given, "intercept": intercept}
     if method == "ols":
         return Solved(regress.ols(rows, method=keywords.pop("factorization", "auto"), **keywords))
-    if method in ("ridge", "lasso"):
-        return _penalised(method, rows, keywords, with_path)
+    if method in PENALISED:
+        return _penalised(method.replace("-", "_"), rows, keywords, with_path)
     if method == "stagewise":
-        path = regress.stagewise(rows, **keywords)
-        if not path[-1].converged:
-            warn(
-                "stagewise stopped while the fit was still improving: raise --iterations or --step",
-                ConvergenceWarning,
-            )
-        return Solved(path[-1], path)
+        return _stagewise(rows, keywords)
     if method == "lwlr":
         bandwidths = keywords.pop("bandwidth", None)
         if bandwidths and len(bandwidths) == 1:
@@ -85,16 +86,54 @@ def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], wi
 
 
 def _is_fixed(keywords: Mapping[str, Any]) -> bool:
-    return "budget" in keywords or len(keywords.get("alpha", ())) == 1
+    return "budget" in keywords or len(keywords.get("alpha", ())) == 1 == len(keywords.get("l1_ratio", [0.5]))
 
 
 def _penalised(method: str, rows: Rows, keywords: dict[str, Any], with_path: bool) -> Solved:
     fixed, alphas = _is_fixed(keywords), keywords.pop("alpha", None)
     if fixed:
+        if "l1_ratio" in keywords:
+            [keywords["l1_ratio"]] = keywords["l1_ratio"]
         fit = getattr(regress, method)(rows, **keywords, **({"alpha": alphas[0]} if alphas else {}))
     else:
         fit = getattr(regress, f"{method}_cv")(rows, alphas=alphas, **keywords)
     if not with_path:
         return Solved(fit)
     shared = {name: value for name, value in keywords.items() if name not in ("budget", *_FOLDING)}
-    return Solved(fit, getattr(regress, f"{method}_path")(rows, **shared))
+    if "l1_ratio" in shared:
+        shared["l1_ratio"] = fit.l1_ratio
+    path = partial(getattr(regress, f"{method}_path"), rows, **shared)
+    # The path spans its usual range and every penalty that was tried, and passes through the chosen one.
+    usual = path().alphas
+    ends = np.array([*usual[[0, -1]], fit.alpha, *(fit.cv.alphas if fit.cv else [])])
+    ends = ends[ends > 0]
+    span = np.geomspace(ends.min(), ends.max(), 120) if len(ends) else usual
+    return Solved(fit, path(alphas=np.union1d(span, [fit.alpha])[::-1]))
+
+
+def _stagewise(rows: Rows, keywords: dict[str, Any]) -> Solved:
+    """By default the step suits the data's units, and steps are taken until one no longer helps."""
+    step = None
+    if "iterations" in keywords:
+        path = regress.stagewise(rows, **keywords)
+    else:
+        path = regress.stagewise(rows, iterations=1, **keywords)
+        if "step" not in keywords:
+            assert path.loss_history is not None
+            step = math.sqrt(2 * path.loss_history[0]) / 2000 or 1.0
+            keywords |= {"step": step, "standardize": True}
+        count, most = 200, max(200, int(_LONGEST_PATH / (path.design.size + 3)))
+        while (
+            not (path := regress.stagewise(rows, iterations=count, **keywords))[-1].converged and count < most
+        ):
+            count = min(8 * count, most)
+        assert path.loss_history is not None
+        if path[-1].converged:  # cut where the swinging begins
+            count = int((np.diff(path.loss_history) >= 0).argmax()) + 2
+            path = regress.stagewise(rows, iterations=count, **keywords)
+    if not path[-1].converged:
+        warn(
+            "stagewise stopped while the fit was still improving: raise --iterations or --step",
+            ConvergenceWarning,
+        )
+    return Solved(path[-1], path, step)

@@ -16,14 +16,15 @@ from regress.tables.predictions import Predicted
 from regress.tables.table import Table
 
 _BY_TERM = ("standard_errors", "t", "p", "ci_lower", "ci_upper")
+_LARGEST_COVARIANCE = 200  # terms
 
 
 def describe(
-    method: str, table: Table, dataset: Dataset, solved: Solved, scheduler: str | None, comparison: Any
+    method: str, dataset: Dataset, solved: Solved, scheduler: str | None, comparison: Any, level: float
 ) -> tuple[dict[str, Any], str]:
     """The result as data for JSON, and as text."""
-    model, design = solved.model, dataset.design
-    summary = model.summary()
+    model, design, table = solved.model, dataset.design, dataset.table
+    summary = model.summary(level) if isinstance(model, Fit) else model.summary()
     result = {"method": method, "target": design.target.name, "rows": model.rows}
     result |= _linear(model, summary) if isinstance(model, Fit) else _local(model)
     result |= {
@@ -51,6 +52,13 @@ def describe(
     lines.append(summary)
     if isinstance(model, Fit) and model.cv is not None:
         lines.append(_choice(model))
+    if result.get("l1_ratio") is not None:
+        lines.append(f"the lasso's share of the penalty, --l1-ratio, is {model.l1_ratio:g}")
+    if solved.step is not None:
+        result["step"] = solved.step
+        lines.append(
+            f"as with --standardize --step {solved.step:.6g} --iterations {model.certificate.iterations}"
+        )
     return result, "\n".join(lines)
 
 
@@ -61,6 +69,11 @@ def _linear(fit: Fit, summary: Any) -> dict[str, Any]:
         "certificate": asdict(fit.certificate),
         "alpha": fit.alpha,
     }
+    if fit.l1_ratio is not None:
+        result["l1_ratio"] = fit.l1_ratio
+    if fit.inference is not None:
+        result["covariance_type"] = fit.inference.kind
+        result["covariance"] = summary.covariance if fit.design.size <= _LARGEST_COVARIANCE else None
     first = int(fit.design.intercept)
     for key in _BY_TERM:
         if (values := getattr(summary, key)) is not None:
@@ -139,7 +152,7 @@ class PredictionCount:
 
     def add(self, part: Predicted) -> Predicted:
         self.rows += len(part.values)
-        self.missing += part.values.null_count()
+        self.missing += part.values.to_series().null_count()
         return part
 
     def describe(self, table: Table, out: Path | None) -> str:

@@ -16,9 +16,11 @@ import click
 
 from regress import linalg
 from regress.cli import fit_report
+from regress.cli.fit_diagnostics import Diagnosis, diagnose
 from regress.cli.fit_methods import STREAMING, Solved, compare, solve, solver_keywords
 from regress.cli.fit_progress import Status, progress
 from regress.errors import InputError
+from regress.inputs import MAX_DEGREE, whole_number
 from regress.output import check_outputs, whole_file
 from regress.rows import Rows
 from regress.tables import open_table, sources
@@ -41,7 +43,9 @@ def run(as_json: bool, **options: Any) -> None:
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     if as_json:
         if predictions is not None:
-            result["predictions"] = [value for part in predictions for value in part.values.to_list()]
+            keys = ("predictions", "predictions_lower", "predictions_upper")[: predictions[0].values.width]
+            for j, key in enumerate(keys):
+                result[key] = [value for part in predictions for value in part.values.to_series(j).to_list()]
         click.echo(json.dumps(fit_report.plain(result | {"warnings": messages}), allow_nan=False))
     else:
         click.echo(text)
@@ -61,6 +65,11 @@ def _check_flags(options: dict[str, Any]) -> None:
         raise InputError(f"predictions are written as .csv or .tsv, not {out.suffix}")
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise InputError(f"--plot needs a name that ends in {', '.join(_PLOT_FORMATS)}, not {plot.name!r}")
+    for flag in ("interval", "level", "diagnostics"):
+        if options[flag] and options["methods"] != ["ols"]:
+            raise InputError(f"--{flag} is for --method ols, not {','.join(options['methods'])}")
+    if options["interval"] and not options["predict"]:
+        raise InputError("--interval is for predictions, so it needs --predict FILE")
     if options["scheduler"] and (method := ",".join(options["methods"])) not in STREAMING:
         raise InputError(f"--scheduler is for --method {' or '.join(STREAMING)}, not {method}")
 
@@ -95,7 +104,10 @@ def _work(
     runner = sources.run_on_dask if scheduler else partial(sources.run_here, tick=status.tick)
     with _solver_loading(table, status):
         dataset = prepare(table, roles, runner)
-    table = dataset.table
+    table, level = dataset.table, options["level"] or 0.95
+    for given in keywords.values():
+        if "degree" in given:
+            given["degree"] = dataset.design.degrees(whole_number(given["degree"], "degree", 1, MAX_DEGREE))
     if options["predict"]:  # opened before the fit, so that a missing column costs no time
         likely = "," if table.has_decimal_commas else None
         shared = replace(reading, skip=0, sheet=None, stream=None, likely_decimal=likely)
@@ -113,26 +125,38 @@ def _work(
     comparison = compare(rows, keywords, options) if len(keywords) > 1 else None
     method = comparison.best if comparison else method
     solved = solve(method, rows, roles.intercept, keywords[method], with_path=bool(options["plot"]))
-    result, text = fit_report.describe(method, table, dataset, solved, scheduler, comparison)
+    result, text = fit_report.describe(method, dataset, solved, scheduler, comparison, level)
+    linalg.one_shot()  # what is left of a small fit is small too
+    if diagnosis := diagnose(solved.model, rows, dataset, options["diagnostics"], bool(options["plot"])):
+        result["diagnostics"] = diagnosis.data
+        text = f"{text}\n\n{diagnosis.text}".rstrip()
 
     # The files take their names only when the stack closes, and so only if all of this succeeds.
     predictions = None
     if options["predict"]:
         status.begin(f"predicting for {options['predict']}")
         out, count = options["out"], fit_report.PredictionCount()
-        name = f"predicted_{dataset.design.target.name}"
-        parts = map(count.add, predict_table(new, features, solved.model.predict, name))
+        predict, names = solved.model.predict, [f"predicted_{dataset.design.target.name}"]
+        if options["interval"]:
+            predict = partial(predict, interval=options["interval"], level=level)
+            names += [f"{names[0]}_lower", f"{names[0]}_upper"]
+        parts = map(count.add, predict_table(new, features, predict, names))
         if out:
             _write_predictions(parts, out, stack)
         else:
             predictions = list(parts)
         result["predicted"] = {"file": options["predict"], "out": out, **vars(count)}
         text += "\n\n" + count.describe(new, out)
+        if options["interval"]:
+            subject = "a new observation" + " of weight 1" * bool(dataset.design.weights)
+            subject = "the mean" if options["interval"] == "confidence" else subject
+            text += f"\nIntervals are {100 * level:g}%, for {subject}"
     if options["plot"]:
         status.begin("drawing")
         _draw(
             solved,
             dataset,
+            diagnosis,
             keywords[method].get("bandwidth"),
             stack.enter_context(whole_file(options["plot"])),
         )
@@ -171,7 +195,13 @@ def _write_predictions(parts: Iterable[Predicted], out: Path, stack: ExitStack) 
         write_csv(parts, file, _PREDICTION_FORMATS[out.suffix.lower()])
 
 
-def _draw(solved: Solved, dataset: Dataset, bandwidths: Sequence[float] | None, file: Path) -> None:
+def _draw(
+    solved: Solved,
+    dataset: Dataset,
+    diagnosis: Diagnosis | None,
+    bandwidths: Sequence[float] | None,
+    file: Path,
+) -> None:
     from regress import plots
 
     X, y, weights, *_ = sources.sample(dataset, _PLOTTED_ROWS)
@@ -183,6 +213,8 @@ def _draw(solved: Solved, dataset: Dataset, bandwidths: Sequence[float] | None, 
         path=solved.path,
         bandwidths=bandwidths,
         target=dataset.design.target.name,
+        diagnostics=diagnosis.values if diagnosis else None,
+        labels=diagnosis.names if diagnosis else None,
     )
     if len(y) < dataset.rows:
         figure.suptitle(f"Points are a sample: {len(y):,} of {dataset.rows:,} rows", fontsize="medium")

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regress.convert import is_dask, require_same_order
 from regress.errors import InputError
@@ -76,6 +77,12 @@ def diagnostics(fit: Fit, X: Any, y: Any = None, weights: Any = None) -> Diagnos
         cooks.reshape(shape),
         _inflation(inference, fit.design.intercept, parts),
     )
+
+
+def largest(values: Array, count: int) -> NDArray[np.intp]:
+    """The positions of the largest values that are not NaN, falling."""
+    known = np.flatnonzero(~np.isnan(values))
+    return known[np.argsort(-values[known], kind="stable")[:count]]
 
 
 def _data(fit: Fit, X: Any, y: Any, weights: Any, targets: int) -> Data:

@@ -5,8 +5,20 @@ also take `ax`, to draw on axes of your own. None of them touches pyplot's globa
 """
 
 from regress.plots.data import fitted, local_fits, residuals
+from regress.plots.influence import leverage, qq
 from regress.plots.iterations import descent, loss
 from regress.plots.panels import overview
 from regress.plots.penalties import cross_validation, path
 
-__all__ = ["cross_validation", "descent", "fitted", "local_fits", "loss", "overview", "path", "residuals"]
+__all__ = [
+    "cross_validation",
+    "descent",
+    "fitted",
+    "leverage",
+    "local_fits",
+    "loss",
+    "overview",
+    "path",
+    "qq",
+    "residuals",
+]

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -9,6 +10,8 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from regress.rows import Array
 
 DATA, MODEL, GUIDE = "#3b75af", "#d1495b", "#666666"
 _WIDE_FONTS = (
@@ -46,12 +49,25 @@ def panel(ax: Axes | None) -> Axes:
     return grid(1)[0] if ax is None else ax
 
 
+def scatter(ax: Axes, x: Array, y: Array) -> None:
+    many = len(x) > 1000
+    size, alpha = (6, 0.3) if many else (14, 0.75)
+    ax.scatter(x, y, s=size, color=DATA, alpha=alpha, linewidths=0, rasterized=many)
+
+
 def labelled(ax: Axes, title: str, x: str, y: str) -> Figure:
     """Name the panel and its axes, and return its figure."""
     ax.set_title(title, **verbatim())
     ax.set_xlabel(shortened(x, 60), **verbatim())
     ax.set_ylabel(shortened(y, 50), **verbatim())
     return cast(Figure, ax.get_figure(root=True))
+
+
+def legend(ax: Axes, marks: Sequence[Any], names: Sequence[str], **placing: Any) -> None:
+    """Matplotlib drops labels that start with "_", so the user's names are put in afterwards."""
+    box = ax.legend(marks, ["x"] * len(marks), fontsize="small", **placing)
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=name, **verbatim())
 
 
 def verbatim() -> dict[str, Any]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import regress
 from regress.convert import as_array
 from regress.errors import InputError
-from regress.plots.canvas import DATA, GUIDE, MODEL, grid, labelled, panel
+from regress.plots.canvas import GUIDE, MODEL, grid, labelled, panel, scatter
 from regress.results import Fit
 from regress.rows import Array
 
@@ -23,7 +23,7 @@ def fitted(fit: Any, X: Any, y: Any, *, target: str | None = None, ax: Axes | No
     varying = np.flatnonzero(np.ptp(X, axis=0))
     if len(varying) != 1:
         predicted = fit.predict(X)
-        _scatter(ax, predicted, y)
+        scatter(ax, predicted, y)
         ends = [predicted.min(), predicted.max()]
         ax.plot(ends, ends, color=MODEL)
         return labelled(ax, f"Observed against fitted ({title})", f"fitted {target}", f"observed {target}")
@@ -33,7 +33,7 @@ def fitted(fit: Any, X: Any, y: Any, *, target: str | None = None, ax: Axes | No
     across = np.union1d(np.linspace(x.min(), x.max(), 400), x[:: max(1, len(x) // 2000)])
     queries = np.tile(X[0], (len(across), 1))
     queries[:, j] = across
-    _scatter(ax, x, y)
+    scatter(ax, x, y)
     limits = ax.get_ylim()
     ax.plot(across, fit.predict(queries), color=MODEL, linewidth=1.6)
     if not isinstance(fit, Fit):
@@ -61,7 +61,7 @@ def residuals(fit: Any, X: Any, y: Any, *, target: str | None = None, ax: Axes |
     ax, target = panel(ax), target_name(y, target)
     X, y = observations(fit, X, y)
     predicted = fit.predict(X)
-    _scatter(ax, predicted, y - predicted)
+    scatter(ax, predicted, y - predicted)
     ax.axhline(0, color=GUIDE, linewidth=1)
     return labelled(ax, "Residuals", f"fitted {target}", "observed − fitted")
 
@@ -75,9 +75,3 @@ def observations(fit: Any, X: Any, y: Any) -> tuple[Array, Array]:
 
 def target_name(y: Any, given: str | None) -> str:
     return given or str(getattr(y, "name", None) or "y")
-
-
-def _scatter(ax: Axes, x: Array, y: Array) -> None:
-    many = len(x) > 1000
-    size, alpha = (6, 0.3) if many else (14, 0.75)
-    ax.scatter(x, y, s=size, color=DATA, alpha=alpha, linewidths=0, rasterized=many)

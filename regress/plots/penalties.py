@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regress.errors import InputError
-from regress.plots.canvas import DATA, GUIDE, labelled, panel, shortened, verbatim
+from regress.plots.canvas import DATA, GUIDE, labelled, legend, panel, shortened
 from regress.results import Fit, Path
 from regress.rows import Array
 
@@ -35,13 +35,9 @@ def path(path: Path, *, chosen: float | None = None, ax: Axes | None = None) -> 
     ax.axhline(0, color=GUIDE, linewidth=0.6)
     if chosen is not None:
         _mark(ax, chosen)
-    # A legend drops labels that start with "_", so the names are put in afterwards.
-    legend = ax.legend(
-        lines, ["x"] * len(lines), frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1)
-    )
-    for text, j in zip(legend.get_texts(), named, strict=True):
-        text.set(text=shortened(path.names[j], 20), **verbatim())
-    name = path.solver.removesuffix("_path").capitalize()
+    names = [shortened(path.names[j], 20) for j in named]
+    legend(ax, lines, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    name = path.solver.removesuffix("_path").replace("_", " ").capitalize()
     return labelled(ax, f"{name} path", "step" if path.alphas is None else "penalty alpha", "coefficient")
 
 

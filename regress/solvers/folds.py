@@ -13,6 +13,8 @@ from regress.rows import Arrays, Block, Piece
 
 Indices = NDArray[np.intp]
 
+_MOST_FOLDS = 10_000
+
 
 @dataclass(frozen=True)
 class Split:
@@ -46,7 +48,7 @@ class Split:
 def split_rows(data: Data, folds: Any, seed: int) -> Split:
     block = data.rows.block if isinstance(data.rows, Arrays) else None
     if np.ndim(folds) == 0:
-        split = Split(whole_number(folds, "folds", 2), seed)
+        split = Split(whole_number(folds, "folds", 2, _MOST_FOLDS), seed)
         if block is None:
             return split
         split = replace(split, count=min(split.count, max(len(block.X), 2)))

@@ -14,7 +14,7 @@ from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
 _WORK = 2**26  # operations in one call of the kernel, between two looks at Ctrl-C
-_LONGEST = 10**9
+_LONGEST = 250_000_000
 
 
 @on_own_threads
@@ -37,7 +37,7 @@ def stagewise(
     """
     step, iterations = non_negative(step, "step", zero=False), whole_number(iterations, "iterations", 1)
     data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    if iterations * data.design.size > _LONGEST:
+    if iterations * (data.design.size + 3) > _LONGEST:
         raise InputError(
             f"{iterations:,} iterations give a path of over {_LONGEST:,} numbers: take larger steps"
         )

@@ -16,6 +16,7 @@ class Feature:
     name: str
     levels: tuple[str, ...] | None = None  # None for a column of numbers
     has_baseline: bool = True  # the first level then has no indicator
+    has_powers: bool = False  # those of an indicator would be the indicator again
 
     @property
     def indicated(self) -> tuple[str, ...]:
@@ -39,6 +40,10 @@ class Design:
     @property
     def names(self) -> list[str]:
         return [name for feature in self.features for name in feature.names]
+
+    def degrees(self, degree: int) -> list[int]:
+        """For each column of the matrix."""
+        return [degree if feature.has_powers else 1 for feature in self.features for _ in feature.names]
 
     @property
     def used(self) -> list[Feature]:

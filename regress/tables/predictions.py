@@ -1,8 +1,8 @@
 """Predictions for a second file, whose columns are matched by name."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -19,10 +19,12 @@ from regress.tables.table import Table
 
 @dataclass(frozen=True)
 class Predicted:
-    """One piece of the second file. `values` has a null where a feature is missing."""
+    """One piece of the second file. `values` has the prediction and then any ends of its interval, and
+    nulls where a feature is missing.
+    """
 
     rows: pl.DataFrame
-    values: pl.Series
+    values: pl.DataFrame
 
 
 def match_features(dataset: Dataset, fitted: Table, new: Table) -> tuple[Feature, ...]:
@@ -58,25 +60,25 @@ def _match_by_position(dataset: Dataset, fitted: Table, new: Table) -> tuple[Fea
 
 
 def predict_table(
-    table: Table, features: tuple[Feature, ...], predict: Callable[[Array], Array], name: str
+    table: Table, features: tuple[Feature, ...], predict: Callable[[Array], Any], names: Sequence[str]
 ) -> Iterator[Predicted]:
     """A prediction for each row, in the file's order, beside the row as it was written."""
     numeric = [feature.column for feature in features if feature.levels is None]
     columns = survey(table, numeric, (), run_here).table.columns if numeric else table.columns
     require_plain_notation(columns, numeric)
     every = range(table.width)
-    while name in columns.names:
-        name += "_"
+    while set(names) & set(columns.names):
+        names = [name + "_" for name in names]
     for piece in table.pieces:
         parsed = parse(piece, columns, every, every)
         _check(parsed, table, features)
         complete = complete_rows(features, parsed)
-        values = np.full(len(complete), np.nan)
+        values = np.full((len(names), len(complete)), np.nan)
         if complete.any():
             parts = matrices(features, parsed, complete, rows_at_a_time(features))
-            values[complete.to_numpy()] = np.concatenate([predict(X) for X in parts])
+            values[:, complete.to_numpy()] = np.hstack([np.atleast_2d(predict(X)) for X in parts])
         rows = pl.DataFrame({columns.names[j]: _as_written(parsed.columns[j]) for j in every})
-        yield Predicted(rows, pl.Series(name, values, nan_to_null=True))
+        yield Predicted(rows, pl.DataFrame(dict(zip(names, values, strict=True)), nan_to_null=True))
 
 
 def _as_written(column: Column) -> pl.Series:
@@ -102,7 +104,7 @@ def _check(parsed: Parsed, table: Table, features: Iterable[Feature]) -> None:
 def write_csv(predictions: Iterable[Predicted], file: IO[bytes], separator: str = ",") -> None:
     """Write the rows with their predictions. No cell can act as a formula in a spreadsheet."""
     for i, part in enumerate(predictions):
-        frame = pl.DataFrame([*map(_inert, part.rows), part.values])
+        frame = pl.DataFrame([*map(_inert, part.rows), *part.values])
         if i == 0:
             header = _inert(pl.Series(frame.columns)).to_frame().transpose()
             header.write_csv(file, separator=separator, include_header=False)

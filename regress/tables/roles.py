@@ -145,14 +145,16 @@ def _features(
             left_out[name] = reason
         elif j in choice.numeric:
             _require_numbers(table.columns, j, seen, "named in --numeric", "")
-            features.append(Feature(j, name))
+            features.append(Feature(j, name, has_powers=not seen.is_binary))
         elif j in table.quoted and not seen.words and _are_codes(table.evidence.sample[j]):
             raise InputError(
                 f"{table.columns.path}, column {name!r} has its numbers in quotes, as R writes a factor; say"
                 f" which it holds with --categorical {name!r} or --numeric {name!r}"
             )
         else:
-            features.append(Feature(j, name, () if seen.words else None))
+            features.append(
+                Feature(j, name, ()) if seen.words else Feature(j, name, has_powers=not seen.is_binary)
+            )
     return tuple(features), left_out, ones
 
 

@@ -8,9 +8,10 @@ from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regress.rows import Arrays, Block, Rows, Stream
-from regress.tables.design import Dataset, Design, encode, rows_at_a_time
+from regress.tables.design import Dataset, Design, complete_rows, encode, rows_at_a_time
 from regress.tables.survey import Load
 
 T = TypeVar("T")
@@ -105,3 +106,20 @@ def sample(dataset: Dataset, most: int) -> Block:
         parts.append((X[kept], y[kept], np.ones(count) if weights is None else weights[kept]))
     X, y, weights = map(np.concatenate, zip(*parts, strict=True))
     return Block(X, y, weights if dataset.design.weights else None)
+
+
+def lines_and_labels(
+    dataset: Dataset, positions: Sequence[int]
+) -> tuple[NDArray[np.int64], dict[int, str | None]]:
+    """The line of every row that is fitted; and for some of them, the name in the first column, if any."""
+    lines, labels = [], dict[int, str | None].fromkeys(positions)
+    is_free = all(feature.column for feature in dataset.design.used)
+    for load, start, rows in _pieces(dataset):
+        parsed = load()
+        kept = complete_rows(dataset.design.used, parsed).arg_true()
+        lines.append(parsed.lines.gather(kept).to_numpy())
+        is_named = is_free and (0 in dataset.table.row_labels or not parsed.columns[0].numbers.count())
+        for i in labels if is_named else ():
+            if start <= i < start + rows:
+                labels[i] = parsed.columns[0].levels[kept[i - start]]
+    return np.concatenate(lines), labels

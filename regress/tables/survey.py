@@ -61,7 +61,7 @@ class Column:
         """The numbers that stand for a missing one, also as a column of float32 would hold them."""
         values = [rough_value(sign) for sign in self.notation.missing if is_number(sign)]
         with np.errstate(over="ignore"):
-            return [*values, *np.array(values, np.float32).tolist()]
+            return list({*values, *np.array(values, np.float32).tolist()})
 
     @cached_property
     def numbers(self) -> pl.Series:
@@ -114,6 +114,7 @@ class Tally:
     distinct: int = 0  # words, counted piece by piece
     levels: frozenset[str] = frozenset()  # a few more than MOST_LEVELS at most
     all_ones: bool = True
+    is_binary: bool = True  # it has no number but 0 and 1
     telling: tuple[str, ...] = ()  # cells that may change what is known of the notation
     totals: int = 0  # cells labelled as a sum
     first_number: Place | None = None
@@ -135,6 +136,7 @@ class Tally:
             self.distinct + later.distinct,
             self.levels | later.levels if len(self.levels) <= MOST_LEVELS else self.levels,
             self.all_ones and later.all_ones,
+            self.is_binary and later.is_binary,
             (self.telling + later.telling)[-1000:],
             self.totals + later.totals,
             self.first_number or later.first_number,
@@ -158,6 +160,7 @@ def _tally(parsed: Parsed, j: int) -> Tally:
         rows=len(numbers),
         numbers=numbers.count(),
         all_ones=numbers[0] == 1 and not numbers.has_nulls() and bool((numbers == 1).all()),
+        is_binary=numbers[0] in (0, 1, None) and bool(((numbers == 0) | (numbers == 1)).all()),
         first_number=parsed.place(j, first),
         first_infinite=None if column.plainly_finite else parsed.place(j, numbers.is_infinite().arg_true()),
     )

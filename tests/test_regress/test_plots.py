@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 import regress
 from regress import plots
@@ -93,3 +94,19 @@ def test_wild_errors_do_not_flatten_the_cross_validation_curve():
     figure = plots.cross_validation(replace(regress.local_fit(x, y, 1.0), **curve))
     low, high = figure.axes[0].get_ylim()
     assert 4 < low < 4.4 < 5 < high < 7
+
+
+def test_qq_and_leverage_name_the_worst_rows():
+    frame, spoilt = pd.DataFrame(X).rename(index="r{}".format), y + 5 * (np.arange(40) == 17)
+    fit = regress.ols(frame, spoilt)
+    t = regress.diagnostics(fit, frame, spoilt)
+    qq, leverage = plots.overview(fit, frame, spoilt).axes[2:]
+    expected = np.column_stack([stats.t.ppf((np.arange(40) + 0.5) / 40, 35), np.sort(t.studentized)])
+    np.testing.assert_allclose(qq.collections[0].get_offsets(), expected, atol=1e-12)
+    assert [ax.get_legend().get_texts()[0].get_text() for ax in (qq, leverage)] == ["r17", "r17"]
+    assert leverage.collections[1].get_offsets().tolist() == [[t.leverage[17], t.studentized[17]]]
+
+    h, external = leverage.lines[1].get_xydata()[-1]
+    internal = external**2 * 36 / (35 + external**2)
+    assert internal * h / (4 * (1 - h)) == pytest.approx(0.5)
+    assert len(plots.overview(fit, frame[:20], spoilt[:20]).axes) == 2

@@ -67,6 +67,11 @@ CALLS = {
     "--method lasso --alpha 0.5": lambda **k: regress.lasso(X, y, 0.5, **k),
     "--method lasso --budget 1": lambda **k: regress.lasso(X, y, budget=1, **k),
     "--method lasso --folds 3": lambda **k: regress.lasso_cv(X, y, folds=3, **k),
+    "--method elastic-net --alpha 0.3": lambda **k: regress.elastic_net(X, y, 0.3, **k),
+    "--method elastic-net --alpha 0.3 --l1-ratio 0.2": lambda **k: regress.elastic_net(X, y, 0.3, 0.2, **k),
+    "--method elastic-net --l1-ratio 0.2,1 --folds 3": lambda **k: regress.elastic_net_cv(
+        X, y, None, [0.2, 1], folds=3, **k
+    ),
     "--method stagewise --step 0.1 --iterations 9": lambda **k: regress.stagewise(X, y, 0.1, 9, **k)[-1],
     "--method gradient_descent": lambda **k: regress.gradient_descent(X, y, **k),
     "--method sgd --epochs 2 --seed 3": lambda **k: regress.gradient_descent(X, y, 1, epochs=2, seed=3, **k),
@@ -181,9 +186,19 @@ def test_a_failed_run_leaves_no_output(folder, new, cause):
         ("--plot houses.csv", "also an input"),
         ("--plot fit.doc", ".png"),
         ("--out p.csv", "needs --predict"),
-        ("--alpha 1", "--alpha is for --method ridge or lasso, not ols"),
+        ("--alpha 1", "--alpha is for --method ridge or lasso or elastic-net, not ols"),
         ("--method ridge --alpha -1", "alpha must be"),
         ("--method ridge --alpha 0,5", "decimals with a point"),
+        ("--l1-ratio 0.5", "--l1-ratio is for --method elastic-net"),
+        ("--method elastic-net --l1-ratio 2", "l1_ratio must be"),
+        ("--method ridge --covariance HC3", "--covariance is for --method ols"),
+        ("--method ridge --predict houses.csv --interval prediction", "--interval is for --method ols"),
+        ("--interval prediction", "needs --predict"),
+        ("--level 95", "--level"),
+        ("--degree 0", "degree must be a whole number from 1"),
+        ("--method stagewise --iterations 200000000", "take larger steps"),
+        ("--method lasso --folds 1000000000", "folds must be a whole number from 2 to"),
+        ("--method ols,ridge --folds 1000000000", "folds must be a whole number from 2 to"),
         ("--method forest", "is not one of"),
         ("--target cost", "no column 'cost'; its columns are 'area', 'city', 'price'"),
         ("--features area,price", "--target"),
@@ -278,6 +293,41 @@ def test_several_methods_are_compared_and_the_best_is_fitted():
     assert "not ols,newton" in fit("data.csv", "--method", "ols,newton", "--alpha", 1, status=2).stderr
 
 
-def test_stagewise_says_when_it_stopped_early():
-    assert "raise --iterations" in fit("data.csv", "--method", "stagewise").stderr
-    assert not answer("data.csv", "--method", "stagewise", "--iterations", 2000)["warnings"]
+def test_stagewise_says_when_it_was_stopped_early():
+    assert "raise --iterations" in fit("data.csv", "--method", "stagewise", "--iterations", 200).stderr
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_stagewise_reaches_the_fit_in_any_units(unit):
+    pl.DataFrame({"a": X[:, 0], "b": X[:, 1] * 1000, "y": y * unit}).write_csv("d.csv")
+    result = answer("d.csv", "--method", "stagewise")
+    assert parameters(result) == pytest.approx(parameters(answer("d.csv")), rel=2e-3)
+    assert not result["warnings"]
+
+
+def test_only_numbers_get_powers():
+    flag, level = (X[:, 1] > 0) * 1, np.arange(60) % 3
+    pl.DataFrame({"a": X[:, 0], "flag": flag, "cyl": level, "y": y}).write_csv("d.csv")
+    result = answer("d.csv", "--categorical", "cyl", "--degree", 2, "--predict", "d.csv")
+    terms = np.column_stack([X[:, 0], X[:, 0] ** 2, flag, level == 1, level == 2])
+    assert (list(result["coef"]), result["warnings"]) == (["a", "a^2", "flag", "cyl=1", "cyl=2"], [])
+    assert result["predictions"] == pytest.approx(regress.ols(terms, y).predict(terms), rel=1e-12)
+
+
+def test_flags_for_reading_apply_to_both_files(folder):
+    (folder / "d.csv").write_text("x,y\n1,12\n***,9\n2,14\n3,-200\n4,18\n")
+    (folder / "new.csv").write_text("id,x\n" + "1,950\n" * 300 + '2,***\n3,"1,000"\n')
+    result = answer("d.csv", "--missing", "***", "--missing", "-200", "--predict", "new.csv")
+    assert result["predictions"][-2:] == pytest.approx([None, 2010])
+
+
+@pytest.mark.parametrize(
+    "flags", ["lasso", "lasso --alpha 1e-9", "ridge --alpha 1e30", "elastic-net", "lasso --budget 3"]
+)
+def test_the_chosen_penalty_is_on_the_drawn_path(monkeypatch, flags):
+    pl.DataFrame({"a": X[:, 0] * 1e-4, "b": X[:, 1] * 1e4, "y": y}).write_csv("d.csv")
+    drawn = []
+    monkeypatch.setattr("regress.cli.fit_run._draw", lambda solved, *_: drawn.append(solved.path))
+    result = answer("d.csv", "--method", *flags.split(), "--plot", "p.png")
+    [row] = drawn[0].coefs[drawn[0].alphas == result["alpha"]]
+    assert row == pytest.approx(parameters(result)[1:], rel=1e-9)
