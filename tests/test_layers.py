@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,23 @@ def test_imports_run_one_way(package):
             if top == package and other != home and height[other] >= height[home]:
                 upward.add((home, other))
     assert not upward
+
+
+@pytest.mark.parametrize(
+    "package",
+    ["derivations", pytest.param("regress", marks=pytest.mark.xfail(reason="report.py and page.py do"))],
+)
+def test_no_files_import_each_other(package):
+    paths = {
+        tuple(part for part in path.relative_to(ROOT).with_suffix("").parts if part != "__init__"): path
+        for path in (ROOT / package).rglob("*.py")
+    }
+
+    def file_of(dotted):
+        return next((name for name in (tuple(dotted), tuple(dotted[:-1])) if name in paths), None)
+
+    graph = {home: set(map(file_of, imported(path))) for home, path in paths.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) > len(paths)  # a cycle raises, and is named
 
 
 def test_derivations_never_imports_regress():

@@ -6,9 +6,13 @@ to the parts of u. A Jacobian is found from the inside out, on the same entrywis
 
 from collections.abc import Callable, Iterator
 
-from derivations.algebra.logistic import log_of_two_exponentials, log_sum_exp, softmax
+from derivations.algebra.logistic import log_of_two_exponentials, log_sum_exp
+from derivations.algebra.structures import blocks_of, factor_of, unvec
 from derivations.algebra.words import Rewriter, inner, tidy
+from derivations.errors import DerivationError
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
 from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS, maximum, minimum, over, raised, softmax, times
 from derivations.terms.traversal import contains, free_indices, reindex, substitute, walk
 
 ONE = e.number(1)
@@ -24,16 +28,22 @@ def _halves(product: e.Mul) -> tuple[e.Expr, e.Expr]:
     return e.Mul(tuple(start)) if len(start) > 1 else start[0] if start else ONE, last
 
 
-def _times(a: e.Expr, b: e.Expr) -> e.Expr:
-    return e.Mul((a, b)) if a.is_scalar else e.Hadamard((a, b))
-
-
-def _over(a: e.Expr, b: e.Expr) -> e.Expr:
-    return a / b if b.is_scalar else e.ElementDiv(a, b)
-
-
 def _raised(a: e.Expr, exponent: e.Expr) -> e.Expr:
-    return e.Pow(a, tidy(exponent)) if a.is_scalar else e.ElementPow(a, tidy(exponent))
+    return raised(a, tidy(exponent))
+
+
+def _piecewise_rates(name: str, a: e.Expr, b: e.Expr, shape: e.Shape) -> list[Seeded]:
+    ones = e.Ones(shape)
+    wide_a, wide_b = (x if x.shape == shape else x * ones for x in (a, b))
+    if name != "huber":
+        side = e.Apply("sign", tidy(wide_a - wide_b if name == "max" else wide_b - wide_a))
+        return [(a, (ones + side) / 2), (b, (ones - side) / 2)]
+    size = e.Apply("abs", wide_a)
+    if entry_signs(b) <= NOT_NEGATIVE:
+        clipped = maximum(minimum(wide_a, b), tidy(-b))
+    else:
+        clipped = times(e.Apply("sign", wide_a), minimum(size, b))
+    return [(a, clipped), (b, maximum(size - wide_b, e.number(0)))]
 
 
 def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
@@ -48,26 +58,19 @@ def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
             return "product rule", list(zip(factors, others, strict=True))
         case e.ElementDiv(above, below):
             return "quotient rule", [
-                (above, _over(ones, below)),
-                (below, -_over(above, _raised(below, e.number(2)))),
+                (above, over(ones, below)),
+                (below, -over(above, _raised(below, e.number(2)))),
             ]
         case e.Pow(base, exponent) | e.ElementPow(base, exponent) if base.is_scalar or isinstance(
             expr, e.ElementPow
         ):
             rate = exponent * _raised(base, exponent - 1) if e.constant(exponent) != 0 else e.Zero(expr.shape)
             rule = "power rule" if e.constant(base) is None else "derivative of an exponential"
-            return rule, [(base, rate), (exponent, _times(expr, e.Apply("log", base)))]
+            return rule, [(base, rate), (exponent, times(expr, e.Apply("log", base)))]
         case e.Apply(function, arg):
-            rates = {
-                "exp": expr,
-                "log": _over(ones, arg),
-                "sqrt": _over(ones, 2 * expr),
-                "tanh": ones - _raised(expr, e.number(2)),
-                "abs": e.Apply("sign", arg),
-                "sign": e.Zero(expr.shape),
-                "sigmoid": _times(expr, e.Apply("sigmoid", -arg)),
-            }
-            return "chain rule", [(arg, rates[function])]
+            return "chain rule", [(arg, FUNCTIONS[function].derivative(arg))]
+        case e.Named("max" | "min" | "huber" as name, _, (a, b)):
+            return "chain rule", _piecewise_rates(name, a, b, expr.shape)
     return None
 
 
@@ -75,14 +78,21 @@ def _unit(position: e.Position, dim: e.Dim) -> e.Expr:
     return e.Identity(dim) if position is None else e.Entry(e.Identity(dim), None, position)
 
 
-def _seeds(expr: e.Expr, seed: e.Expr) -> tuple[str, list[Seeded]]:
+def _seeds(expr: e.Expr, seed: e.Expr, variable: e.Symbol) -> tuple[str, list[Seeded]]:
     """The rule for `expr` (none if it is only linear), and the seed that it passes to each operand."""
     if (u := log_sum_exp(expr)) is not None:
         return "chain rule", [(u, seed * softmax(u))]
     match expr:
+        case e.Named("softmax", _, (arg,)) if 1 in arg.shape:
+            return "quotient rule", [(arg, times(expr, seed) - inner(expr, seed) * expr)]
         case e.Named("softmax", _, (arg,)):
-            return "quotient rule", [(arg, _times(expr, seed) - inner(expr, seed) * expr)]
-        case e.Named(_, body):
+            weighted = tidy(times(expr, seed))
+            return "quotient rule", [(arg, weighted - e.Diag(weighted * e.Ones((arg.shape[1], 1))) * expr)]
+        case e.Named("logsumexp", _, (arg,)):
+            return "chain rule", [(arg, e.Diag(seed) * softmax(arg))]
+        case e.Named("unvec", _, (column,)):
+            return "", [(column, e.Vec(seed))]
+        case e.Named(_, body) if not _entrywise_rates(expr):
             return "", [(body, seed)]
         case e.Add(terms):
             return "", [(term, seed) for term in terms]
@@ -123,13 +133,26 @@ def _seeds(expr: e.Expr, seed: e.Expr) -> tuple[str, list[Seeded]]:
             return "", [(arg, _unit(row, arg.shape[0]) * seed * _unit(column, arg.shape[1]).T)]
         case e.Matrix(columns, entries):
             return "", [(entry, e.Entry(seed, *divmod(at, columns))) for at, entry in enumerate(entries)]
+        case e.Block(_, entries):
+            return "", list(zip(entries, blocks_of(seed, expr), strict=True))
+        case e.Vec(arg):
+            return "", [(arg, unvec(seed, arg.shape))]
+        case e.Kron(left, right) if left.is_scalar or right.is_scalar:
+            return "", [(e.Mul((left, right)), seed)]
+        case e.Kron(left, right):
+            varying = [(x, is_left) for x, is_left in ((left, True), (right, False)) if contains(x, variable)]
+            return "product rule", [(x, factor_of(seed, expr, is_left)) for x, is_left in varying]
     found = _entrywise_rates(expr)
     if found is None:
-        raise TypeError(f"no derivative rule for {type(expr).__name__}")
+        name = type(expr).__name__.lower()
+        remedy = "; at full column rank, pinv(A) is inv(A'*A)*A'" * isinstance(expr, e.Pinv)
+        raise DerivationError(
+            f"there is no rule for the derivative of {name}(...) by {variable.name}{remedy}"
+        )
     rule, rates = found
     # An exponent is one number for all the entries.
     return rule, [
-        (part, _times(rate, seed) if part.shape == seed.shape else inner(seed, rate)) for part, rate in rates
+        (part, times(rate, seed) if part.shape == seed.shape else inner(seed, rate)) for part, rate in rates
     ]
 
 
@@ -166,7 +189,7 @@ def gradient(
             own = seed * expr / body if isinstance(expr, e.Product) else own
             yield from (e.Sum(index, share) for share in shares(body, own))
         else:
-            rule, passed = _seeds(expr, seed)
+            rule, passed = _seeds(expr, seed, variable)
             passed = [(part, own) for part, own in passed if contains(part, variable)]
             if (
                 rules is not None
@@ -210,6 +233,8 @@ def jacobian(column: e.Expr, variable: e.Symbol) -> e.Expr:
                 return along(left, right * fixed) + left * along(right, fixed)
             case e.Transpose(arg) if arg.shape[1] == 1:
                 return fixed.T * along(arg, ONE)
+            case e.Block(1, entries) if matrix.shape[1] == 1:
+                return e.Block(1, tuple(along(entry, ONE) for entry in entries))
             case e.Transpose(e.Inverse(arg)):
                 return along(e.Inverse(tidy(arg.T)), fixed)
             case e.Inverse(arg):

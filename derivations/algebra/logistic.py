@@ -2,12 +2,8 @@
 
 from derivations.algebra.words import Rewriter, Term, build, tidy
 from derivations.terms import nodes as e
+from derivations.terms.functions import softmax
 from derivations.terms.traversal import rebuild
-
-
-def softmax(arg: e.Expr) -> e.Expr:
-    grown = e.Apply("exp", arg)
-    return e.Named("softmax", grown / e.Total(grown), (arg,))
 
 
 def _unscaled(expr: e.Expr) -> e.Expr:
@@ -39,11 +35,13 @@ def log_of_two_exponentials(expr: e.Expr) -> tuple[e.Expr, e.Expr] | None:
 
 
 def log_sum_exp(expr: e.Expr) -> e.Expr | None:
-    """u if the expression is log Σ exp(u) plus a constant."""
+    """u if the expression is log Σ exp(u) plus a constant, for a vector u."""
     match expr:
+        case e.Named("logsumexp", _, (u,)) if expr.is_scalar:
+            return u
         case e.Apply("log", arg) if arg.is_scalar:
             match _unscaled(arg):  # tidying has written 1ᵀexp(u) as a total too
-                case e.Total(e.Apply("exp", u)):
+                case e.Total(e.Apply("exp", u)) if 1 in u.shape:
                     return u
     return None
 
@@ -53,7 +51,7 @@ def with_sigmoids(expr: e.Expr) -> e.Expr:
     if isinstance(expr, e.Named):
         return expr
     match expr:
-        case e.Div(e.Apply("exp", u), e.Total(e.Apply("exp", same))) if u == same:
+        case e.Div(e.Apply("exp", u), e.Total(e.Apply("exp", same))) if u == same and 1 in u.shape:
             return softmax(with_sigmoids(u))
         case e.Div(above, below) | e.ElementDiv(above, below) if pair := two_exponentials(below):
             for a, b in pair, pair[::-1]:

@@ -1,12 +1,12 @@
-"""Tidying and multiplying out, with terms kept in the order in which they were written.
+"""Words of matrices; tidying and multiplying out, with terms kept in the order in which they were written.
 
 An expression is read as a list of terms, each a SymPy coefficient times a word of matrices. Nothing here is
 trusted: the kernel judges every result that becomes a step.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
@@ -14,12 +14,14 @@ from derivations.algebra.scalars import Scalar, holds, leaf, product, rational, 
 from derivations.effort import spend
 from derivations.errors import DerivationError, TooLarge
 from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS
 from derivations.terms.traversal import children, contains, free_indices, rebuild
 
 MOST_TERMS = 400
 _COST_OF_A_TERM = 25  # arithmetic in SymPy is that much slower than an operation of the kernel
 Word = tuple[e.Expr, ...]
 ONE = sympy.S.One
+Like = TypeVar("Like")
 
 
 class Term(NamedTuple):
@@ -27,11 +29,38 @@ class Term(NamedTuple):
     word: Word = ()  # empty for a scalar, or for a multiple of the identity
 
 
+def shape_of(word: Word) -> e.Shape:
+    return word[0].shape[0], word[-1].shape[1]
+
+
+def spelt(scalars: Iterable[e.Expr], word: Word, shape: e.Shape) -> e.Expr:
+    return product([*scalars, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
+
+
+def extended(word: list[e.Expr], letters: Word, merge: Callable[[list[e.Expr]], None]) -> Iterator[Word]:
+    """Append the letters, and take out each stretch that is 1×1. `merge` may shorten the word's new end."""
+    for letter in letters:
+        word.append(letter)
+        merge(word)
+        starts = [at for at, each in enumerate(word) if each.shape[0] == 1]
+        if starts and word[-1].shape[1] == 1:
+            yield tuple(word[starts[-1] :])
+            del word[starts[-1] :]
+
+
+def totals(multiples: Iterable[tuple[Like, Any]]) -> dict[Like, Any]:
+    """The multiples of like terms added up, in the order in which each came first."""
+    found: dict[Like, Any] = {}
+    for term, number in multiples:
+        found[term] = found.get(term, 0) + number
+    return found
+
+
 def build(terms: Iterable[Term], shape: e.Shape) -> e.Expr:
     parts = []
     for coefficient, word in terms:
         negated, factors = written(coefficient)
-        body = product([*factors, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
+        body = spelt(factors, word, shape)
         parts.append(e.Neg(body) if negated else body)
     if len(parts) > 1:
         return e.Add(tuple(parts))
@@ -43,10 +72,8 @@ def scaled(terms: Iterable[Term], by: Scalar) -> list[Term]:
 
 
 def collect(terms: Iterable[Term]) -> list[Term]:
-    numbers: dict[Term, Scalar] = {}
-    for coefficient, word in terms:
-        number, rest = coefficient.as_coeff_Mul()
-        numbers[Term(rest, word)] = numbers.get(Term(rest, word), 0) + number
+    parts = ((*coefficient.as_coeff_Mul(), word) for coefficient, word in terms)
+    numbers = totals((Term(rest, word), number) for number, rest, word in parts)
     if len(numbers) > MOST_TERMS:
         raise TooLarge(f"the expression has more than {MOST_TERMS} terms when expanded")
     return [Term(number * term.coefficient, term.word) for term, number in numbers.items() if number]
@@ -75,9 +102,16 @@ def is_symmetric(matrix: e.Expr) -> bool:
             return matrix.is_symmetric
         case e.Diag(arg):
             return 1 in arg.shape
-        case e.Inverse(arg) | e.Apply(_, arg) | e.Named(_, arg) | e.ElementPow(arg, _):
+        case (
+            e.Inverse(arg)
+            | e.Pinv(arg)
+            | e.Sqrtm(arg)
+            | e.Apply(_, arg)
+            | e.Named(_, arg)
+            | e.ElementPow(arg, _)
+        ):
             return is_symmetric(arg)
-        case e.Hadamard() | e.ElementDiv():
+        case e.Hadamard() | e.ElementDiv() | e.Kron():
             return all(map(is_symmetric, children(matrix)))
         case e.Add() | e.Mul() | e.Identity() if matrix.shape[0] == matrix.shape[1]:
             terms = Rewriter().terms(matrix)
@@ -188,10 +222,10 @@ class Rewriter:
                 return [
                     Term(outside, _ones(arg.shape) if isinstance(rest, e.Zero) else (e.Apply("exp", rest),))
                 ]
-            case e.Norm(_, arg) | e.Apply("tanh" | "sqrt" | "abs" | "sign", arg) if not self.terms(arg):
+            case e.Norm(_, arg) | e.Vec(arg) if not self.terms(arg):
                 return []
-            case e.Apply("exp", arg) if not self.terms(arg):
-                return self.terms(e.Ones(arg.shape))
+            case e.Apply(name, arg) if FUNCTIONS[name].at_zero is not None and not self.terms(arg):
+                return scaled(self.terms(e.Ones(arg.shape)), FUNCTIONS[name].at_zero)
         return [self._letter(rebuild(expr, tidy))]
 
     def _product(self, factors: Sequence[e.Expr]) -> list[Term]:
@@ -222,20 +256,17 @@ class Rewriter:
         """Cancel what stands side by side, and move each 1×1 stretch into the coefficient."""
         kept: list[e.Expr] = []
         spend(_COST_OF_A_TERM + len(word))
-        for letter in word:
-            match kept[-1:], letter:
-                case [e.Diag(weights)], e.Ones() if weights.shape[1] == 1:
-                    kept[-1:] = self.single(weights).word
-                case [e.Symbol() as matrix], e.Entry(e.Identity(), None, column) if 1 not in matrix.shape:
-                    kept[-1] = e.Entry(matrix, None, column)
-                case _:
-                    kept.append(letter)
-            _cancel(kept)
-            starts = [at for at, each in enumerate(kept) if each.shape[0] == 1]
-            if starts and kept[-1].shape[1] == 1:
-                coefficient *= self._scalar(tuple(kept[starts[-1] :]))
-                del kept[starts[-1] :]
+        for stretch in extended(kept, word, self._merge):
+            coefficient *= self._scalar(stretch)
         return Term(coefficient, tuple(kept))
+
+    def _merge(self, word: list[e.Expr]) -> None:
+        match word[-2:]:
+            case e.Diag(weights), e.Ones() if weights.shape[1] == 1:
+                word[-2:] = self.single(weights).word
+            case e.Symbol() as matrix, e.Entry(e.Identity(), None, column) if 1 not in matrix.shape:
+                word[-2:] = [e.Entry(matrix, None, column)]
+        _cancel(word)
 
     def _spelling(self, word: Word, cyclic: bool) -> Word:
         """The first spelling that was met of the same scalar."""

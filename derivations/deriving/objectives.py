@@ -16,7 +16,7 @@ from derivations.reading.plain.from_sympy import declared, plain_syntax
 from derivations.reading.problems import read_objective
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
-from derivations.terms.traversal import dimensions, renamed, symbols
+from derivations.terms.traversal import contains, dimensions, renamed, symbols, walk
 
 MOST_OPERATIONS = 300_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
@@ -102,6 +102,12 @@ def _derivation(
     inferred = [renamed(symbol, notation.names) for symbol in symbols(body) if symbol.name not in given]
     body = renamed(body, notation.names)
     variable = next(x for x in symbols(body) if x == renamed(variable, notation.names))
+
+    if any(isinstance(x, e.Apply) and x.function == "sign" and contains(x, variable) for x in walk(body)):
+        raise DerivationError(
+            f"sign(...) jumps as {variable.name} moves, so a gradient would say nothing of the optimum:"
+            " write the objective with abs, max or min"
+        )
 
     script = Script(replace(notation, names={}), "Derivation")
     script.taken.update(after)

@@ -4,27 +4,12 @@ import json
 
 import click
 
-
-def _shapes(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
-    shapes = {}
-    for value in values:
-        name, equals, sizes = value.partition("=")
-        if not name or not equals:
-            raise click.BadParameter(f"{value!r} must look like X=n,d or y=n or lambda=")
-        shapes[name] = sizes.split(",") if sizes else []
-    return shapes
+from regress.cli import options
 
 
 @click.command("check")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="NAME=SIZES",
-    callback=_shapes,
-    help="Override a shape: X=n,d or y=n, or lambda= for a scalar.",
-)
+@options.shapes
 @click.option("--strict", is_flag=True, help="Fail on unread steps too, and when there is no step at all.")
 @click.option(
     "--all", "every_step", is_flag=True, help="List every step, not only the wrong and unread ones."

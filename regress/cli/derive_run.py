@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -13,16 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from derivations import STANDARD, Derivation, Verdict, derive, standard
-from derivations.writing.text import html, latex, pdf
-from regress.cli.derive import FORMATS
+from regress.cli import printing
 from regress.errors import InputError
-from regress.output import write_whole
 
 if TYPE_CHECKING:
     from regress.verify.agreement import Result
 
 Named = dict[str, Derivation]
-_USUAL_FORMATS = ("latex", "markdown", "html", "python")
 _OF_AN_OBJECTIVE = ("wrt", "shapes", "positive", "symmetric", "spd")
 _VERDICTS = (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)
 
@@ -47,18 +42,18 @@ def run(
     if format_ and not out and (verify or as_json):
         raise InputError("--verify and --json take standard output; add --out to get that format too")
     derived = _derive(subjects, keywords)
-    written = _write(derived, out, format_, standalone) if out else []
+    written = (
+        printing.write(derived, out, format_, standalone, (*printing.DOCUMENTS, "python")) if out else []
+    )
     results = _verify(derived, written) if verify else {}
     if as_json:
         click.echo(json.dumps(_summary(derived, written, results)))
     elif verify or out:
         click.echo(_table(derived, results))
         if written:
-            click.echo(f"\nWrote {written[0] if len(written) == 1 else f'{len(written)} files to {out}'}.")
-    elif format_ == "pdf" and sys.stdout.isatty():
-        raise InputError("a PDF cannot be shown in a terminal; add --out FILE.pdf")
+            click.echo("\n" + printing.wrote(written, out))
     else:
-        click.echo(_render(list(derived.values()), format_ or "text", standalone), nl=False)
+        printing.show(list(derived.values()), format_, standalone)
     return int(any(not result.ok for each in results.values() for result in each))
 
 
@@ -76,49 +71,6 @@ def _derive(subjects: tuple[str, ...], keywords: dict[str, Any]) -> Named:
     return {"derivation": derive(subjects[0], **own, **keywords)}
 
 
-def _render(derived: list[Derivation], format_: str, standalone: bool) -> bytes:
-    documents = [each.document for each in derived]
-    if format_ == "pdf":
-        return pdf.compile_latex(latex.standalone(documents))
-    if format_ == "python" and len(derived) > 1:
-        raise InputError(
-            "each derivation is a Python module of its own: name one, or give a folder with --out"
-        )
-    writers = {
-        "text": lambda: "\n".join(
-            d.to_text(min(max(shutil.get_terminal_size((100, 0)).columns, 60), 120)) for d in derived
-        ),
-        "latex": lambda: (
-            latex.standalone(documents) if standalone else "\n".join(map(latex.fragment, documents))
-        ),
-        "markdown": lambda: "\n".join(d.to_markdown() for d in derived),
-        "html": lambda: html.page(documents),
-        "python": derived[0].to_python,
-    }
-    return writers[format_]().encode()
-
-
-def _file_name(name: str, format_: str) -> str:
-    return (name.replace("-", "_") if format_ == "python" else name) + FORMATS[format_]
-
-
-def _write(derived: Named, out: Path, format_: str | None, standalone: bool) -> list[Path]:
-    implied = next(
-        (name for name, suffix in FORMATS.items() if suffix == out.suffix and not out.is_dir()), None
-    )
-    if implied and format_ not in (None, implied):
-        raise InputError(f"{out} is not a name for the {format_} format")
-    files = {out: _render(list(derived.values()), implied, standalone)} if implied else {}
-    for each in () if implied else [format_] if format_ else _USUAL_FORMATS:
-        files |= {out / _file_name(name, each): _render([d], each, standalone) for name, d in derived.items()}
-        if each == "html" and len(derived) > 1:
-            files[out / "index.html"] = _render(list(derived.values()), each, standalone)
-    for path, content in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, content)
-    return list(files)
-
-
 def _load(path: Path) -> ModuleType:
     module = ModuleType(path.stem)
     # Not through the import system, which would leave a __pycache__ in the user's folder.
@@ -134,9 +86,9 @@ def _verify(derived: Named, written: list[Path]) -> "dict[str, list[Result]]":
     modules = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, derivation in derived.items():
-            path = next((p for p in written if p.name == _file_name(name, "python")), None)
+            path = next((p for p in written if p.name == printing.file_name(name, "python")), None)
             if path is None:
-                path = Path(scratch, _file_name(name, "python"))
+                path = Path(scratch, printing.file_name(name, "python"))
                 path.write_text(derivation.to_python(), encoding="utf-8")
             modules[name] = _load(path)
     results = {name: check_generated(derived[name], module) for name, module in modules.items()}
@@ -168,15 +120,7 @@ def _table(derived: Named, results: "dict[str, list[Result]]") -> str:
 
 def _summary(derived: Named, written: list[Path], results: "dict[str, list[Result]]") -> dict[str, Any]:
     def described(name: str, derivation: Derivation) -> dict[str, Any]:
-        steps = [
-            {
-                "text": step.text,
-                "reason": step.reason,
-                "verdict": step.verdict,
-                "assumptions": step.assumptions,
-            }
-            for step in derivation.steps
-        ]
+        steps = list(map(printing.described, derivation.steps))
         found = {key: getattr(derivation, key) for key in ("gradient", "hessian", "solution")}
         formulas = {key: None if value is None else str(value) for key, value in found.items()}
         facts = {"extremum": derivation.extremum, "assumptions": derivation.assumptions, "steps": steps}

@@ -269,8 +269,8 @@ def test_a_derivation_survives_pickling():
 def test_a_fault_in_a_rule_stops_the_run(monkeypatch, wrong, node, objective):
     sound = calculus._seeds
 
-    def faulty(expr, seed):
-        rule, passed = sound(expr, seed)
+    def faulty(expr, seed, variable):
+        rule, passed = sound(expr, seed, variable)
         return rule, [(part, wrong(own) if isinstance(expr, node) else own) for part, own in passed]
 
     monkeypatch.setattr(calculus, "_seeds", faulty)

@@ -29,10 +29,12 @@ def varying_terms(expr: e.Expr, variable: e.Symbol) -> list[tuple[e.Expr, e.Expr
 def is_affine(expr: e.Expr, variable: e.Symbol) -> bool:
     varying = [child for child in children(expr) if contains(child, variable)]
     match expr:
-        case e.Mul() | e.Hadamard():
+        case e.Mul() | e.Hadamard() | e.Kron():
             linear = len(varying) <= 1
         case e.Div(_, below) | e.ElementDiv(_, below):
             linear = not contains(below, variable)
+        case e.Vec() | e.Block():
+            linear = True
         case _:
             linear = isinstance(
                 expr, e.Add | e.Neg | e.Transpose | e.Total | e.Trace | e.Diag | e.Entry | e.Sum

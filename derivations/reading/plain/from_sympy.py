@@ -1,6 +1,7 @@
 """A SymPy expression in the plain syntax, with the shapes and traits that its symbols carry."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import sympy
@@ -10,12 +11,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derivations.errors import DerivationError
 from derivations.notation import checked_name
+from derivations.terms.functions import FUNCTIONS
 
+_ANYTHING = sympy.Dummy()
 _FUNCTIONS = {
-    sympy.exp: "exp",
-    sympy.log: "log",
-    sympy.tanh: "tanh",
-    sympy.Abs: "abs",
     sympy.Trace: "tr",
     sympy.Determinant: "det",
     sympy.Inverse: "inv",
@@ -58,7 +57,17 @@ def plain_syntax(expr: Any, bound: Mapping[Any, str] | None = None) -> str:
         return f"({float(expr)!r})" if expr.is_Float else f"({expr})"
     if type(expr) in _FUNCTIONS:
         return f"{_FUNCTIONS[type(expr)]}({of(expr.args[0])})"
+    for name, function in FUNCTIONS.items():
+        if isinstance(expr, sympy.Function) and function.sympy(sympy, _ANYTHING).func is expr.func:
+            return f"{name}({of(expr.args[0])})"
     match expr:
+        case sympy.Max() | sympy.Min() | sympy.KroneckerProduct():
+            name = "kron" if expr.is_Matrix else type(expr).__name__.lower()
+            return reduce(lambda a, b: f"{name}({a}, {b})", map(of, expr.args))
+        case sympy.BlockMatrix():
+            return "[" + "; ".join(", ".join(map(of, row)) for row in expr.blocks.tolist()) + "]"
+        case sympy.ZeroMatrix():
+            return f"(0*ones({_size(expr.rows)}, {_size(expr.cols)}))"
         case sympy.Add():
             terms = [(term.could_extract_minus_sign(), term) for term in expr.args]
             ordered = sorted(terms, key=lambda term: term[0])

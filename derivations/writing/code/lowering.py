@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache, lru_cache, reduce
 
 from derivations.algebra.logistic import with_sigmoids
+from derivations.algebra.words import transposed
 from derivations.errors import DerivationError
 from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
 from derivations.names import python_name
@@ -12,7 +13,7 @@ from derivations.terms import nodes as e
 from derivations.terms.functions import FUNCTIONS
 from derivations.terms.traversal import rebuild, unfold, walk
 from derivations.writing.code import values as v
-from derivations.writing.code.nodes import Call, LogAddExp, Peak, Ready, Spread
+from derivations.writing.code.nodes import Call, LogAddExp, Peak, Ready, Spread, Unvec
 from derivations.writing.code.overflow import stable
 from derivations.writing.code.products import Products, open_terms
 from derivations.writing.code.values import ONE, ZERO, Array
@@ -20,7 +21,6 @@ from derivations.writing.code.words import (
     Monomial,
     cancelled,
     diagonal_entries,
-    flipped,
     is_unit,
     monomial,
     simplified,
@@ -38,8 +38,7 @@ def _with_calls(expr: e.Expr) -> e.Expr:
         case e.Named("max" | "min" | "huber" as name, _, (a, b)):
             return Call(expr.shape, _CALLS[name] + "({0}, {1})", (_with_calls(a), _with_calls(b)), "clipped")
         case e.Named("unvec", _, (column,)):
-            lengths = e.Size(expr.shape[0]), e.Size(expr.shape[1])
-            return Call(expr.shape, "_unvec({0}, {1}, {2})", (_with_calls(column), *lengths), "matrix")
+            return Unvec(expr.shape, _with_calls(column))
     return rebuild(expr, _with_calls)
 
 
@@ -59,10 +58,12 @@ def lowered(expr: e.Expr, checked: bool = False) -> v.Value:
 
 class Lowering:
     def __init__(self, checked: bool, definite: set[e.Expr], done: frozenset[v.Value]) -> None:
-        self.checked, self.done = checked, done
-        self.is_definite = definite.__contains__  # as was seen before rewriting hid it
+        self.checked, self.definite, self.done = checked, definite, done
         self.products = Products(self)
         self.loose = cache(self._loose)
+
+    def is_definite(self, matrix: e.Expr) -> bool:
+        return matrix in self.definite  # as was seen before rewriting hid it
 
     def cheapest(self, ways: Iterable[Array]) -> Array:
         return min(ways, key=lambda array: (array.value.work(self.done), array.value.work()))
@@ -179,7 +180,7 @@ class Lowering:
         word = monomial(arg).word
         if expand and arg.shape[0] == arg.shape[1] and word and (len(word) > 1 or open_terms(word[0])):
             term = monomial(arg)
-            trace = self._scaled(term, self._scaled(term, self.products.trace(flipped(word) + word)))
+            trace = self._scaled(term, self._scaled(term, self.products.trace(transposed(word) + word)))
             if 100 * trace.value.work() < direct.value.work():
                 return trace
         return direct
@@ -244,6 +245,8 @@ class Lowering:
             case e.Vec(arg):
                 whole = self.whole(arg).value
                 return Array(whole if 1 in arg.shape else v.attribute(whole, '.flatten("F")'), shape)
+            case Unvec(_, column):
+                return v.unvec(self.whole(column), shape)
             case Call(_, form, args, hint):
                 return Array(v.value(form, *(self.whole(arg).value for arg in args), hint=hint), shape)
         raise DerivationError(f"there is no code for {type(expr).__name__}")

@@ -33,6 +33,11 @@ class LogAddExp(Sized):
 
 
 @e.node
+class Unvec(Sized):
+    column: e.Expr
+
+
+@e.node
 class Call(Sized):
     """Code such as "f({0}, {1})", of whole arrays."""
 

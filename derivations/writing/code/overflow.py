@@ -9,11 +9,11 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from derivations.algebra.words import shape_of, totals
 from derivations.terms import nodes as e
 from derivations.terms.traversal import rebuild
 from derivations.writing.code.nodes import LogAddExp, Peak, Spread
 from derivations.writing.code.values import joint
-from derivations.writing.code.words import shape_of
 
 Shift = tuple[tuple[e.Expr, Fraction], ...]  # a sum of multiples; each part repeats to fill the shape
 _UNIT = Fraction(1)
@@ -25,10 +25,7 @@ class Scaled(NamedTuple):
 
 
 def _merged(parts: Iterable[tuple[e.Expr, Fraction]]) -> Shift:
-    total: dict[e.Expr, Fraction] = {}
-    for part, multiple in parts:
-        total[part] = total.get(part, Fraction(0)) + multiple
-    return tuple(sorted((item for item in total.items() if item[1]), key=lambda item: item[1] < 0))
+    return tuple(sorted((item for item in totals(parts).items() if item[1]), key=lambda item: item[1] < 0))
 
 
 def _written(shift: Shift, shape: e.Shape | None = None) -> e.Expr:

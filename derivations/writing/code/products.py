@@ -5,20 +5,17 @@ Diagonal matrices, inverses, unit vectors and sums such as I − 11ᵀ/n are app
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from derivations.algebra.words import Word, is_symmetric
+from derivations.algebra.words import Word, is_symmetric, shape_of, transposed
 from derivations.kernel.signs import NOT_NEGATIVE, form_signs
 from derivations.terms import nodes as e
 from derivations.writing.code import values as v
 from derivations.writing.code.nodes import Ready
 from derivations.writing.code.values import Array
-from derivations.writing.code.words import flipped, is_diagonal, is_unit, monomial, shape_of
-
-if TYPE_CHECKING:
-    from derivations.writing.code.lowering import Lowering
+from derivations.writing.code.words import is_diagonal, is_unit, monomial
 
 _LONGEST_SEARCHED = 8  # a longer word is cut only at its ends and in the middle
 _LAST_RESORT = 10**40  # the cost of an explicit inverse
@@ -50,8 +47,20 @@ def open_terms(letter: e.Expr) -> Word:
     return () if holds_data and letter.shape[0] != letter.shape[1] else letter.terms
 
 
+class Operands(Protocol):
+    """What turns the letters of a word into arrays."""
+
+    checked: bool
+
+    @property
+    def loose(self) -> Callable[[e.Expr], Array]: ...
+    def whole(self, expr: e.Expr) -> Array: ...
+    def cheapest(self, ways: Iterable[Array]) -> Array: ...
+    def is_definite(self, matrix: e.Expr) -> bool: ...
+
+
 class Products:
-    def __init__(self, lowering: Lowering) -> None:
+    def __init__(self, lowering: Operands) -> None:
         self.lowering = lowering
         self.chain = cache(self._chain)
         self.diagonal = cache(self._diagonal)
@@ -69,9 +78,9 @@ class Products:
         factors = self.factors(matrix, self.lowering.checked)
         return Array(v.attribute(factors, ".inverse()", cost=_LAST_RESORT, hint="inverse"), matrix.shape)
 
-    def _solved(self, matrix: e.Expr, transposed: bool, right: Array) -> Array:
+    def _solved(self, matrix: e.Expr, is_turned: bool, right: Array) -> Array:
         right = v.filled(right, (matrix.shape[0], right.shape[1]))
-        form = ".solve({1}, transposed=True)" if transposed and not is_symmetric(matrix) else ".solve({1})"
+        form = ".solve({1}, transposed=True)" if is_turned and not is_symmetric(matrix) else ".solve({1})"
         factors, cost = self.factors(matrix, self.lowering.checked), v.guess(*matrix.shape, right.shape[1])
         return Array(v.attribute(factors, form, right.value, cost=cost, hint="solved"), right.shape)
 
@@ -89,6 +98,9 @@ class Products:
                 yield v.times(loose(weights), b)
             case (e.Transpose(e.Entry(_, _, at) as unit),) if is_unit(unit):
                 yield v.picked(b, at, None)
+            case (e.Kron(A, B),) if right[-1].shape[1] == 1 and 1 not in (*A.shape, *B.shape):
+                folded = v.unvec(v.filled(b, shape_of(right)), (B.shape[1], A.shape[1]))
+                yield loose(e.Vec(e.Mul((B, Ready(folded.shape, folded), A.T))))
             case (letter,) if inverted := _inverted(letter):
                 yield self._solved(*inverted, b)
             case (letter,) if terms := open_terms(letter):
@@ -143,7 +155,7 @@ class Products:
         for turned in turns[:_LONGEST_SEARCHED]:
             dim = turned[0].shape[0]
             for cut in _cuts(turned):
-                a, b = self.chain(turned[:cut]), self.chain(flipped(turned[cut:]))
+                a, b = self.chain(turned[:cut]), self.chain(transposed(turned[cut:]))
                 ways.append(v.paired(a, b, shape_of(turned[:cut])))
             ways.append(v.summed(self.diagonal(turned), (dim, 1)))
             if len(word) > 1 and (matrix := self.chain(turned)).shape == (dim, dim):

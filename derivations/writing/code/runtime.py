@@ -84,10 +84,6 @@ def _huber(r: Any, c: Any) -> Any:
     return inside * (_abs(r) - inside / 2)
 
 
-def _unvec(column: Array, rows: int, columns: int) -> Array:
-    return column.reshape(columns, rows).T.copy()
-
-
 def _pinv(matrix: Any) -> Any:
     return scipy.linalg.pinv(np.atleast_2d(matrix))
 

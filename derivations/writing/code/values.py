@@ -254,6 +254,10 @@ def from_both_axes(matrix: Value, shape: Shape) -> Array:
     return Array(attribute(matrix, form) if 1 in shape else matrix, shape)
 
 
+def unvec(column: Array, shape: Shape) -> Array:
+    return Array(attribute(column.value, '.reshape({1}, order="F")', extent(shape), view=True), shape)
+
+
 def reduced(a: Array, method: str, shape: Shape, hint: str) -> Array:
     """The sum or maximum along each axis on which `shape` is 1."""
     kept: Shape = (1 if shape[0] == 1 else a.shape[0], 1 if shape[1] == 1 else a.shape[1])

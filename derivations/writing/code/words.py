@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from derivations.algebra.scalars import product
-from derivations.algebra.words import Word, expand, is_symmetric, tidy
+from derivations.algebra.words import Word, expand, extended, spelt, tidy, totals, transposed
 from derivations.errors import TooLarge
 from derivations.terms import nodes as e
 from derivations.terms.traversal import rebuild
@@ -26,18 +26,9 @@ class Monomial(NamedTuple):
         if not self.number:
             return e.Zero(shape)
         numbers = [e.Number(abs(self.number))] * (abs(self.number) != 1)
-        word = self.word or [e.Identity(shape[0])] * (shape != e.SCALAR)
-        result = product([*numbers, *self.above, *word])
+        result = spelt((*numbers, *self.above), self.word, shape)
         result = result / product(list(self.below)) if self.below else result
         return -result if self.number < 0 else result
-
-
-def shape_of(word: Word) -> e.Shape:
-    return word[0].shape[0], word[-1].shape[1]
-
-
-def flipped(word: Word) -> Word:
-    return tuple(x.arg if isinstance(x, e.Transpose) else x if is_symmetric(x) else x.T for x in word[::-1])
 
 
 def is_diagonal(letter: e.Expr) -> bool:
@@ -62,19 +53,17 @@ def diagonal_entries(matrix: e.Expr) -> e.Expr | None:
     return None
 
 
+def _merge_diagonals(word: list[e.Expr]) -> None:
+    if len(word) > 1 and all(map(is_diagonal, word[-2:])):
+        word[-2:] = [e.Diag(e.Hadamard(tuple(letter.parts[0] for letter in word[-2:])))]
+
+
 def _multiplied(terms: Sequence[Monomial]) -> Monomial:
     number, above, below = Fraction(1), list[e.Expr](), list[e.Expr]()
     word: list[e.Expr] = []
     for term in terms:
         number, above, below = number * term.number, [*above, *term.above], [*below, *term.below]
-        for letter in term.word:
-            if word and is_diagonal(letter) and is_diagonal(word[-1]):
-                letter = e.Diag(e.Hadamard((word.pop().parts[0], letter.parts[0])))
-            word.append(letter)
-            rows = [at for at, each in enumerate(word) if each.shape[0] == 1]
-            if rows and letter.shape[1] == 1:
-                above.append(e.Mul(tuple(word[rows[-1] :])))
-                del word[rows[-1] :]
+        above += map(e.Mul, extended(word, term.word, _merge_diagonals))
     return Monomial(number, tuple(above), tuple(below), tuple(word))
 
 
@@ -88,7 +77,7 @@ def _inverted(term: Monomial) -> Monomial:
         case (e.Diag(arg),):
             word = (e.Diag(e.ElementDiv(e.Ones(arg.shape), arg)),)
         case (e.Transpose(arg),):
-            word = flipped((e.Inverse(arg),))
+            word = transposed((e.Inverse(arg),))
         case _:
             word = (e.Inverse(product(list(term.word))),)
     return Monomial(1 / term.number, term.below, term.above, word)
@@ -109,8 +98,10 @@ def monomial(expr: e.Expr) -> Monomial:
             return _multiplied([monomial(factor) for factor in factors])
         case e.Div(above, below):
             return _multiplied([monomial(above), _inverted(monomial(below))])
+        case e.Transpose(e.Kron(left, right)):
+            return monomial(e.Kron(left.T, right.T))
         case e.Transpose(arg):
-            return monomial(arg)._replace(word=flipped(monomial(arg).word))
+            return monomial(arg)._replace(word=transposed(monomial(arg).word))
         case e.Inverse(arg):
             return _inverted(monomial(arg))
         case e.Kron(left, right) if left.is_scalar or right.is_scalar:
@@ -157,16 +148,14 @@ def _opened(expr: e.Expr) -> list[e.Expr]:
 
 def _collected(terms: list[e.Expr], shape: e.Shape) -> list[e.Expr]:
     """Like terms as one, whatever the order of the factors in an entrywise product."""
-    found: dict[object, Monomial] = {}
-    for term in map(monomial, terms):
-        word = tuple(
-            frozenset(Counter(x.factors).items()) if isinstance(x, e.Hadamard) else x for x in term.word
-        )
-        earlier = found.get((term.above, term.below, word))
-        found[term.above, term.below, word] = (
-            earlier._replace(number=earlier.number + term.number) if earlier else term
-        )
-    return [term.expression(shape) for term in found.values()]
+    first: dict[object, Monomial] = {}
+
+    def like(term: Monomial) -> Monomial:
+        word = (frozenset(Counter(x.factors).items()) if isinstance(x, e.Hadamard) else x for x in term.word)
+        return first.setdefault((term.above, term.below, *word), term)
+
+    numbers = totals((like(term), term.number) for term in map(monomial, terms))
+    return [term._replace(number=number).expression(shape) for term, number in numbers.items()]
 
 
 def _factored(terms: list[e.Expr], shape: e.Shape) -> list[e.Expr]:
