@@ -65,9 +65,8 @@ def read_objective(
 
 def _trees(texts: list[str], declared: list[str]) -> list[Syntax]:
     read = [Formula(text) if is_latex(text) else parse(text) for text in texts]
-    written = [name for each in read if isinstance(each, Formula) for name in sorted(each.names)]
-    written += [n.name for each in read if isinstance(each, Syntax) for n in each.walk() if n.name]
-    names = Names(declared, written)
+    plain = [n.name for each in read if isinstance(each, Syntax) for n in each.walk() if n.name]
+    names = Names(declared, plain, [each for each in read if isinstance(each, Formula)])
     return [each.syntax(names) if isinstance(each, Formula) else each for each in read]
 
 

@@ -28,6 +28,7 @@ from tests.test_derivations.test_problems import TRAITS, read, symbols_of
         (r"\begin{bmatrix} A & 0 \\ 0 & I \\ \end{bmatrix}^{-1} = M", "inv([A, 0; 0, I]) = M"),
         (r"\max(x, 0) - \min\{x, 0\} = |x|", "max(x, 0) - min(x, 0) = abs(x)"),
         (r"\sin x \cos x = \sin(2x)/2", "sin(x)*cos(x) = sin(2*x)/2"),
+        (r"\sin^2 x + \cos^2(x) = 1", "sin(x)^2 + cos(x)^2 = 1"),
         (r"\log|A| = \log\det A", "logdet(A) = logdet(A)"),
         (r"\|A\|_F^2 \ge \lVert Ax \rVert^2 + \|x\|_1", "normF(A)^2 >= norm2(A*x)^2 + norm1(x)"),
         (r"\operatorname{tr}(A)^2 \det(A) = e^{-t}", "tr(A)^2*det(A) = exp(-t)"),
@@ -71,6 +72,7 @@ def test_the_shared_cases_read_back_from_their_own_latex(shared):
     "claim",
     [
         r"\sum_{i=1}^n (y_i - x_i^T\theta)^2 = \|y - X\theta\|^2",
+        r"\sum_i \theta^T x_i = \theta^T \sum_i x_i",
         r"\sum_i x_i x_i^\top = X^TX",
         r"\sum_{i=1}^n \sum_{j=1}^d a_{ij}^2 = \|A\|_F^2",
         r"\sum_i (AB)_{ii} = \operatorname{tr}(BA)",

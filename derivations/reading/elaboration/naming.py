@@ -41,22 +41,30 @@ class _Naming:
         self.squares = [name for name in self.arrays if len(set(shapes[name])) == 1]
         data = ["y", "Y", "X", *(name for name in self.arrays if name not in (scope.variables or ()))]
         self.data = next((name for name in data if name in self.arrays and name not in self.squares), None)
+        # The k of XᵀX + kI counts nothing.
+        products = ({x.name for x in node.operands} for node in scope.nodes if node.kind == "product")
+        self.coefficients = {name for names in products if names & {"I", *self.arrays} for name in names}
 
     def _is_open(self, dim: Dim) -> bool:
         return is_unknown(dim) and dim not in self.names
 
     def _is_number(self, name: str) -> bool:
-        is_own = self.scope.is_declared(name) or name in self.scope.alone(0)
-        is_random = "random" in self.scope.traits.get(name, ())
-        return not is_own and not is_random and self.shapes.get(name) == SCALAR
+        scope = self.scope
+        is_own = scope.is_declared(name) or name in scope.alone(0) or "random" in scope.traits.get(name, ())
+        if name in ("k", "p", "q") and not scope.is_objective:
+            is_own = is_own or name in self.coefficients or name in scope.traits
+        return not is_own and self.shapes.get(name) == SCALAR
 
-    def _counts(self, number: str, array: str | Syntax | None, axis: int) -> None:
-        if array in self.shapes and self._is_number(number) and self._is_open(self.shapes[array][axis]):
+    def _counts(self, number: str, dim: Dim) -> None:
+        if self._is_number(number) and self._is_open(dim):
             del self.shapes[number]
-            self.names[str(self.shapes[array][axis])] = number
+            self.names[str(dim)] = number
+
+    def _axis(self, array: str | Syntax | None, axis: int) -> Dim:
+        return self.shapes[array][axis] if array in self.shapes else 1
 
     def _name(self, array: str | Syntax | None, axis: int, *wanted: str) -> None:
-        for unknown in sizes.names_in(self.shapes[array][axis]) if array in self.shapes else ():
+        for unknown in sizes.names_in(self._axis(array, axis)):
             if self._is_open(unknown):
                 options = chain(wanted, "kmpqr", (f"k{k}" for k in count(1)))
                 self.names[unknown] = name = next(name for name in options if name not in self.taken)
@@ -70,24 +78,30 @@ class _Naming:
             # In n·log det Σ + tr(Σ⁻¹S), n counts samples that no array holds: it is not the order of Σ.
             del self.shapes[rows]
         if scope.is_objective or self.data in ("y", "Y", "X") or rows != "m":
-            self._counts(rows, self.data, 0)
+            self._counts(rows, self._axis(self.data, 0))
         # Likewise d is the number of features, or else the order of a square matrix.
         for number, array in ("d", "X"), ("p", "X"), ("k", "Y"):
-            self._counts(number, array, 1)
+            self._counts(number, self._axis(array, 1))
         if scope.is_objective:
             for square in self.squares:
-                self._counts("d", square, 1)
-            return
-        self._counts("k", "X", 1)
+                self._counts("d", self._axis(square, 1))
+        else:
+            self._count_the_rest()
+
+    def _count_the_rest(self) -> None:
+        """The other numbers, in the order of the alphabet, count the other sizes in the order of reading."""
         oblong = [name for name in self.arrays if name not in self.squares and 1 not in self.shapes[name]]
-        # A number that a given sets, as in tr(P) = p, is not the order of that matrix.
-        numbers = sorted(name for name in COUNTS if name != "k" and name not in scope.alone(1))
-        identities = [key for key in self.shapes if isinstance(key, Syntax) and key.name]
-        matrices: list[str | Syntax] = [*oblong[:1], *self.squares, *identities]
-        for matrix in matrices:
-            for number in numbers:
-                self._counts(number, matrix, 1)
-        self._counts("d", self.data, 0)
+        widths = [self._axis(name, 1) for name in sorted(oblong, key=lambda name: name != "X")]
+        for width in widths:
+            for number in sorted(set(COUNTS) - {"n", "N"}):
+                self._counts(number, width)
+        samples = {self._axis(name, 0) for name in oblong[:1]}
+        others: list[str | Syntax] = [*self.squares, *self.arrays]
+        others += [key for key in self.shapes if isinstance(key, Syntax) and key.name]
+        for length in (self._axis(array, 0) for array in others):
+            # A number that a given sets, as in tr(P) = p, is not the order of that matrix.
+            for number in sorted(set(COUNTS) - self.scope.alone(1)) if length not in samples else ():
+                self._counts(number, length)
 
     def finished(self) -> Shapes:
         # Among numbers, a 0 that nothing else fixes is a number.

@@ -5,6 +5,7 @@ It has one reading, so what could mean two things is refused.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from derivations.errors import DerivationError, TooLarge
 from derivations.names import parse_name
@@ -57,6 +58,15 @@ class Formula:
         called = {node.at for node in nodes if node.kind == "call"}
         return {str(node.name) for node in nodes if node.kind == "name" and node.at not in called}
 
+    @property
+    def columns(self) -> set[str]:
+        """The letters that stand for columns, as the x of xᵢᵀθ and of θᵀxᵢ does."""
+        nodes = [node for side in self.sides for node in side.nodes]
+        found = [node.children[0] for node in nodes if node.kind == "transpose"]
+        for factors in (_factors(node) for node in nodes if node.kind == "product"):
+            found += [after for before, after in pairwise(factors) if before.kind == "transpose"]
+        return {node.core.name.letter for node in found if node.core.name.marks}
+
     def syntax(self, names: "Names") -> Syntax:
         translation = _Translation(self.text, names)
         sides = [translation.of(side, {}) for side in self.sides]
@@ -66,7 +76,9 @@ class Formula:
 class Names:
     """What the formulas of one problem share. X_1 is the X1 of a keyword, or of the plain syntax."""
 
-    def __init__(self, declared: Iterable[str], written: Iterable[str]) -> None:
+    def __init__(self, declared: Iterable[str], written: Iterable[str], formulas: Sequence[Formula]) -> None:
+        written = [*(name for formula in formulas for name in sorted(formula.names)), *written]
+        self.columns = {letter for formula in formulas for letter in formula.columns}
         self.declared = {parse_name(name): name for name in declared}
         self.known = {parse_name(name): name for name in written if name[:1].isalpha()} | self.declared
         self.fonts: dict[str, Name] = {}
@@ -149,7 +161,7 @@ class _Translation:
             case "power":
                 return self._power(node, indices)
             case "transpose":
-                return self._transposed(node, indices)
+                return self.made("transpose", "'", parts(), node)
             case "pseudoinverse":
                 return call("pinv")
             case "function":
@@ -190,7 +202,7 @@ class _Translation:
             raise self.refusal(node, f"the size {text} is not read: a size here is a name or a number")
         return text
 
-    def _name(self, node: Node, indices: Indices, is_column: bool = False) -> Syntax:
+    def _name(self, node: Node, indices: Indices) -> Syntax:
         name = node.name
         if name.letter in _CALLED and name.letter != "script N":
             raise self.refusal(node, "put brackets round the argument of a moment")
@@ -205,11 +217,8 @@ class _Translation:
             raise self.refusal(node, f"no sum runs over the index {min(loose)}: {remedy}")
         # As is usual, xᵢ is a row of X, written as a column, and aᵢⱼ is an entry of A.
         capital = whole._replace(letter=whole.letter.capitalize())
-        is_row = (
-            len(positions) == 1
-            and not name.is_capital
-            and (is_column or name.bold or (self._is_known(capital) and not self._is_known(whole)))
-        )
+        is_column = name.letter in self.names.columns or self._is_known(capital) > self._is_known(whole)
+        is_row = len(positions) == 1 and not name.is_capital and (name.bold or is_column)
         if is_row or len(positions) == 2:
             whole = capital
         text, font = self._spelt(node, str(whole)), name._replace(marks=())
@@ -219,15 +228,6 @@ class _Translation:
         if is_row:
             return self.made("transpose", "'", [self._entry(node, symbol, [*positions, ":"], indices)], node)
         return self._entry(node, symbol, positions, indices) if positions else symbol
-
-    def _transposed(self, node: Node, indices: Indices) -> Syntax:
-        inner = node.children[0].core if node.children[0].kind == "brackets" else node.children[0]
-        operand = (
-            self._name(inner, indices, is_column=True)
-            if inner.kind == "name"
-            else self.of(node.children[0], indices)
-        )
-        return self.made("transpose", "'", [operand], node)
 
     def _entry(self, node: Node, array: Syntax, positions: Sequence[str], indices: Indices) -> Syntax:
         if len(positions) > 2 or any(mark not in indices and mark != ":" for mark in positions):

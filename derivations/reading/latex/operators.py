@@ -15,7 +15,7 @@ class Prefix:
 
     def __init__(self, *nodes: Node) -> None:
         self.nodes = nodes
-        self.kind = nodes[0].kind
+        self.kind = nodes[-1].kind
 
     def on(self, body: Node) -> Node:
         for node in reversed(self.nodes):

@@ -193,9 +193,12 @@ class _Parser:
         if token.kind == "word" and token.text in FUNCTIONS:
             self.take()
             below, above = self.scripts()
+            function = Node("function", text=token.text, at=token.at)
+            if self.habits.is_literal and spelled(above).isdecimal() and not below:  # sin²x
+                return Prefix(Node("power", (self.inner(above),), at=token.at), function)
             if above or spelled(below) not in ("", "e"):
                 raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
-            return Prefix(Node("function", text=token.text, at=token.at))
+            return Prefix(function)
         if token.kind == "word" and token.text in OPTIMA and not self.is_extreme(token, self.peek(1)):
             self.take()
             below = split(self.scripts()[0], r"\in", ":", ">", r"\ge")[0]
