@@ -49,6 +49,7 @@ def test_the_shared_cases_read_alike_without_their_shapes(shared):
         (["tr(H) = p + q", "H = Z*pinv(Z)", "Z = [A, B]"], {}, "H=n×n Z=n×p+q A=n×p B=n×q"),
         (["tr(U*U') = k", "U'*U = I"], {}, "U=n×k"),
         (["spd(X'*X + k*I)"], {}, "X=n×d k=1×1"),
+        (["k >= 0", "x'*x <= k"], {}, "k=1×1 x=n×1"),
         (["psd(k*A)"], {}, "k=1×1 A=n×n"),
         (["psd(Z'*Z)", "Z = [X1, X2]"], {"X1": ("n", "p"), "X2": ("n", "q")}, "Z=n×p+q X1=n×p X2=n×q"),
         (["X = [A, B]"], {"X": ("n", "q + p"), "B": ("n", "p")}, "X=n×p+q A=n×q B=n×p"),

@@ -98,9 +98,10 @@ class _Naming:
         samples = {self._axis(name, 0) for name in oblong[:1]}
         others: list[str | Syntax] = [*self.squares, *self.arrays]
         others += [key for key in self.shapes if isinstance(key, Syntax) and key.name]
+        # A number that a given sets or bounds, as in tr(P) = p or xᵀx ≤ k, is not the length of that array.
+        bounded = {side.name for given in self.scope.givens for side in given.operands} - {"n"}
         for length in (self._axis(array, 0) for array in others):
-            # A number that a given sets, as in tr(P) = p, is not the order of that matrix.
-            for number in sorted(set(COUNTS) - self.scope.alone(1)) if length not in samples else ():
+            for number in sorted(set(COUNTS) - bounded) if length not in samples else ():
                 self._counts(number, length)
 
     def finished(self) -> Shapes:
