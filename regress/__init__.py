@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         lasso_path,
     )
     from regress.solvers.local import LocalFit, local_fit, lwlr
+    from regress.solvers.minimize import Minimum, minimize
     from regress.solvers.ols import ols
     from regress.solvers.ridge import ridge
     from regress.solvers.ridge_cv import ridge_cv
@@ -36,6 +37,7 @@ __all__ = [
     "Fit",
     "InputError",
     "LocalFit",
+    "Minimum",
     "Path",
     "SingularError",
     "compare",
@@ -50,6 +52,7 @@ __all__ = [
     "lbfgs",
     "local_fit",
     "lwlr",
+    "minimize",
     "newton",
     "ols",
     "ridge",
@@ -62,6 +65,7 @@ __all__ = [
 _HOMES = {
     "Certificate": "results",
     "Fit": "results",
+    "Minimum": "solvers.minimize",
     "Path": "results",
     **dict.fromkeys(["Comparison", "compare"], "comparison"),
     **dict.fromkeys(["Diagnostics", "diagnostics"], "influence.diagnostics"),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +50,11 @@ class Curvature:
     def size(self, x: Array) -> float:
         """The length of x, in the units of the decrement."""
         return float(np.linalg.norm(x * self.scale))
+
+    def updated(self, before: Array, after: Array) -> Curvature:
+        """By BFGS in product form, from the gradients before and after a `step` that shrank the gradient."""
+        s, y = -before @ self.T, (after - before) @ self.T
+        return replace(self, T=self.T + np.outer(self.T @ s, math.sqrt(s @ y / (s @ s)) * s - y) / (s @ y))
 
     def step(self, gradient: Array) -> Array:
         """Newton's, along the directions that curve. It goes downhill also where they curve down."""

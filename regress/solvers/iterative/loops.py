@@ -110,7 +110,7 @@ def newton_steps(
             if kept.decrement(trial.gradient) < kept.decrement(point.gradient) / 3 and (
                 kept.size(step) < kept.size(point.x) / 4 or no_higher(trial, point)
             ):
-                point = trial
+                point, kept = trial, kept.updated(point.gradient, trial.gradient)
                 yield point, kept
                 continue
         curvature = Curvature.of(point.f.hessian(point.x))

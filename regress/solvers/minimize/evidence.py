@@ -1,0 +1,142 @@
+"""Whether a point is a minimum of a smooth function, and how close to it.
+
+A small gradient shows nothing: it is as small at a saddle, and far out on a function that only levels off.
+So the Hessian must be positive definite, and must foretell the gradient at points beyond Newton's step. Then
+the gradient changes sign on the way there, as in Kantorovich's theorem, and the decrement bounds the error.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from regress.linalg.summary import EPS
+from regress.rows import Array
+from regress.solvers.iterative.curvature import Curvature
+from regress.solvers.iterative.line_search import Point, length
+from regress.solvers.iterative.run import TOLERANCE
+from regress.solvers.minimize.program import Restricted
+
+UNSETTLED = "the curvature is not steady here, so there may be no minimum, as with separable classes"
+LEVELS_OFF = "the objective levels off without a minimum, as it does with separable classes"
+FALLS = "the objective still falls from this point, and may have no lower bound"
+DEGENERATE = "the Hessian is singular, and nothing shows that this is a minimum and not a saddle"
+IMPRECISE = "the gradient is not yet small enough for the curvature"
+UNDEFINED = "the objective or its derivatives are not finite at the point reached"
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    doubt: str = ""  # why this is not shown to be a minimum; empty if it is
+    error_bound: float = math.inf
+    unique: bool = True
+    curvature: Curvature | None = None
+    lower: Point | None = None  # a point to go on from, where the gradient offers none
+
+
+def examine(f: Restricted, point: Point, convex: bool, kept: Curvature | None = None) -> Evidence:
+    """`kept` is a Hessian of other rows or from nearby, which saves making one if it passes the test."""
+    if not point.defined:
+        return Evidence(UNDEFINED)
+    if not len(point.x):
+        return Evidence(error_bound=0.0)
+    if kept is not None and kept.definite and not (evidence := _near(f, point, kept, False)).doubt:
+        return evidence
+    curvature = Curvature.of(f.hessian(point.x))
+    if curvature is None:
+        return Evidence(UNDEFINED)
+    if curvature.negative is not None:
+        return Evidence(FALLS, curvature=curvature, lower=_downhill(point, curvature, curvature.negative))
+    evidence = _near(f, point, curvature, True)
+    return evidence if evidence.doubt or curvature.definite else _valley(point, curvature, convex)
+
+
+def gain(T: Array) -> float:
+    """Bounds the error that a decrement of 1 can hide. The cheaper norm is for large T."""
+    return float(np.linalg.norm(T, 2 if 0 < T.size < 10**5 else None))
+
+
+def _size(point: Point, curvature: Curvature) -> float:
+    """The scale against which rounding in the decrement is judged."""
+    return curvature.size(point.x) + math.sqrt(abs(point.value)) or 1.0
+
+
+def _near(f: Restricted, point: Point, curvature: Curvature, fresh: bool) -> Evidence:
+    """The test along the directions that curve. What the Hessian misses there includes rounding."""
+    whitened, size = point.gradient @ curvature.T, _size(point, curvature)
+    decrement = length(whitened)
+    # A Hessian that was kept is only roughly right, but every step that it served has tested it.
+    directions = [np.where(whitened > 0, -1.0, 1.0)]
+    directions += list(np.random.default_rng(0).normal(size=(3 * fresh, len(whitened))))
+    norm, allowed = (2, 0.05) if fresh else (math.inf, 0.3)
+    for least in (1e-12, 1e-9, 1e-6):
+        radius, misses = max(4 * decrement, least * size), []
+        for step in (radius * direction for direction in directions):
+            misses.append(point.moved(curvature.T @ step).gradient @ curvature.T - whitened - step)
+            if len(step) and not np.linalg.norm(misses[-1], norm) <= allowed * radius:
+                break
+        else:
+            break
+    else:
+        return Evidence(UNSETTLED, curvature=curvature)
+    hidden = 2 * decrement + 2 * max(map(length, misses)) + 4 * EPS * size
+    error, whole = hidden * gain(f.lift(curvature.T)), length(f.whole(point.x))
+    bound = error / (whole - error) + EPS if error < whole / 2 else math.inf
+    # A solution that is zero to within rounding has no relative error that could be bounded.
+    zero = hidden <= 1e-13 * size and curvature.size(point.x) <= 1e-5 * size
+    close = hidden <= TOLERANCE * size and (bound <= TOLERANCE or zero or not error)
+    return Evidence(
+        "" if close else IMPRECISE, bound if curvature.definite else math.inf, curvature=curvature
+    )
+
+
+def _downhill(point: Point, curvature: Curvature, direction: Array) -> Point | None:
+    step = direction * (_size(point, curvature) / curvature.size(direction))
+    step = -step if step @ point.gradient > 0 else step
+    trials = (point.moved(step / 4**k) for k in range(1, 20))
+    return next((trial for trial in trials if trial.value < point.value and trial.defined), None)
+
+
+def _valley(point: Point, curvature: Curvature, convex: bool) -> Evidence:
+    """Where the Hessian is singular, values decide: the floor of a valley of minima is level both ways."""
+    flat, size = curvature.flat, curvature.size(point.x)
+    noise = 1e-12 * (abs(point.value) + (size * size if curvature.T.size else 0.0))
+    outward = flat @ (point.x * curvature.scale**2 @ flat)
+    ahead, behind = (point.moved(t * outward).value - point.value for t in (1.0, -0.9999))
+    if ahead <= noise and behind > 100 * noise:
+        return Evidence(LEVELS_OFF, curvature=curvature)
+    level = True
+    for step in _flat_steps(point, curvature):
+        floor = _floor(point.moved(step), curvature, point.value + noise)
+        if floor.value < point.value - noise:
+            return Evidence(FALLS, curvature=curvature, lower=floor if floor.defined else None)
+        level &= floor.value <= point.value + noise or curvature.size(step) > (size or 1.0) / 10
+    return Evidence(
+        "" if level or convex or flat.shape[1] == 1 else DEGENERATE, unique=False, curvature=curvature
+    )
+
+
+def _flat_steps(point: Point, curvature: Curvature) -> Iterator[Array]:
+    count, reach = curvature.flat.shape[1], curvature.size(point.x) or 1.0
+    mixtures = [
+        point.gradient @ curvature.flat,
+        *np.random.default_rng(0).normal(size=(min(count**2, 8), count)),
+    ]
+    for mixture in mixtures:
+        for share in (0.5, -0.5, 0.02, -0.02) if length(mixture) else ():
+            yield curvature.flat @ mixture * (share * reach / length(mixture))
+
+
+def _floor(point: Point, curvature: Curvature, enough: float) -> Point:
+    """Steps down the sides of a valley that bends."""
+    for _ in range(20):
+        if (
+            point.value <= enough
+            or not (trial := point.moved(curvature.step(point.gradient))).value < point.value
+        ):
+            break
+        point = trial
+    return point

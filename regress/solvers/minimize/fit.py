@@ -1,0 +1,92 @@
+"""`regress.minimize`."""
+
+from __future__ import annotations
+
+import math
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from regress.errors import ConvergenceWarning, InputError, warn
+from regress.results import Certificate
+from regress.rows import one_blas_thread
+from regress.solvers.minimize.derived import Problem, Task
+from regress.solvers.minimize.search import Found, certify, iterate
+from regress.solvers.minimize.smooth import NAMES
+
+MAX_UNKNOWNS = 5_000  # The certificate factors the Hessian.
+_MOST_FOR_NEWTON = 1_000, 200  # unknowns, where the Hessian is one formula, and where it takes one for each
+
+
+@dataclass(frozen=True, eq=False)
+class Minimum:
+    solution: Any  # a number or an array, or a tuple of them for several variables
+    objective: float
+    certificate: Certificate
+
+    @property
+    def converged(self) -> bool:
+        return self.certificate.converged
+
+
+def minimize(
+    derivation: Any,
+    data: Any,
+    method: Literal["auto", "newton", "lbfgs", "gradient-descent"] = "auto",
+    *,
+    maximize: bool = False,
+) -> Minimum:
+    """Fits a derived objective to `data`, which maps its symbols to values. A variable's value is its start.
+
+    "auto" takes the closed form where there is one, and else Newton's method or, for many unknowns, L-BFGS.
+    Anything that is not shown to be a local minimum comes with `converged` false and a ConvergenceWarning.
+
+    >>> d = derive("sum(log(1 + exp(X*w))) - y'*X*w", wrt="w")
+    >>> minimize(d, {"X": X, "y": y}).solution
+    """
+    return solve(Task.of(derivation, maximize), data, method)
+
+
+def solve(task: Task, data: Any, method: str = "auto") -> Minimum:
+    if method != "auto" and method not in NAMES:
+        raise InputError(f"method must be one of auto, {', '.join(NAMES)}, not {method!r}")
+    problem = Problem(task, data)
+    with np.errstate(all="ignore"), one_blas_thread() if problem.f.axes else nullcontext():
+        found = _in_closed_form(problem) if method == "auto" else None
+        x, value, certificate, _ = found or _by_iteration(problem, method)
+    solution = tuple(problem.layout.unpack(x).values())
+    return Minimum(solution if len(solution) > 1 else solution[0], problem.sign * value, certificate)
+
+
+def _in_closed_form(problem: Problem) -> Found | None:
+    """A closed form is only a stationary point, unless the derivation or the Hessian shows more."""
+    if (x := problem.closed_form()) is None:
+        return None
+    certificate = Certificate(math.inf, "closed form", False)
+    if len(x) <= (_MOST_FOR_NEWTON[problem.smooth.blocks is None] if problem.proved else MAX_UNKNOWNS):
+        certificate = certify(problem.program, x, "closed form")
+    if problem.proved:
+        certificate = replace(certificate, converged=True, unique=True)
+    value = problem.f.value(x) + (problem.program.kinks.value(x) if problem.norms else 0.0)
+    return Found(x, value, certificate) if certificate.converged else None
+
+
+def _by_iteration(problem: Problem, method: str) -> Found:
+    if (size := problem.layout.size) > MAX_UNKNOWNS:
+        raise InputError(
+            f"{size:,} unknowns are more than the {MAX_UNKNOWNS:,} that can be found by iteration"
+        )
+    if method == "auto":
+        method = "newton" if size <= _MOST_FOR_NEWTON[problem.smooth.blocks is None] else "lbfgs"
+    found = iterate(problem.program, method)
+    if doubt := found.doubt:
+        problem.require_finite()
+        if problem.task.extremum != "undecided" and not problem.proved:
+            doubt = f"the objective has a {problem.task.extremum}: pass maximize={not problem.task.maximize}"
+        warn(
+            f"minimize did not converge in {found.certificate.iterations:,} steps: {doubt}",
+            ConvergenceWarning,
+        )
+    return found

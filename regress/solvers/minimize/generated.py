@@ -1,0 +1,107 @@
+"""Generated code and its data, as a smooth function of one vector."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derivations.deriving.parts import Differentiable
+from regress.rows import Array, Block, reduce_block
+from regress.solvers.minimize.variables import Layout
+
+Values = Mapping[str, Any]
+_RUN = 16  # neighbouring rows that are sampled together
+
+
+@dataclass(frozen=True, eq=False)
+class Generated:
+    """`sign` times the code's function. Where `axes` are given, the sum over rows is taken in blocks."""
+
+    code: Differentiable
+    layout: Layout
+    data: Values
+    sign: float = 1.0
+    walls: tuple[str, ...] = ()  # variables that must stay above zero, where the function is not defined
+    rows: str = ""  # the size that the sum runs over
+    axes: Mapping[str, int] = field(default_factory=dict)  # of that size, in each array that has it
+    share: float = 1.0  # of all the rows, that `data` holds
+
+    def value(self, x: Array) -> float:
+        values = self.layout.unpack(x)
+        for variable in self.layout.variables:
+            own = values[variable.name]
+            if variable.name in self.walls and not np.min(own) > 0:
+                return math.nan
+            if variable.definite and not (np.isfinite(own).all() and np.linalg.eigvalsh(own)[0] > 0):
+                return math.nan
+        return float(self._total(self.code.value, x, ()))
+
+    def gradient(self, x: Array) -> Array:
+        return self._total(self._gradient, x, x.shape)
+
+    def hessian(self, x: Array) -> Array:
+        H = self._total(self._by_products if self.code.blocks is None else self._by_blocks, x, 2 * x.shape)
+        return (H + H.T) / 2
+
+    def sample(self, count: int) -> Generated:
+        n = self.data[self.rows]
+        starts = np.sort(np.random.default_rng(0).choice(n // _RUN, count // _RUN, replace=False))
+        chosen = (starts[:, None] * _RUN + np.arange(_RUN)).ravel()
+        return replace(self, data=self._some(chosen, len(chosen)), share=len(chosen) / n)
+
+    def _gradient(self, values: Values) -> Array:
+        return self.layout.pack_gradient([gradient(values) for gradient in self.code.gradients])
+
+    def _by_blocks(self, values: Values) -> Array:
+        assert self.code.blocks is not None
+        spans, H = self.layout.spans, np.empty((self.layout.size,) * 2)
+        for (i, j), code in self.code.blocks.items():
+            block = np.reshape(code(values), H[spans[i], spans[j]].shape)
+            H[spans[j], spans[i]], H[spans[i], spans[j]] = block.T, block
+        return H
+
+    def _by_products(self, values: Values) -> Array:
+        rows = []
+        for variable, (name, changes) in zip(self.layout.variables, self.code.products, strict=True):
+            for unit in np.eye(variable.size):
+                along = {**values, name: variable.value(unit)}
+                rows.append(self.layout.pack_gradient([change(along) for change in changes]))
+        return np.array(rows)
+
+    def _some(self, rows: Any, count: int) -> Values:
+        some = {name: self.data[name][(slice(None),) * axis + (rows,)] for name, axis in self.axes.items()}
+        return {**self.data, **some, self.rows: count}
+
+    def _total(self, function: Callable[[Values], Any], x: Array, shape: tuple[int, ...]) -> Array:
+        call = partial(_guarded, function, shape, self.layout.unpack(x))
+        if not self.axes:
+            return self.sign * call(self.data)
+        rest = call(self._some(slice(0), 0))  # the terms that are no sum over rows
+
+        def work(block: Block) -> Array:
+            return call(self._some(slice(block.start, block.start + len(block.X)), len(block.X))) - rest
+
+        n = self.data[self.rows]
+        width = sum(self.data[name].size for name in self.axes) // n
+        outline = np.broadcast_to(0.0, (n, width))
+        total = reduce_block(Block(outline, outline), work, operator.add)
+        assert total is not None
+        return np.asarray(self.sign * (rest + total / self.share))
+
+
+def _guarded(
+    function: Callable[[Values], Any], shape: tuple[int, ...], variables: Values, data: Values
+) -> Array:
+    """NaN wherever the formula has no real value."""
+    try:
+        with np.errstate(all="ignore"):
+            result = np.asarray(function({**data, **variables}))
+    except (np.linalg.LinAlgError, ArithmeticError):
+        return np.full(shape, math.nan)
+    return result if np.isrealobj(result) else np.full(shape, math.nan)
