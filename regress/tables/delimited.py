@@ -18,7 +18,7 @@ import polars as pl
 from derivations import decoding
 from regress.errors import InputError
 from regress.tables import table
-from regress.tables.layout import Layout, find_layout, passed_over
+from regress.tables.layout import REMARK_AMONG_NUMBERS, Layout, find_layout, passed_over
 from regress.tables.numbers import MISSING, Evidence, Notation, is_number
 from regress.tables.rows import SAMPLE_ROWS, Row, by_column, is_remark, typical_rows
 from regress.tables.table import Cells, Columns, Reading, Table, require_narrow
@@ -66,7 +66,17 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     gaps = {cell for j in kinds for cell in sample[j] if cell and cell.lower() in MISSING}
     named = max((j + 1 for j in range(len(sample)) if j not in layout.unnamed or any(sample[j])), default=0)
     whole = TextPiece(
-        path, source, start, stop, first_line, separator, len(sample), named, kinds, (*gaps, *reading.missing)
+        path,
+        source,
+        start,
+        stop,
+        first_line,
+        separator,
+        len(sample),
+        named,
+        kinds,
+        (*gaps, *reading.missing),
+        0 in layout.shape.numeric,
     )
     streamed = reading.streams(source.stat().st_size)
     return Table(
@@ -144,6 +154,7 @@ class TextPiece:
     least_width: int  # a row may leave out empty, unnamed columns at its end
     kinds: Mapping[int, pl.DataType]  # of columns that held only plain numbers in the sample
     gaps: tuple[str, ...]  # how those columns spelled a missing value
+    starts_with_number: bool
 
     def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
         floats = self.kinds.keys() - as_text
@@ -152,6 +163,8 @@ class TextPiece:
             frame = self._parse(frozenset())
         if frame is None:
             frame = self._parse_row_by_row()
+        if self.starts_with_number and frame["0"].dtype == pl.String:
+            frame = frame.filter(~pl.col("0").str.contains(REMARK_AMONG_NUMBERS).fill_null(False))
         cells = frame.cast({pl.Int64: pl.Float64}).get_columns()
         return Cells({j: cells[j] for j in columns}, frame["line"])
 

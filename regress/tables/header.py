@@ -22,13 +22,18 @@ def find_header(rows: Sequence[Row], shape: Shape, at: str) -> tuple[Row | None,
             after = start + 1
             continue
         below = rows[start + 1 :]
-        if has_number and not _has_names(candidates, shape):
+        if has_number and not (_has_names(candidates, shape) and row.line == rows[start - 1].line + 1):
             is_names = _numbers_are_names(row, below, shape, at, may_ask=not candidates)
         else:
             is_names = False
         if not is_names and (has_number or _has_no_names(row, below, shape)):
             # "Exported,2024" is no data if a header is still to come.
-            if (is_whole and row.filled >= shape.filled) or not any(_is_plain(r, shape) for r in below[:19]):
+            headers = [(a, b) for a, b in pairwise([row, *below[:19]]) if _is_plain(b, shape)]
+            if is_whole and row.filled >= shape.filled:  # then only a header that a gap sets off counts
+                headers = [
+                    (a, b) for a, b in headers if b.line > a.line + 1 and not _has_names(candidates, shape)
+                ]
+            if not headers:
                 break
             candidates.clear()
         elif not is_names and candidates and _is_data_without_numbers(row, candidates[-1], shape):
@@ -101,8 +106,8 @@ def _is_data_without_numbers(row: Row, above: Row, shape: Shape) -> bool:
 def _numbers_are_names(row: Row, below: Sequence[Row], shape: Shape, at: str, may_ask: bool) -> bool:
     """Whether a row's numbers name the columns: years, wavelengths, or pandas' 0, 1, 2.
 
-    Such names run in order. Each further sign of a header adds its weight: four make it one, and at three
-    the user must say.
+    Such names run in order. It adds weight if they are unlike their columns, regular, or beside a name: four
+    points make a header, and at three the user must say.
     """
     below = [other for other in below if len(other.cells) == len(row.cells) and shape.has_number(other)]
     numbered = [j for j in shape.numeric if j < len(row.cells) and is_number(row.cells[j])]
@@ -114,32 +119,32 @@ def _numbers_are_names(row: Row, below: Sequence[Row], shape: Shape, at: str, ma
         (cell, [tidy(other.cells[j]) for other in below if is_number(other.cells[j])])
         for cell, j in zip(cells, numbered, strict=True)
     ]
-    years = all(_YEAR.fullmatch(cell) and not any(map(_YEAR.fullmatch, rest)) for cell, rest in pairs)
-    far = len(cells) > 1 and all(_is_far(rough_value(c), list(map(rough_value, rest))) for c, rest in pairs)
+    dated = all(map(_YEAR.fullmatch, cells))
+    years = dated and not any(_YEAR.fullmatch(cell) for _, rest in pairs for cell in rest)
+    several, many = len(cells) > 1, len(cells) > 2
+    far = several and all(_is_far(rough_value(cell), list(map(rough_value, rest))) for cell, rest in pairs)
     counted = cells == [str(j) for j in range(len(cells))]
     some = any if counted else all
     whole = all(
         cell.isdecimal() and some(not c.lstrip("-").isdecimal() for c in rest) for cell, rest in pairs
     )
-    even = len(cells) > 2 and _is_even(cells) and not _is_even(list(filter(is_number, below[0].at(numbered))))
-    labelled, cornered = any(map(is_label, row.at(shape.numeric))), not row.cells[0].strip()
+    even = many and _is_even(cells) and not _is_even(list(filter(is_number, below[0].at(numbered))))
+    cornered = not row.cells[0].strip()
+    worded = 0 not in shape.numeric and not cornered
 
-    several, many = len(cells) > 1, len(cells) > 2
-    signs = [
-        # The numbers are unlike their columns,
-        (years, 2),
-        (far and many and not years, 2),
-        (far and not many and not years, 1),
-        (whole and not far and not years and (counted or len(below) > 1), 1),
-        # run as names do,
-        (many or (years and several), 1),
-        (even or (years and steps == [1]) or (counted and several), 1),
-        (counted or (even and len(cells) > 4), 1),
-        # and stand beside a name.
-        (labelled or cornered, 2 if labelled or counted or years else 1),
-        (several and 0 not in shape.numeric and not cornered and (years or _heads_a_series(row, below)), 1),
+    unlike = 2 if years or (far and many) else int(far or (whole and (counted or len(below) > 1)))
+    regular = [
+        many or (years and several),
+        even or (dated and steps == [1]) or (counted and several),
+        counted or (even and (dated or len(cells) > 4)),
     ]
-    weight = sum(points for is_seen, points in signs if is_seen)
+    named = [
+        2 * any(map(is_label, row.at(shape.numeric))),
+        cornered * (2 if counted or years else 1),
+        worded and (far or dated),
+        worded and several and _heads_a_series(row, below),
+    ]
+    weight = unlike + sum(regular) + sum(named)
     if weight == 3 and may_ask:
         skip = f", beside --skip {row.line - 1}" if row.line > 1 else ""
         raise InputError(
@@ -159,10 +164,13 @@ def _is_even(cells: Sequence[str]) -> bool:
 
 
 def _is_far(value: float, others: Sequence[float]) -> bool:
+    """By three times their range, or below a tenth of the least."""
     if len(others) < 2:
         return False
     reach = 3 * (max(others) - min(others))
-    return reach > 0 and not min(others) - reach <= value <= max(others) + reach
+    return reach > 0 and (
+        not min(others) - reach <= value <= max(others) + reach or 0 < 10 * value <= min(others)
+    )
 
 
 def _heads_a_series(row: Row, below: Sequence[Row]) -> bool:

@@ -13,6 +13,7 @@ from regress.tables.numbers import is_number, is_word
 from regress.tables.rows import Row, Shape, by_column, is_label
 from regress.tables.table import Reading, require_narrow
 
+REMARK_AMONG_NUMBERS = r"^#(?: |$)"
 INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__")
 
 
@@ -28,7 +29,10 @@ class Layout:
 
     def sample(self) -> list[list[str]]:
         """The cells of the body, by column."""
-        return by_column([row for row in self.body if not self.is_footnote(row)], len(self.names))
+        rows = [row for row in self.body if not self.is_footnote(row)]
+        if 0 in self.shape.numeric:
+            rows = [row for row in rows if not re.match(REMARK_AMONG_NUMBERS, row.cells[0])]
+        return by_column(rows, len(self.names))
 
     def is_footnote(self, row: Row) -> bool:
         """Whether a row would be no data if it came last: words, with no number where the table has them."""
@@ -36,7 +40,7 @@ class Layout:
         if shape.width == 1 or not shape.numeric or shape.has_number(row):
             return False
         if len(row.cells) != shape.width:
-            return any(map(is_label, row.cells))
+            return any(is_word(cell) and re.search(r"[^\W\d]{2}", cell) for cell in row.cells)
         return row.filled == 1 and any(map(is_label, row.at(shape.numeric)))
 
 

@@ -123,14 +123,18 @@ class Evidence:
         agreed = set(filter(None, marks)) or ({self.likely} if self.is_sure else set())
         shared = min(agreed) if len(agreed) == 1 else None
         return tuple(
-            self._notation(raw, cells, self.given or own or shared)
+            self._notation(raw, cells, self.given or own or shared, bool(self.given or own or self.is_sure))
             for raw, cells, own in zip(sample, columns, marks, strict=True)
         )
 
-    def _notation(self, raw: Sequence[str], cells: Sequence[str], proven: str | None) -> Notation:
+    def _notation(
+        self, raw: Sequence[str], cells: Sequence[str], proven: str | None, is_sure: bool
+    ) -> Notation:
         mark, doubt = proven or self.likely, None
         thousands = [cell for cell in cells if _OTHER_MARK[mark] in cell and is_number(cell)]
         grouped = bool(thousands)
+        signs = re.findall(f"[{_CURRENCIES}]", "".join(raw))
+        currency = max(dict.fromkeys(signs), key=signs.count, default="")
         if two_ways := set(filter(_TWO_WAYS.fullmatch, cells)):
             others = [
                 abs(rough_value(cell)) for cell in raw if is_number(cell) and tidy(cell) not in two_ways
@@ -138,14 +142,16 @@ class Evidence:
             # 1,050 beside 950 would be out of scale as a fraction, and whoever writes 950 drops the last 0.
             scale = max(others, default=0) / min(abs(rough_value(cell)) for cell in two_ways)
             is_padded = scale > 0 and any(cell.endswith("0") for cell in two_ways)
-            if not proven:
-                as_fractions = not thousands and scale < 10 and not is_padded
-                as_thousands = two_ways <= set(thousands) and (scale >= 100 or is_padded)
-                doubt = None if as_fractions or as_thousands else next(c for c in cells if c in two_ways)
-            elif two_ways >= set(thousands) and any(mark in cell for cell in cells):
+            is_large = scale >= 100 or is_padded or currency or len(others) > 10 * len(two_ways)
+            if proven:  # by another column, which this one may plainly contradict
+                is_plain = is_sure or bool(thousands) or scale < 100 or not is_padded
+            elif thousands:
+                is_plain = two_ways <= set(thousands) and bool(is_large)
+            else:
+                is_plain = scale < 10 and not is_padded
+            doubt = None if is_plain else next(cell for cell in cells if cell in two_ways)
+            if proven and two_ways >= set(thousands) and any(mark in cell for cell in cells):
                 grouped &= scale >= 100  # among fractions such as 3.2, a lone 3,500 is more likely a slip
-        signs = re.findall(f"[{_CURRENCIES}]", "".join(raw))
-        currency = max(dict.fromkeys(signs), key=signs.count, default="")
         return Notation(mark, grouped or bool(self.given), currency, bool(proven), doubt, self.missing)
 
     def has_decimal_commas(self, notations: Sequence[Notation]) -> bool:

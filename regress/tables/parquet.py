@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -38,6 +39,7 @@ class ParquetPiece:
 def open_parquet(path: Path, source: Path, reading: Reading) -> Table:
     with _scanning(path, source) as scan:
         schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
+        pandas = json.loads(pl.read_parquet_metadata(source).get("pandas", "{}"))
     names = tuple(schema)
     if not height or not names:
         raise InputError(f"{path} has no rows of data")
@@ -58,13 +60,13 @@ def open_parquet(path: Path, source: Path, reading: Reading) -> Table:
         frozenset(),
         frozenset(j for j, name in enumerate(names) if not name or INDEX_NAME.fullmatch(name)),
         {"format": "Parquet"},
-        levels=_stored_levels(source, schema),
+        levels=_stored_levels(source, schema, pandas.get("columns", ())),
+        index=frozenset(j for j, name in enumerate(names) if name in pandas.get("index_columns", ())),
     )
 
 
-def _stored_levels(source: Path, schema: pl.Schema) -> dict[int, Sequence[str]]:
+def _stored_levels(source: Path, schema: pl.Schema, described: Sequence[Any]) -> dict[int, Sequence[str]]:
     """The levels of each column of categories, in order. Those of numbers are stored with no order."""
-    described = json.loads(pl.read_parquet_metadata(source).get("pandas", "{}")).get("columns", ())
     declared = {
         column.get("field_name") for column in described if column.get("pandas_type") == "categorical"
     }

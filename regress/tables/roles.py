@@ -85,7 +85,8 @@ class _Choice:
         weights = None if roles.weights is None else find(roles.weights)
         others = [j for j in range(len(table.columns.names)) if j not in excluded and j != weights]
         if roles.target is None:
-            targets = [j for j in others if j not in table.row_labels and j not in named]
+            passed = {*table.row_labels, *table.index, *named}
+            targets = [j for j in others if j not in passed]
             last_named = max((i for i, j in enumerate(targets) if j not in table.unnamed), default=0)
             targets = targets[last_named:]
         else:
@@ -191,9 +192,10 @@ def _refuse_totals(found: Survey, choice: _Choice) -> None:
     columns, remedy = found.table.columns, "delete the row, or pass --keep-totals if it is data"
     for j, seen in found.tallies.items():
         # Among categories, "Average" or "Total" may be one of them.
-        if seen.total is None or seen.totals > 1 or j in choice.as_text:
+        if seen.total is None or j in choice.as_text:
             continue
-        if seen.numbers or _is_key(seen) or seen.total[0] == found.outline.frame["line"][-1]:
+        is_last = seen.totals == 1 and seen.total[0] == found.outline.frame["line"][-1]
+        if seen.numbers or is_last or _is_key(replace(seen, words=seen.words - seen.totals + 1)):
             _refuse(columns, j, seen.total, f"marks a row of totals; {remedy}")
     if total := found.outline.total():
         raise InputError(
@@ -217,12 +219,11 @@ def _is_key(seen: Tally) -> bool:
 def _has_units(levels: Collection[str]) -> bool:
     """Whether texts are amounts such as 3 kg, and not labels such as 1. Low or 2Door.
 
-    A unit is a known one, or one that several numbers share. Beside plain words, it takes three.
+    Their units are all known ones, or three numbers share one.
     """
     parts = [re.fullmatch(r"(\D*)\d[\d.,'’ ]*(.*)", level) for level in levels]
     units = Counter((part[1] + part[2]).strip() for part in parts if part)
-    least = 2 if all(parts) else 3
-    return any(count >= least or UNIT.fullmatch(unit) for unit, count in units.items())
+    return all(map(UNIT.fullmatch, units)) or max(units.values()) >= 3
 
 
 def _require_numbers(columns: Columns, j: int, seen: Tally, role: str, remedy: str) -> None:

@@ -34,7 +34,7 @@ _DATE = (
 # A number dressed up, as in 12 kg, 45%, (300), USD 5 or 1.0D+03. Ordinals are left to be categories.
 _QUANTITY = r"^(?:[^\w]{0,3}|[A-Z]{1,3}[ $]|Rs?\.? ?)\d[\d.,'’ ]*(?:[dD][-+]?\d+|\D{0,12}[23]?)$"
 _ORDINAL = r"^\d+(?:st|nd|rd|th)\b"
-_TOTAL = r"(?i)^(?:(?:grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|итого):?$"
+_TOTAL = r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|mean|合计|总计|итого):?$"
 
 Place = tuple[int, str]  # a line, and the cell on it
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # runs jobs, here or on a cluster, in order

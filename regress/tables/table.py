@@ -101,6 +101,7 @@ class Table:
     facts: dict[str, str]  # format, separator, encoding and the like, to show to the user
     skipped: tuple[str, ...] = ()
     levels: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of columns stored as categories
+    index: frozenset[int] = frozenset()  # what pandas stores after its columns, and so never the target
     quoted: frozenset[int] = frozenset()  # codes in quotes, in a file that leaves its numbers bare
 
     @property

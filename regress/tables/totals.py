@@ -36,7 +36,9 @@ class Outline:
             terms = np.stack([V, (V != 0) * np.where(single, 1, 3), np.abs(V) * single])
             above, below = _before(terms), _before(terms[:, ::-1])[:, ::-1]
             around = np.stack([*(above + below)[:2], np.maximum(above[2], below[2])])
-            for name, others in (("above", above), ("below", below), ("around", around)):
+            # With subtotals among them, at least six rows add up to twice the total.
+            doubled = around * np.array([0.5, 0.5, 1])[:, None, None]
+            for name, others in (("above", above), ("below", below), ("around", around), ("around", doubled)):
                 for i in np.flatnonzero(single[:, 0] & _matches(V, *others).any(axis=1)).tolist():
                     if _is_no_coincidence(V, i, *others[:, i]):
                         return int(table[i, -1]), name
@@ -80,6 +82,6 @@ def _is_no_coincidence(V: Array, i: int, sums: Array, counts: Array, largest: Ar
         return True
     return bool(
         (matches & (precise | (np.abs(row) > largest))).any()
-        and 2 * matches.sum() >= np.count_nonzero(row)
+        and 3 * matches.sum() >= np.count_nonzero(row)
         and np.ptp(V[:, matches] / row[matches], axis=1).max() > 1e-9
     )

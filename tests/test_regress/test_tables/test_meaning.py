@@ -24,6 +24,11 @@ LINE = {"column1": [1, 2, 3, 4], "column2": [3, 5, 6, 10]}
         ("country,1990,2010\nChad,5,7\nPeru,6,9\nFiji,2,1\n", "1990 2010"),
         ('"Origin","Survey",\n\n"Farm","Code","2001","2002",\n' + FARMS, "2001 2002"),
         (",,Yield,Yield\nFarm,Code,2001,2002\n" + FARMS.replace(",\n", "\n"), "2001 2002"),
+        ("city,18,25,65\nRome,1200,1500,2200\nOslo,1100,1400,2600\n", "city=Rome 18 25 65"),
+        ("land,2001,2002,2003\nChad,1900,1950,2010\nPeru,6,1,7\nFiji,8,2,2\n", "2001 2002 2003"),
+        ("Origin,Survey,Final\n\nFarm,2001,2002\na,1,3\nb,2,5\nc,3,6\n", "2001 2002"),
+        ("Station,12\nLatitude,51.5\n\nx,y\n1,3\n2,5\n3,6\n", "x y"),
+        ("x y\n1 3\n# checked\n2 5\n(2 rows in all)\n", "x y"),
         ("smoker,age,cost\nsmoker,30,5\nnon-smoker,40,2\nsmoker,50,9\n", "smoker=smoker age cost"),
         ("Trial\ncontrol,y\ncontrol,5\ndrug,2\ncontrol,9\n", "control=drug y"),
         ("# made by hand\n# x y\n2 3\n4 5\n", "x y"),
@@ -51,7 +56,7 @@ def test_a_first_row_like_the_others_is_data(read, content):
     "content",
     [
         "400,450,600\n.1,.2,3\n.3,.1,4\n",
-        "g,5,10,20\na,.1,.2,.3\nb,.3,.1,.4\n",
+        "g,400,410\na1,.1,.2\na2,.3,.1\n",
         "1,2,3,4,5\n7,3,0,9,2\n1,8,4,4,6\n",
     ],
 )
@@ -94,6 +99,7 @@ def test_what_may_be_thousands_is_not_taken_for_a_fraction(read, monkeypatch, ce
     [
         ("950", '"1,000"', ",", 1000),
         ("950.5", '"1,234"', ",", 1234),
+        ('"$1,200"', '"$1,234"', ",", 1234),
         ("950", "1.000", ";", 1000),
         ("950", "1 000", ";", 1000),
         ("9", "2,5", "\t", 2.5),
@@ -108,20 +114,35 @@ def test_a_notation_may_show_itself_anywhere(read, monkeypatch, first, late, sep
     assert read(column([first] * before + [late], separator))[0]["x"][-1] == value
 
 
+def test_another_columns_point_does_not_overrule_a_columns_own_thousands(read):
+    with pytest.raises(InputError, match=r"'1\.000' may have"):
+        read("x\ty\n950\t1.5\n1.000\t2.5\n")
+
+
 def test_doubt_about_a_column_that_is_not_used_is_no_error(read):
     assert read("id\tx\ty\n950\t1\t2\n1.000\t2\t5\n", Roles(exclude=["id"]))[0] == {"x": [1, 2], "y": [2, 5]}
 
 
 @pytest.mark.parametrize(
     "labels",
-    [("1. Low", "2. High"), ("2Door", "Van"), ("1 - Poor", "2 - Fair"), ("3M", "7-Eleven"), ("<5", ">5")],
+    [
+        ("1. Low", "2. High"),
+        ("2Door", "Van"),
+        ("2WD", "4WD"),
+        ("1A", "1B"),
+        ("1 - Poor", "2 - Fair"),
+        ("3M", "7-Eleven"),
+        ("<5", ">5"),
+    ],
 )
 def test_labels_that_start_with_a_digit_are_categories(read, labels):
     content = "grade,y\n{0},1\n{0},3\n{1},6\n{1},8\n".format(*labels)
     assert read(content)[0] == {f"grade={labels[1]}": [0, 0, 1, 1], "y": [1, 3, 6, 8]}
 
 
-@pytest.mark.parametrize("cells", [["1 kg", "500 g"], ["3 crates", "5 crates"], ["2 lb", "3 lb", "unknown"]])
+@pytest.mark.parametrize(
+    "cells", [["1 kg", "500 g"], ["3 crates", "5 crates", "6 crates"], ["2 lb", "3 lb", "unknown"]]
+)
 def test_amounts_with_units_are_not(read, cells):
     with pytest.raises(InputError, match="no unit"):
         read(column(cells * 2, ","))

@@ -82,3 +82,8 @@ def test_a_type_that_cannot_be_fitted_is_left_out(read, column):
 def test_a_number_that_means_missing_in_float32(read):
     content = pd.DataFrame({"x": [1, -999.9, 4], "y": [2, 3, 7]}, dtype="float32").to_parquet()
     assert read(content, name="d.parquet", missing=("-999.9",))[0] == {"x": [1, 4], "y": [2, 7]}
+
+
+def test_a_named_index_is_not_the_target(read):
+    content = pd.DataFrame({"x": [1, 2, 4], "y": [2, 3, 7]}, pd.Index([9, 4, 7], name="year")).to_parquet()
+    assert list(read(content, name="d.parquet")[0]) == ["x", "year", "y"]

@@ -23,6 +23,8 @@ BODY = "a,1,12\nb,2,14\nc,3,16\nd,4,18\n"
         (BODY.replace("c,", "World,10,60\nc,"), 4),
         (BODY + "North,10,60\ne,5,1\nf,6,2\nSouth,11,3\nBoth,21,63\n", 6),
         (BODY + "Mean,2.5,15\nSD,1.29,2.58\n", 6),
+        ("a,1,12\nb,2,14\n,3,26\nc,3,16\nd,4,18\n,7,34\n,10,60\n", 8),
+        ("a,1,12\nb,2,14\nSubtotal,3,26\nc,3,16\nd,4,18\nSubtotal,7,34\n", 7),
         ("Total,50,900\n" + BODY, 2),
         (BODY.replace("18", "19.5") + ",2.5,61.5\n", 6),
     ],
