@@ -74,14 +74,14 @@ def _matches(V: Array, sums: Array, counts: Array, largest: Array) -> NDArray[np
 
 def _is_no_coincidence(V: Array, i: int, sums: Array, counts: Array, largest: Array) -> bool:
     """Small whole numbers often add up by chance, and proportional columns do so together."""
-    row = V[i]
+    row, filled = V[i], np.count_nonzero(V[i])
     matches = _matches(row, sums, counts, largest)
+    exact, height = matches & np.isclose(row, sums, 1e-10, 0), np.abs(row) / largest
     precise = np.array([float(f"{value:.2g}") != value for value in row])
-    alone = (np.abs(row) > 3 * largest) & ((row == V).sum(axis=0) == 1)
-    if (matches & precise & alone & np.isclose(row, sums, 1e-10, 0)).any():
+    # One long, towering sum will do beside cells that could be means.
+    is_unique = (row == V).sum(axis=0) == 1
+    if (exact & precise & is_unique & (height > 3)).any() and not (height[~matches] > 1).any():
         return True
-    return bool(
-        (matches & (precise | (np.abs(row) > largest))).any()
-        and 3 * matches.sum() >= np.count_nonzero(row)
-        and np.ptp(V[:, matches] / row[matches], axis=1).max() > 1e-9
-    )
+    is_most = 2 * matches.sum() > filled and (matches & (precise | (height > 1))).any()
+    is_plain = (exact & (height > 2)).sum() >= max(2, filled / 3)
+    return bool((is_most or is_plain) and np.ptp(V[:, matches] / row[matches], axis=1).max() > 1e-9)
