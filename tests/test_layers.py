@@ -101,3 +101,8 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, regress; regress.ols, regress.ridge; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"sympy", "hypothesis", "sklearn", "numba"} & set(loaded.split())
+
+
+def test_kernels_are_compiled_through_our_own_cache():
+    users = [path for path in (ROOT / "regress").rglob("*.py") if ["numba", "njit"] in imported(path)]
+    assert not users, "take njit from regress.arithmetic.jit"

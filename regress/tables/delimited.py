@@ -1,14 +1,12 @@
-"""CSV, TSV and whitespace-separated text."""
+"""Opening CSV, TSV and whitespace-separated text: its encoding, separator and layout."""
 
 import codecs
-import csv
 import gzip
-import io
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,11 +15,11 @@ import polars as pl
 
 from derivations import decoding
 from regress.errors import InputError
-from regress.tables import table
-from regress.tables.layout import REMARK_AMONG_NUMBERS, Layout, find_layout, passed_over
+from regress.tables.layout import Layout, find_layout, passed_over
 from regress.tables.numbers import MISSING, Evidence, Notation, is_number
 from regress.tables.rows import SAMPLE_ROWS, Row, by_column, is_remark, typical_rows
-from regress.tables.table import Cells, Columns, Reading, Table, require_narrow
+from regress.tables.table import Columns, Reading, Table, require_narrow
+from regress.tables.text import TextPiece, cut, split_rows
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
 _LONGEST_LINE = 1 << 23
@@ -43,7 +41,7 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     for mark in reading.separator or "\t;|,":
         require_narrow(path, max((line.count(mark) for line in lines), default=0) + 1)
     separator = reading.separator or _find_separator(lines)
-    rows = list(_rows(lines, separator, first, path, strict=False))
+    rows = list(split_rows(lines, separator, first, path, strict=False))
     if separator == " ":
         width = Counter(len(row.cells) for row in typical_rows(rows)).most_common(1)[0][0] if rows else 0
         rows = [_spaced_names(row, lines[row.line - first], width) for row in rows]
@@ -82,7 +80,7 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
     return Table(
         Columns(path, layout.names, notations),
         evidence,
-        tuple(_cut(whole)) if streamed else (whole,),
+        tuple(cut(whole)) if streamed else (whole,),
         streamed,
         named,
         layout.has_header,
@@ -124,7 +122,7 @@ def _footnotes(source: Path, start: int, separator: str, layout: Layout) -> tupl
     stop, notes = None, list[Row]()
     for line in reversed(lines):
         end -= len(line)
-        row = next(_rows([line.decode(errors="replace")], separator, 0, source, strict=False), None)
+        row = next(split_rows([line.decode(errors="replace")], separator, 0, source, strict=False), None)
         if row and row.filled:
             if line.count(b'"') % 2 or not layout.is_footnote(row):  # odd: the end of a cell of several lines
                 break
@@ -138,114 +136,8 @@ def _quoted_codes(lines: Sequence[str], separator: str, layout: Layout) -> froze
     if not any('"' in line for line in lines) or not any(re.search(r"\d", line) for line in unquoted):
         return frozenset()
     marked = (re.sub(r'"(-?[\d.]+)"', r'"=\1"', line) for line in lines)
-    columns = by_column(list(_rows(marked, separator, 1, Path(), strict=False)), len(layout.names))
+    columns = by_column(list(split_rows(marked, separator, 1, Path(), strict=False)), len(layout.names))
     return frozenset(j for j in layout.shape.numeric if not any(map(is_number, columns[j])))
-
-
-@dataclass(frozen=True)
-class TextPiece:
-    path: Path
-    source: Path
-    start: int
-    stop: int | None  # None: the rest of the file
-    first_line: int
-    separator: str
-    width: int
-    least_width: int  # a row may leave out empty, unnamed columns at its end
-    kinds: Mapping[int, pl.DataType]  # of columns that held only plain numbers in the sample
-    gaps: tuple[str, ...]  # how those columns spelled a missing value
-    starts_with_number: bool
-
-    def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
-        floats = self.kinds.keys() - as_text
-        frame = self._parse(floats)
-        if frame is None and floats:
-            frame = self._parse(frozenset())
-        if frame is None:
-            frame = self._parse_row_by_row()
-        if self.starts_with_number and frame["0"].dtype == pl.String:
-            frame = frame.filter(~pl.col("0").str.contains(REMARK_AMONG_NUMBERS).fill_null(False))
-        cells = frame.cast({pl.Int64: pl.Float64}).get_columns()
-        return Cells({j: cells[j] for j in columns}, frame["line"])
-
-    def _bytes(self) -> bytes:
-        with self.source.open("rb") as file:
-            file.seek(self.start)
-            return file.read(-1 if self.stop is None else self.stop - self.start)
-
-    def _parse(self, floats: Collection[int]) -> pl.DataFrame | None:
-        """One pass of polars, or None if the text is not regular enough to trust that."""
-        schema = {str(j): self.kinds[j] if j in floats else pl.String() for j in range(self.width)}
-        whole = self.stop is None  # then polars maps the file, and nothing is copied
-        try:
-            frame = pl.scan_csv(
-                self.source.resolve() if whole else self._bytes(),
-                skip_lines=self.first_line - 1 if whole else 0,
-                has_header=False,
-                separator=self.separator,
-                schema=schema,
-                null_values=list(self.gaps) if floats and self.gaps else None,
-                truncate_ragged_lines=False,
-                glob=False,
-            ).collect()
-        except pl.exceptions.PolarsError:
-            return None
-        texts = [frame[str(j)] for j in range(self.width) if j not in floats]
-        if any(text.str.contains(r'^\s+"|\r[^\n]').any() for text in texts):
-            return None  # polars sees neither quotes after a space nor a lone carriage return
-        lines = pl.int_range(self.first_line, self.first_line + frame.height, eager=True)
-        for text in texts:
-            breaks = text.str.count_matches("\n", literal=True).fill_null(0)
-            lines += breaks.cum_sum() - breaks
-        gaps = [column.null_count() for column in frame]
-        if self.separator == " " and len(set(gaps)) > 1:
-            return None  # a run of spaces was taken for empty cells
-        frame = frame.with_columns(line=lines)
-        if all(gaps) and self.gaps and floats:
-            empty = frame.select(pl.all_horizontal(pl.exclude("line").is_null()).any()).item()
-            if empty:
-                return None  # a row of NA, which must be counted, now looks like a blank row
-        frame = without_blank_rows(frame) if all(gaps) else frame
-        if frame[str(self.width - 1)].has_nulls():
-            # polars pads a short row with nulls, though its cells may have slid to the left.
-            quoted = sum(int(text.str.count_matches(self.separator, literal=True).sum()) for text in texts)
-            if self._bytes().count(self.separator.encode()) - quoted != (self.width - 1) * frame.height:
-                return None
-        return frame
-
-    def _parse_row_by_row(self) -> pl.DataFrame:
-        data = self._bytes()
-        try:
-            text = io.StringIO(data.decode(), newline="")
-        except UnicodeDecodeError as error:
-            line = self.first_line + data.count(b"\n", 0, error.start)
-            raise InputError(
-                f"{self.path}, line {line}: not UTF-8 like the start of the file; name the encoding with"
-                " --encoding, such as --encoding cp1252"
-            ) from None
-        rows = self._regular(_rows(text, self.separator, self.first_line, self.path, strict=True))
-        schema = dict.fromkeys(map(str, range(self.width)), pl.String()) | {"line": pl.Int64()}
-        frames = [pl.DataFrame(schema=schema)]
-        while batch := list(islice(rows, 20_000)):
-            frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
-        return pl.concat(frames)
-
-    def _regular(self, rows: Iterable[Row]) -> Iterator[list[str | int]]:
-        for row in rows:
-            cells, count = row.cells, len(row.cells)
-            if not any(map(str.strip, cells)) or (count != self.width and row.is_remark):
-                continue
-            if count < self.least_width or any(map(str.strip, cells[self.width :])):
-                raise InputError(
-                    f"{self.path}, line {row.line}: {count} field{'s' * (count != 1)} where the table has"
-                    f" {self.least_width}: {self.separator.join(cells)[:80]!r}. Look for a missing or"
-                    " an extra separator, or delete the line if it is not data"
-                )
-            yield [*cells[: self.width], *[""] * (self.width - count), row.line]
-
-
-def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
 
 def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[], Path]) -> tuple[Path, str]:
@@ -273,23 +165,6 @@ def _as_utf8(path: Path, source: Path, encoding: str | None, scratch: Callable[[
     return copy, encoding
 
 
-def _rows(lines: Iterable[str], separator: str, first_line: int, path: Path, strict: bool) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            if cells:
-                yield Row(line, cells)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        if strict:
-            raise InputError(
-                f"{path}, line {line}: a quote is not closed where its cell ends ({error})"
-            ) from None
-
-
 def _spaced_names(row: Row, line: str, width: int) -> Row:
     """Over aligned columns, a name may hold single spaces."""
     names = re.split(r"\s{2,}|\t", line.strip())
@@ -310,7 +185,7 @@ def _find_separator(lines: Sequence[str]) -> str:
     lines = with_digits if len(with_digits) > 2 else lines
     scores = {}
     for separator in SEPARATORS:
-        rows = [row for row in _rows(lines, separator, 1, Path(), strict=False) if row.filled]
+        rows = [row for row in split_rows(lines, separator, 1, Path(), strict=False) if row.filled]
         rows = [row for row in rows if not row.is_remark] or rows
         rows = rows[len(rows) // 2 :][-20:]
         width, count = Counter(len(row.cells) for row in rows).most_common(1)[0] if rows else (1, 0)
@@ -334,20 +209,3 @@ def _kind(cells: Sequence[str], notation: Notation, separator: str) -> pl.DataTy
         return pl.Float64() if numbers and all(map(_FLOAT.fullmatch, numbers)) else None
     # A later 1.000 must not pass for a float.
     return pl.Int64() if numbers and all(map(_WHOLE.fullmatch, numbers)) else None
-
-
-def _cut(whole: TextPiece) -> Iterator[TextPiece]:
-    """Pieces that end at line ends outside quotes."""
-    start, line = whole.start, whole.first_line
-    with whole.source.open("rb") as file:
-        file.seek(start)
-        while start != whole.stop and (block := file.read(table.PIECE_BYTES) + file.readline()):
-            open_quote = b'"' in block and block.count(b'"') % 2 == 1
-            rest: list[bytes] = []
-            # A quote that stays open for a thousand lines is a stray one, as in 5" nails.
-            while open_quote and len(rest) < 1000:
-                rest.append(file.readline())
-                open_quote = rest[-1].count(b'"') % 2 == 0
-            block = (block + b"".join(rest))[: whole.stop and whole.stop - start]
-            yield replace(whole, start=start, stop=start + len(block), first_line=line)
-            start, line = start + len(block), line + block.count(b"\n")

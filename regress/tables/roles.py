@@ -1,22 +1,18 @@
 """Deciding what each column becomes: what is fitted, what is left out, and what is refused."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NoReturn
+from functools import cached_property
 
 from regress.errors import InputError
 from regress.inputs import listed
-from regress.tables.design import Dataset, Design, Feature, complete_rows
+from regress.tables.complete import settle_rows
+from regress.tables.design import Dataset, Design, Feature
 from regress.tables.numbers import UNIT, is_number
 from regress.tables.survey import (
     MOST_LEVELS,
-    Load,
-    Parsed,
-    Place,
     Runner,
     Survey,
     Tally,
@@ -61,7 +57,7 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     design, rows = Design(features, target, weights), sum(found.piece_rows)
     dataset = Dataset(table, design, found.loads, found.piece_rows, rows, {}, (), left_out, ones)
     if weights or any(f.levels is not None or tallies[f.column].numbers < rows for f in design.used):
-        dataset = _settle_rows(dataset, columns, roles.intercept, run)
+        dataset = settle_rows(dataset, columns, roles.intercept, run)
     _check_names(dataset, columns)
     return dataset
 
@@ -168,7 +164,7 @@ def _are_codes(cells: Sequence[str]) -> bool:
 def check_cells(columns: Columns, j: int, seen: Tally) -> None:
     """Refuse a column of numbers that holds anything else."""
     if seen.first_infinite:
-        _refuse(columns, j, seen.first_infinite, "is not a finite number")
+        columns.refuse(j, seen.first_infinite, "is not a finite number")
     if seen.first_word:
         problem = "is not a number"
         if is_number(seen.first_word[1]):
@@ -177,15 +173,7 @@ def check_cells(columns: Columns, j: int, seen: Tally) -> None:
             )
         if seen.words > 1:
             problem += f" ({seen.words:,} such cells in this column)"
-        _refuse(columns, j, seen.first_word, problem)
-
-
-def _apply(function: Callable[[Parsed], Any], load: Load) -> Any:
-    return function(load())
-
-
-def _refuse(columns: Columns, j: int, place: Place, problem: str) -> NoReturn:
-    raise InputError(f"{columns.where(place[0], j)}: {place[1]!r} {problem}")
+        columns.refuse(j, seen.first_word, problem)
 
 
 def _refuse_totals(found: Survey, choice: _Choice) -> None:
@@ -196,7 +184,7 @@ def _refuse_totals(found: Survey, choice: _Choice) -> None:
             continue
         is_last = seen.totals == 1 and seen.total[0] == found.outline.frame["line"][-1]
         if seen.numbers or is_last or _is_key(replace(seen, words=seen.words - seen.totals + 1)):
-            _refuse(columns, j, seen.total, f"marks a row of totals; {remedy}")
+            columns.refuse(j, seen.total, f"marks a row of totals; {remedy}")
     if total := found.outline.total():
         raise InputError(
             f"{columns.path}, {columns.row_word} {total[0]} holds the sums of the rows {total[1]} it,"
@@ -208,7 +196,7 @@ def _check_first_row(table: Table, j: int, seen: Tally) -> None:
     """Refuse a first row that may be a header of mostly numbers."""
     word, number = seen.first_word, seen.first_number
     if not table.has_header and seen.words == 1 and word and number and word < number:
-        _refuse(table.columns, j, word, "is not a number; if this row holds the column names, pass --header")
+        table.columns.refuse(j, word, "is not a number; if this row holds the column names, pass --header")
 
 
 def _is_key(seen: Tally) -> bool:
@@ -228,7 +216,7 @@ def _has_units(levels: Collection[str]) -> bool:
 
 def _require_numbers(columns: Columns, j: int, seen: Tally, role: str, remedy: str) -> None:
     if seen.first_word and not seen.numbers:
-        _refuse(columns, j, seen.first_word, f"is not a number, but this column is {role}{remedy}")
+        columns.refuse(j, seen.first_word, f"is not a number, but this column is {role}{remedy}")
     if not seen.numbers:
         raise InputError(f"{columns.path}, column {columns.names[j]!r} is empty, but it is {role}{remedy}")
     check_cells(columns, j, seen)
@@ -246,7 +234,7 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
     if seen.first_number and seen.words > seen.numbers + seen.quantities:
         line, word = seen.first_word
         mixed = f"is a number, but {word!r} on {columns.row_word} {line} is not"
-        _refuse(columns, j, seen.first_number, f"{mixed}. {remedies}")
+        columns.refuse(j, seen.first_number, f"{mixed}. {remedies}")
     if seen.first_number or (seen.quantities > seen.words / 2 and _has_units(seen.levels)):
         try:
             check_cells(columns, j, seen)
@@ -267,72 +255,6 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
                 f" spelt in two ways. Correct one; or else --categorical {name!r} keeps them apart"
             )
     return None
-
-
-@dataclass(frozen=True)
-class _Rows:
-    complete: int
-    missing: Counter[str]
-    dropped: list[int]
-    levels: dict[int, list[str]]
-
-
-def _count_rows(design: Design, columns: Columns, parsed: Parsed) -> _Rows:
-    if design.weights:
-        j = design.weights.column
-        if negative := parsed.place(j, (design.weights.values(parsed) < 0).arg_true()):
-            _refuse(columns, j, negative, "is negative, and a weight cannot be")
-    complete = complete_rows(design.used, parsed)
-    return _Rows(
-        int(complete.sum()),
-        Counter({feature.name: feature.values(parsed).null_count() for feature in design.used}),
-        parsed.lines.filter(~complete).head(5).to_list(),
-        {
-            feature.column: feature.values(parsed).filter(complete).unique().head(MOST_LEVELS + 1).to_list()
-            for feature in design.features
-            if feature.levels is not None
-        },
-    )
-
-
-def _settle_rows(dataset: Dataset, columns: Columns, intercept: bool, run: Runner) -> Dataset:
-    """Count the complete rows, and list the categories that occur in them."""
-    design = dataset.design
-    count = partial(_count_rows, design, columns)
-    parts: list[_Rows] = list(run([partial(_apply, count, load) for load in dataset.loads]))
-    missing = sum((part.missing for part in parts), Counter[str]())
-    if not any(part.complete for part in parts):
-        gaps = ", ".join(f"{count} in {name!r}" for name, count in missing.most_common(5))
-        raise InputError(
-            f"every row of {columns.path} has a missing value ({gaps}); --exclude leaves a column out"
-        )
-    features = []
-    for feature in design.features:
-        if feature.levels is not None:
-            stored = {
-                level.strip(): i for i, level in enumerate(dataset.table.levels.get(feature.column, ()))
-            }
-            levels = sorted({level for part in parts for level in part.levels[feature.column]}, key=_natural)
-            levels.sort(key=lambda level: stored.get(level, math.inf))
-            if len(levels) > MOST_LEVELS:
-                raise InputError(
-                    f"{columns.path}, column {feature.name!r} has more than {MOST_LEVELS:,} different texts,"
-                    " too many for indicator columns; leave it out with --exclude"
-                )
-            # With no intercept, the first text column keeps all its indicators and stands in for one.
-            feature, intercept = replace(feature, levels=tuple(levels), has_baseline=intercept), True
-        features.append(feature)
-    return replace(
-        dataset,
-        design=replace(design, features=tuple(features)),
-        piece_rows=tuple(part.complete for part in parts),
-        missing=dict(missing),
-        dropped_lines=tuple(line for part in parts for line in part.dropped)[:5],
-    )
-
-
-def _natural(level: str) -> tuple[float, str]:
-    return (float(level) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level) else math.inf, level)
 
 
 def _check_names(dataset: Dataset, columns: Columns) -> None:

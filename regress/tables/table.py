@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 import polars as pl
 
@@ -67,6 +67,9 @@ class Columns:
 
     def where(self, line: int, column: int) -> str:
         return f"{self.path}, {self.row_word} {line}, column {self.names[column]!r}"
+
+    def refuse(self, column: int, place: tuple[int, str], problem: str) -> NoReturn:
+        raise InputError(f"{self.where(place[0], column)}: {place[1]!r} {problem}")
 
     def match(self, name: str) -> int | None:
         """The column of that name; failing that, the one that differs only in case and spacing."""

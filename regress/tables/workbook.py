@@ -15,11 +15,11 @@ import polars as pl
 
 from regress.errors import InputError
 from regress.inputs import listed
-from regress.tables.delimited import without_blank_rows
 from regress.tables.layout import find_layout, passed_over
 from regress.tables.numbers import Evidence
 from regress.tables.rows import SAMPLE_ROWS, Row, Shape
 from regress.tables.table import Cells, Columns, Reading, Table
+from regress.tables.text import without_blank_rows
 
 
 @dataclass(frozen=True)
