@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from regress.verify.api import Property, exact, properties, replay, verify
-from regress.verify.claims import GRADES
-from regress.verify.problems.problem import Problem
-from regress.verify.reports.report import Failure, Report
-from regress.verify.subjects.process import Command, Isolated
-
 if TYPE_CHECKING:
     from regress.verify import strategies
+    from regress.verify.api import exact, properties, replay, verify
+    from regress.verify.claims import GRADES
+    from regress.verify.engine.properties import Property
+    from regress.verify.problems.problem import Problem
+    from regress.verify.reports.report import Failure, Report
+    from regress.verify.subjects.process import Command, Isolated
 
 __all__ = [
     "GRADES",
@@ -27,8 +27,20 @@ __all__ = [
     "verify",
 ]
 
+# Loaded on first use: a solver's own process needs neither Hypothesis nor the oracle.
+_HOMES = {
+    **dict.fromkeys(("exact", "properties", "replay", "verify"), "api"),
+    **dict.fromkeys(("Failure", "Report"), "reports.report"),
+    **dict.fromkeys(("Command", "Isolated"), "subjects.process"),
+    "GRADES": "claims",
+    "Problem": "problems.problem",
+    "Property": "engine.properties",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "strategies":  # Hypothesis is slow to import, and only these need it
-        return import_module("regress.verify.strategies")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "strategies":
+        return import_module(f"{__name__}.strategies")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

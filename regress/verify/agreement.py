@@ -1,19 +1,19 @@
 """Hypothesis properties: least-squares solvers agree with the exact rational answer, and with each other."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, seed, settings
+from hypothesis import given
 
 from regress.verify import strategies
 from regress.verify.claims import Claims
-from regress.verify.problems.measures import LeastSquares, norm
+from regress.verify.engine.search import leaving_no_files, seeded
+from regress.verify.problems.measures import norm
 from regress.verify.problems.problem import Array, Problem
+from regress.verify.problems.squares import LeastSquares
 
 MAX_CONDITION = 1e4
 
@@ -66,31 +66,10 @@ def _match_each_other(methods: Mapping[str, Method], problem: Problem) -> None:
         )
 
 
-@contextmanager
-def _leaving_no_files() -> Iterator[None]:
-    """Even without a database, Hypothesis keeps a cache in the working directory."""
-    home = configuration.storage_directory(intent_to_write=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        configuration.set_hypothesis_home_dir(scratch)
-        try:
-            yield
-        finally:
-            configuration.set_hypothesis_home_dir(getattr(home, "path", None) or str(home))
-
-
 def _run(name: str, holds: Callable[[Problem], None], examples: int, start: int) -> Result:
     count, failure = 0, None
 
-    @seed(start)
-    @settings(
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        phases=(Phase.generate, Phase.shrink),
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
+    @seeded(start, examples)
     @given(strategies.problems("ols", max_condition=MAX_CONDITION))
     def test(problem: Problem) -> None:
         nonlocal count, failure
@@ -114,5 +93,5 @@ def check_agreement(methods: Mapping[str, Method], examples: int = 50, seed: int
         f"{name} = exact answer": partial(_matches_exact, name, method) for name, method in methods.items()
     }
     holds["all agree with each other"] = partial(_match_each_other, methods)
-    with _leaving_no_files():
+    with leaving_no_files():
         return [_run(name, test, examples, seed) for name, test in holds.items()]

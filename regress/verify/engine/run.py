@@ -1,202 +1,143 @@
-"""Runs the properties over a stream of problems, then shrinks and explains what fails."""
+"""A whole run: the sweep, then Hypothesis's search, then shrinking and explaining what failed."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
-
-import numpy as np
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 
 from regress.errors import InputError
-from regress.verify.claims import GRADES, Claims
-from regress.verify.engine.checks import Bench, Check, Fatal, Fault, Trial, checks_for
+from regress.verify.claims import GRADES
+from regress.verify.engine.bench import Bench, Fatal, Fault, Trial
+from regress.verify.engine.calibrate import calibrated
+from regress.verify.engine.checks import Check, checks_for
 from regress.verify.engine.diagnose import Diagnosis
-from regress.verify.engine.shrink import complexity, shrink
-from regress.verify.problems.kinds import problems
+from regress.verify.engine.explain import CLEAN_RUN, Finding, explained, failure, fatal_failure
+from regress.verify.engine.search import Search, run_seeded
+from regress.verify.engine.sweep import sweep, usual_examples
 from regress.verify.problems.problem import Problem
 from regress.verify.reports.report import Failure, Report, Sample
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
 
-CLEAN_RUN = "runs cleanly"
-SHRINK_CALLS = 400
-RESTARTS = 8  # for shrinking a crash, where each try costs a new process
-CONVINCING = 100.0  # shrinking would otherwise slide to a failure that only just crosses the line
 LARGE = 64  # along any axis; such problems are few, so every property looks at each
 ENOUGH = 100  # failing problems, after which a solver graded `wrong` has shown what it is
+SEARCHED = 0.15  # the share of the problems that Hypothesis chooses
 
 
-def usual_examples(bench: Bench) -> int:
-    """Iterative solvers are slow, and their problems vary less."""
-    return min(bench.kind.examples, 400) if bench.claims.tolerance else bench.kind.examples
+class Tally:
+    """Puts trials through the properties, and keeps count."""
+
+    def __init__(self, bench: Bench, checks: list[Check]) -> None:
+        self.bench, self.checks = bench, checks
+        self.grade = bench.grades[0]
+        self.samples: list[Sample] = []
+        self.eligible, self.tried, self.failed = Counter[str](), Counter[str](), Counter[str]()
+        self.found: dict[tuple[Check, str], list[Finding]] = defaultdict(list)
+
+    def look(self, trial: Trial) -> list[tuple[Check, Finding]]:
+        self.grade = max(self.grade, trial.grade, key=GRADES.index)
+        error = math.nan if trial.judge.singular else trial.error
+        self.samples.append(Sample(trial.judge.condition, error, trial.outcome))
+        large = max(trial.problem.sizes.values(), default=0) > LARGE and not self.bench.inputs.classroom
+        due = []
+        for check in self.checks:
+            if not check.own_trials and check.applies(trial):
+                self.eligible[check.name] += 1
+                due += [check] * (large or (self.eligible[check.name] - 1) % check.every == 0)
+        return [(check, (trial, fault)) for check in due if (fault := self.test(check, trial))]
+
+    def test(self, check: Check, trial: Trial) -> Fault | None:
+        self.tried[check.name] += 1
+        if fault := check.test(trial):
+            self.failed[check.name] += 1
+            self.found[check, fault.outcome].append((trial, fault))
+        return fault
+
+    def look_at_own_trials(self) -> None:
+        for check in self.checks:
+            for trial in filter(check.applies, check.own_trials(self.bench) if check.own_trials else ()):
+                if fault := self.test(check, trial):
+                    self.grade = "wrong" if fault.outcome != "refused" else self.grade
+                    break
+
+    def settled(self, examples: int) -> bool:
+        """The solver is plainly wrong, and more problems would say no more."""
+        enough = self.failed.total() >= min(ENOUGH, examples / 3)
+        return self.grade == "wrong" and enough and len(self.samples) >= examples / 3
+
+    def failures(self, progress: Progress = lambda *_: None) -> Iterator[Failure]:
+        diagnosis = Diagnosis(self.bench)
+        keys = sorted(self.found, key=lambda key: (self.checks.index(key[0]), key[1] != "silently wrong"))
+        for done, key in enumerate(keys):
+            progress("shrinking", done, len(keys))
+            yield explained(key[0], self.found[key], diagnosis)
 
 
 def run(bench: Bench, seed: int = 0, examples: int | None = None, progress: Progress | None = None) -> Report:
-    claims, kind = bench.claims, bench.kind
-    if examples is None:
-        examples = usual_examples(bench)
-    if examples < 1:
-        raise InputError(f"examples must be at least 1, not {examples}")
-    progress = progress or (lambda *_: None)
-    checks = checks_for(kind, claims)
-    eligible, counts = defaultdict[str, int](int), {check.name: 0 for check in checks}
-    found: dict[tuple[Check, str], list[tuple[Trial, Fault]]] = defaultdict(list)
-    samples: list[Sample] = []
-    failures: list[Failure] = []
-    # Well-conditioned problems cannot tell the upper grades apart, so they earn one only on request.
-    grade = GRADES[0] if claims.condition_limit >= 1e4 else min("stable", claims.require, key=GRADES.index)
+    tally, show = Tally(bench, checks_for(bench)), progress or (lambda *_: None)
     try:
-        for problem, judge in problems(kind, claims, seed, examples):
-            progress("testing", len(samples), examples)
-            trial = Trial(bench, problem, judge)
-            grade = max(grade, trial.grade, key=GRADES.index)
-            samples.append(_sample(trial))
-            for check in (check for check in checks if check.applies(trial)):
-                eligible[check.name] += 1
-                if (eligible[check.name] - 1) % check.every == 0 or max(
-                    problem.sizes.values(), default=0
-                ) > LARGE:
-                    counts[check.name] += 1
-                    if fault := check.test(trial):
-                        found[check, fault.outcome].append((trial, fault))
-            if grade == "wrong" and len(samples) >= examples / 3 and sum(map(len, found.values())) >= ENOUGH:
-                break
-        diagnosis = Diagnosis(bench)
-        for check, outcome in sorted(
-            found, key=lambda key: (checks.index(key[0]), key[1] != "silently wrong")
-        ):
-            progress("shrinking", len(failures), len(found))
-            failures.append(_explained(check, found[check, outcome], diagnosis))
+        bench = calibrated(bench)
+        tally = Tally(bench, checks_for(bench))
+        _try_problems(tally, seed, examples or usual_examples(bench), show)
+        failures = list(tally.failures(show))
     except Fatal as fatal:
-        grade, counts = "wrong", {CLEAN_RUN: len(samples) + 1, **counts}
-        samples.append(Sample(math.nan, math.nan, fatal.reply.trouble))
-        failures = [_fatal(bench, fatal)] + [_failure(key[0].name, *cases[0]) for key, cases in found.items()]
-    return Report(bench.subject.name, kind.name, claims, seed, grade, failures, counts, samples)
+        tally.grade = "wrong"
+        tally.samples.append(Sample(math.nan, math.nan, fatal.reply.trouble))
+        tally.tried[CLEAN_RUN], tally.failed[CLEAN_RUN] = len(tally.samples), 1
+        failures = [fatal_failure(bench, fatal)]
+        failures += [failure(check.name, *cases[0]) for (check, _), cases in tally.found.items()]
+    names = [CLEAN_RUN] * (CLEAN_RUN in tally.tried) + [check.name for check in tally.checks]
+    return Report(
+        solver=bench.subject.name,
+        problem=bench.kind.name,
+        claims=bench.claims,
+        seed=seed,
+        grade=tally.grade,
+        failures=failures,
+        examples={name: tally.tried[name] for name in names},
+        failed={name: tally.failed[name] for name in names},
+        samples=tally.samples,
+        inputs=bench.inputs.name,
+        intercept=bench.convention.intercept,
+    )
 
 
-def _sample(trial: Trial) -> Sample:
-    return Sample(trial.judge.condition, math.nan if trial.judge.singular else trial.error, trial.outcome)
-
-
-def _gravity(trial: Trial, fault: Fault) -> int:
-    """A solver may have several faults. The report shows the gravest, and shrinking keeps to it."""
-    if fault.severity < CONVINCING:
-        return 0
-    if trial.explodes:
-        return 4
-    if trial.error > 0.05:
-        return 3 if trial.judge.condition < 30 else 2
-    return 1
-
-
-def _explained(check: Check, cases: list[tuple[Trial, Fault]], diagnosis: Diagnosis) -> Failure:
-    def plainness(case: tuple[Trial, Fault]) -> tuple[object, ...]:
-        problem = case[0].problem
-        size, digits, *_ = complexity(problem)
-        return (not _tiny(problem), -_gravity(*case), _degenerate(problem), digits > 2 * size, size, digits)
-
-    results = []
-    for case in sorted(cases, key=plainness)[:3]:  # shrinking can get stuck, so there are other starts
-        results.append(_shrunk(check, *case))
-        if _tiny(results[-1][0].problem) or complexity(results[-1][0].problem)[0] > 100:
+def _try_problems(tally: Tally, seed: int, examples: int, progress: Progress) -> None:
+    bench = tally.bench
+    for trial in sweep(bench, seed, examples, examples - int(SEARCHED * examples)):
+        progress("testing", len(tally.samples), examples)
+        tally.look(trial)
+        if tally.settled(examples):
             break
-    trial, fault = min(results, key=plainness)
-    cause = None
-    if fault.outcome in ("silently wrong", "warned") and check.name != "minimum norm":
-        with suppress(Fatal):  # the experiments may go beyond what the solver claims
-            cause = diagnosis.of(trial)
-    return _failure(check.name, trial, fault, cause)
+    if examples >= usual_examples(bench) / 2 and not tally.settled(examples):
+        tally.look_at_own_trials()
 
+    def look(trial: Trial) -> Iterator[tuple[Check, Finding]]:
+        if not search.findings:
+            progress("testing", len(tally.samples), examples)
+            yield from tally.look(trial)
+        elif (check := search.findings[0][0]).applies(trial) and (fault := check.test(trial)):
+            tally.found[check, fault.outcome].append((trial, fault))  # while shrinking, nothing is counted
+            yield check, (trial, fault)
 
-def _shrunk(check: Check, trial: Trial, fault: Fault) -> tuple[Trial, Fault]:
-    best, gravity = (trial, fault), _gravity(trial, fault)
-
-    def still_fails(problem: Problem) -> bool:
-        nonlocal best
-        other = trial.bench.trial(problem)
-        if other is None or not check.applies(other) or _degenerate(problem) > _degenerate(trial.problem):
-            return False
-        again = check.test(other)
-        if again is None or again.outcome != fault.outcome or _gravity(other, again) < gravity:
-            return False
-        best = other, again
-        return True
-
-    shrink(
-        trial.problem,
-        still_fails,
-        min(SHRINK_CALLS, trial.bench.kind.examples) // (4 if check.follows_from_accuracy else 1),
-    )
-    return best
-
-
-def _tiny(problem: Problem) -> bool:
-    return all(size <= (4 if axis == "n" else 3) for axis, size in problem.sizes.items())
-
-
-def _degenerate(problem: Problem) -> int:
-    """Arguments that are all zero make a fault's least telling example, and often another fault's."""
-    return sum(not np.any(value) for value in problem.values.values())
-
-
-def _fatal(bench: Bench, fatal: Fatal) -> Failure:
-    reply = fatal.reply
-
-    def still_fails(problem: Problem) -> bool:
-        nonlocal reply
-        if bench.trial(problem) is None or (again := bench.subject(problem)).trouble != reply.trouble:
-            return False
-        reply = again
-        return True
-
-    problem = shrink(fatal.problem, still_fails, 0 if reply.trouble == "hung" else RESTARTS)
-    return _failure(
-        CLEAN_RUN,
-        Trial(bench, problem, bench.kind.judge(problem, bench.claims)),
-        Fault(reply.trouble, reply.detail),
-    )
-
-
-def _failure(name: str, trial: Trial, fault: Fault, cause: str | None = None) -> Failure:
-    script = _reproduction(name, trial)
-    return Failure(
-        name, fault.outcome, fault.message, trial.problem, fault.got, trial.judge.expected, cause, script
-    )
-
-
-def _reproduction(name: str, trial: Trial) -> str:
-    bench, values, defaults = trial.bench, trial.problem.source(), asdict(Claims())
-    claims = {
-        key: value for key, value in asdict(bench.claims).items() if value not in (defaults[key], math.inf)
-    }
-    arguments = [
-        f"solver, {name!r}, inputs",
-        f"problem={'objective' if bench.kind.derived else repr(bench.kind.name)}",
-        *(f"{key}={value!r}" for key, value in claims.items()),
-    ]
-    lines = [
-        "import numpy as np",
-        "from regress.verify import replay",
-        bench.subject.setup or f"# Define `solver` here: it was {bench.subject.name!r}.",
-        *bench.kind.source.splitlines(),
-        "inputs = {",
-        *(f'    "{key}": {text},' for key, text in values.items()),
-        "}",
-        f"replay({', '.join(arguments)})",
-    ]
-    return "\n".join(lines)
+    search, before = Search(bench, look), len(tally.samples)
+    share = examples if bench.inputs.strategy is not None else int(SEARCHED * examples)
+    if share:
+        run_seeded(search, seed, share, lambda: len(tally.samples) >= before + share)
+    if not tally.samples:
+        raise InputError("none of the inputs is within the claims and has one clear answer")
 
 
 def recheck(bench: Bench, name: str, problem: Problem) -> Failure | None:
     """Tests one property on one problem."""
-    checks = {check.name: check for check in checks_for(bench.kind, bench.claims)}
-    if name not in (*checks, CLEAN_RUN):
-        raise InputError(f"no property is named {name!r}; there are: {', '.join(checks)}")
-    trial = Trial(bench, problem, bench.kind.judge(problem, bench.claims))
     try:
+        bench = calibrated(bench)
+        checks = {check.name: check for check in checks_for(bench)}
+        if name not in (*checks, CLEAN_RUN):
+            raise InputError(f"no property is named {name!r}; there are: {', '.join(checks)}")
         bench.call(problem)
+        trial = Trial(bench, problem, bench.kind.judge(problem, bench.claims))
         fault = checks[name].test(trial) if name in checks else None
     except Fatal as fatal:
+        trial = Trial(bench, problem, bench.kind.judge(problem, bench.claims))
         fault = Fault(fatal.reply.trouble, fatal.reply.detail)
-    return _failure(name, trial, fault) if fault else None
+    return failure(name, trial, fault) if fault else None

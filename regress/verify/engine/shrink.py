@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from regress.verify.problems.problem import REGRESSION_AXES, Array, Problem
+from regress.verify.problems.kind import Kind
+from regress.verify.problems.problem import Problem, rounded
 
 READABLE = 40  # entries; larger arrays are only changed as a whole
 
 
-def _numbers(problem: Problem) -> Array:
-    return np.concatenate([np.ravel(value) for value in problem.values.values()]).astype(np.float64)
-
-
 def complexity(problem: Problem) -> tuple[Any, ...]:
     """Fewer numbers, then fewer digits, then nearer to one, then positive."""
-    numbers = _numbers(problem)
+    numbers = problem.numbers
     if len(numbers) > 10 * READABLE:
         return (
             len(numbers),
@@ -31,10 +29,6 @@ def complexity(problem: Problem) -> tuple[Any, ...]:
     digits = sum(len(text.partition("e")[0].replace(".", "").strip("0")) for text in texts)
     spread = abs(np.log2(abs(numbers[numbers != 0]))).sum()
     return (len(numbers), digits, round(spread, 6), (numbers < 0).sum(), problem.order != "C")
-
-
-def _rounded(values: Array, digits: int) -> Array:
-    return np.reshape([float(f"{value:.{digits}g}") for value in np.ravel(values)], np.shape(values))
 
 
 def _smaller(problem: Problem) -> Iterator[Problem]:
@@ -50,26 +44,20 @@ def _smaller(problem: Problem) -> Iterator[Problem]:
             yield problem.taking("n", np.delete(np.arange(n), i)).taking("d", np.delete(np.arange(d), j))
 
 
-def _plainer(problem: Problem) -> Iterator[Problem]:
+def _plainer(kind: Kind, problem: Problem) -> Iterator[Problem]:
     """Changes to whole arrays. Treating equal entries alike keeps ties and duplicate columns."""
     yield replace(problem, order="C")
     values = problem.values
     tops = {name: float(np.abs(value).max()) or 1.0 for name, value in values.items()}
-    if problem.axes is REGRESSION_AXES:
-        for a, b in ((tops["X"], tops["y"]), (1.0, tops["y"]), (tops["X"], 1.0)):
-            yield from (problem.in_units(a, b, kind) for kind in ("ridge", "lasso"))
-        Q, R = np.linalg.qr(problem.X)  # the same conditioning, as a triangle in which it can be seen
-        if R.any() and len(R) == len(Q):
-            R, y = _rounded(R / abs(R).max(), 1), Q.T @ problem.y
-            yield problem.changed(X=R, y=np.round(y / (abs(y).max() or 1.0)))
+    yield from kind.rescalings(problem)
     for name, value in values.items():
         decade = 10.0 ** np.floor(np.log10(tops[name]))
         options = [np.ones_like(value), np.sign(value), value / tops[name], value / decade, abs(value)]
         if np.ndim(value) == 2:
             options += [np.eye(*value.shape), value / np.where(value.any(axis=0), abs(value).max(axis=0), 1)]
-            smallest = _rounded(np.linalg.svd(value, compute_uv=False)[-1] / tops[name], 1)
+            smallest = rounded(np.linalg.svd(value, compute_uv=False)[-1] / tops[name], 1)
             options.append(np.eye(*value.shape) * smallest ** (np.arange(value.shape[1]) > 0))
-        options += [np.round(value / decade) * decade, *(_rounded(value, digits) for digits in (1, 2, 4, 8))]
+        options += [np.round(value / decade) * decade, *(rounded(value, digits) for digits in (1, 2, 4, 8))]
         yield from (problem.changed(**{name: option}) for option in options)
 
 
@@ -108,14 +96,14 @@ def _shortest_head(problem: Problem, axis: str, fails: Callable[[Problem], bool]
     return problem
 
 
-def shrink(problem: Problem, still_fails: Callable[[Problem], bool], budget: int) -> Problem:
+def shrink(kind: Kind, problem: Problem, still_fails: Callable[[Problem], bool], budget: int) -> Problem:
     """The last problem on which `still_fails` held. Large problems use up the budget faster."""
     tried: set[tuple[object, ...]] = set()
     spent = 0.0
 
     def fails(candidate: Problem) -> bool:
         nonlocal spent
-        numbers = _numbers(candidate)
+        numbers = candidate.numbers
         key = (hash(numbers.tobytes()), candidate.order, *candidate.sizes.values())
         if spent >= budget or key in tried:
             return False
@@ -138,7 +126,7 @@ def shrink(problem: Problem, still_fails: Callable[[Problem], bool], budget: int
                 problem = _shortest_head(problem, axis, still_fails)
         while spent < budget:
             before = problem
-            problem = _entries(descend(descend(problem, _smaller), _plainer), fails)
+            problem = _entries(descend(descend(problem, _smaller), partial(_plainer, kind)), fails)
             if problem is before:
                 break
     return problem

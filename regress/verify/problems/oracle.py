@@ -1,22 +1,25 @@
-"""Exact answers, in rational arithmetic on the floats as they are. Nothing here rounds."""
+"""Exact answers, in rational arithmetic on the floats as they are. Only `value_of` rounds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq, fmpq_mat, fmpz_mat
+from flint import arb_mat, fmpq, fmpq_mat, fmpz_mat
 
+from derivations.kernel.evaluation.evaluate import Point, evaluate
+from derivations.terms import nodes as e
 from regress.verify.problems.problem import Array
 
 # python-flint's annotations do not cover mixed arithmetic on its matrices and numbers.
 Matrix = Any
 Rational = Any
 
-KERNEL_BITS = 160
+KEPT_BITS = 160  # of a value that is not rational
 
 
-def rational(value: float) -> Rational:
-    return fmpq(*float(value).as_integer_ratio())
+def rational(value: float | Rational) -> Rational:
+    return value if isinstance(value, fmpq) else fmpq(*float(value).as_integer_ratio())
 
 
 def matrix(values: Array) -> Matrix:
@@ -40,11 +43,23 @@ def nearest(value: Rational) -> float:
         return np.inf if value > 0 else -np.inf
 
 
-def midpoint(ball: Any) -> Rational:
-    mantissa, exponent = ball.mid().man_exp()
+def _midpoint(ball: Any) -> Rational:
+    mantissa, exponent = map(int, ball.mid().man_exp())
     if mantissa.bit_length() + exponent > 10_000:
         raise OverflowError("far beyond the largest float")
-    return fmpq(mantissa) * fmpq(2) ** int(exponent) if exponent > -10_000 else fmpq(0)
+    surplus = max(mantissa.bit_length() - KEPT_BITS, 0)
+    return fmpq(mantissa >> surplus) * fmpq(2) ** (exponent + surplus) if exponent > -10_000 else fmpq(0)
+
+
+def value_of(expr: e.Expr, sizes: Mapping[str, int], values: Mapping[e.Symbol, Matrix]) -> Matrix:
+    """Exact, or to `KEPT_BITS` bits once exp, log or a root appears. Raises ArithmeticError if undefined.
+
+    All ball arithmetic is in `evaluate`, which looks after python-flint's global precision.
+    """
+    value = evaluate(expr, Point(sizes, values), operations=10**9)
+    if not isinstance(value, arb_mat):
+        return value
+    return fmpq_mat(value.nrows(), value.ncols(), [_midpoint(ball) for ball in value.entries()])
 
 
 def floats(values: Matrix) -> Array:
@@ -87,7 +102,7 @@ class Quadratic:
     def value(self, w: Matrix) -> Rational:
         return self.s - dot(w, self.c + self.descent(w))
 
-    def with_ridge(self, alpha: float) -> "Quadratic":
+    def with_ridge(self, alpha: float | Rational) -> "Quadratic":
         G = plus_diagonal(self.G, [rational(alpha) * p for p in self.penalised])
         return Quadratic(G, self.c, self.s, self.free)
 
@@ -102,7 +117,7 @@ def squares(X: Array, y: Array, weights: list[Rational] | None = None, intercept
     both = matrix(np.column_stack([with_ones(X, intercept), y]))
     weighted = both
     if weights is not None:
-        weighted = fmpq_mat([[w * e for e in row] for w, row in zip(weights, both.tolist(), strict=True)])
+        weighted = fmpq_mat([[w * x for x in row] for w, row in zip(weights, both.tolist(), strict=True)])
     *rows, last = (both.transpose() * weighted).tolist()
     return Quadratic(fmpq_mat([row[:-1] for row in rows]), column(last[:-1]), last[-1], int(intercept))
 
@@ -113,16 +128,19 @@ def minimiser(f: Quadratic) -> Matrix:
         return f.G.solve(f.c)
     except ZeroDivisionError:
         # The shortest is orthogonal to the null space, and adding BᵀB enforces just that.
-        B = fmpq_mat([[e * p for e, p in zip(v, f.penalised, strict=True)] for v in null_space(f.G)])
+        B = fmpq_mat([[x * p for x, p in zip(v, f.penalised, strict=True)] for v in null_space(f.G)])
         return (f.G + B.transpose() * B).solve(f.c)
 
 
-def lasso_minimiser(f: Quadratic, penalty: Rational, start: Array | None = None) -> Matrix:
+def lasso_minimiser(
+    f: Quadratic, penalty: Rational, start: Array | None = None, signed: bool = True
+) -> Matrix:
     """A minimiser of f/2 + penalty·‖w‖₁, by feature-sign search (Lee, Battle, Raina and Ng, 2007).
 
     It ends only where the optimality conditions hold exactly, so `start` affects the time alone.
+    Unless `signed`, w ≥ 0, and the search is Lawson and Hanson's.
     """
-    if penalty == 0:
+    if penalty == 0 and signed:
         return minimiser(f)
     size, G, c = f.G.nrows(), f.G.tolist(), f.c.entries()
     w = matrix(np.zeros(size) if start is None else start).entries()
@@ -147,19 +165,17 @@ def lasso_minimiser(f: Quadratic, penalty: Rational, start: Array | None = None)
                 del signs[leaving[0]]
                 continue
         pull = f.descent(column(w)).entries()
-        entering = max(range(size), key=lambda j: abs(pull[j]))
-        if abs(pull[entering]) <= penalty:
+        gains = [abs(entry) for entry in pull] if signed else pull
+        entering = max(range(size), key=gains.__getitem__)
+        if gains[entering] <= penalty:
             return column(w)
         signs[entering] = 1 if pull[entering] > 0 else -1
 
 
 def kernel_weights(X: Array, query: Array, bandwidth: float) -> list[Rational]:
-    """exp(−‖x − query‖²/(2·bandwidth²)) over its largest value.
-
-    These are the only numbers in the oracle that are not exact: they have `KERNEL_BITS` bits.
-    """
+    """exp(−‖x − query‖²/(2·bandwidth²)) over its largest value."""
     centre, width = matrix(query).entries(), 2 * rational(bandwidth) ** 2
     distances = [sum((x - q) ** 2 for x, q in zip(row, centre, strict=True)) for row in matrix(X).tolist()]
-    closest = min(distances)
-    with ctx.workprec(KERNEL_BITS):
-        return [midpoint(arb((closest - distance) / width).exp()) for distance in distances]
+    closest, z = min(distances), e.Symbol("z", ("n", 1))
+    exponents = column([(closest - distance) / width for distance in distances])
+    return list(value_of(e.Apply("exp", z), {"n": len(X)}, {z: exponents}).entries())

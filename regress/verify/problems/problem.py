@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+LAYOUTS = ("C", "F", "strided", "read-only")
 REGRESSION_AXES: Mapping[str, tuple[str, ...]] = {
     "X": ("n", "d"),
     "y": ("n",),
     "alpha": (),
+    "l1_ratio": (),
     "queries": ("q", "d"),
     "bandwidth": (),
     "weights": ("n",),
@@ -27,8 +29,9 @@ class Problem:
     """
 
     values: Mapping[str, Any]
-    order: str = "C"
+    order: str = "C"  # one of LAYOUTS
     axes: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: REGRESSION_AXES)
+    copies: int = 1  # the solver gets each row this many times
 
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("values", ()):
@@ -48,6 +51,10 @@ class Problem:
             for axis, size in zip(self.axes[name], np.shape(value), strict=True)
         }
 
+    @property
+    def numbers(self) -> Array:
+        return np.concatenate([np.zeros(0), *map(np.ravel, self.values.values())])
+
     def changed(self, **values: Any) -> "Problem":
         """A copy with other values, rounded to the type of those that they replace."""
         merged = dict(self.values)
@@ -55,11 +62,6 @@ class Problem:
             old = merged[name]
             merged[name] = np.asarray(value, old.dtype) if np.ndim(old) else float(value)
         return replace(self, values=merged)
-
-    def in_units(self, x: float, y: float, kind: str) -> "Problem":
-        """The same regression with X divided by `x` and y by `y`, and the rest converted to match."""
-        units = {"X": x, "y": y, "alpha": x * (x if kind == "ridge" else y), "queries": x, "bandwidth": x}
-        return self.changed(**{name: value / units.get(name, 1) for name, value in self.values.items()})
 
     def taking(self, axis: str, indices: Any) -> "Problem":
         """A copy with only these positions along one dimension."""
@@ -71,13 +73,15 @@ class Problem:
         return replace(self, values=values)
 
     def arguments(self) -> dict[str, Any]:
-        """Fresh writable copies, in this problem's memory order."""
-        order: Any = self.order
-        return {name: np.array(v, order=order) if np.ndim(v) else v for name, v in self.values.items()}
+        """Fresh copies, in this problem's memory layout."""
+        values = self.values
+        if self.copies > 1:
+            values = self.taking("n", np.repeat(np.arange(self.sizes["n"]), self.copies)).values
+        return {name: _laid_out(v, self.order) if np.ndim(v) else v for name, v in values.items()}
 
     def plain(self) -> dict[str, Any]:
-        """The values as lists and floats."""
-        return {name: np.asarray(value).tolist() for name, value in self.values.items()}
+        """The arguments as lists and floats."""
+        return {name: np.asarray(value).tolist() for name, value in self.arguments().items()}
 
     def source(self) -> dict[str, str]:
         """Python expressions that rebuild the values, bit for bit."""
@@ -91,3 +95,21 @@ class Problem:
             else:
                 texts[name] = repr(plain)
         return texts
+
+
+def _laid_out(value: Array, layout: str) -> Array:
+    if layout == "strided":
+        return np.repeat(value, 2, axis=-1)[..., ::2]
+    copy = np.array(value, order="F" if layout == "F" else "C")
+    copy.flags.writeable = layout != "read-only"
+    return copy
+
+
+def typed(values: Mapping[str, Any], dtype: str) -> dict[str, Any]:
+    """Arrays of this type, and Python floats that it can hold. No zero is negative."""
+    arrays = {name: np.asarray(value, dtype) + 0.0 for name, value in values.items()}
+    return {name: value if value.ndim else float(value) for name, value in arrays.items()}
+
+
+def rounded(values: Array, digits: int) -> Array:
+    return np.reshape([float(f"{value:.{digits}g}") for value in np.ravel(values)], np.shape(values))

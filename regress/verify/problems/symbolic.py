@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb_mat, fmpq, fmpq_mat
+from flint import fmpq
 
-from derivations.kernel.evaluation.evaluate import Point, evaluate
 from derivations.names import python_name
 from derivations.terms import nodes as e
 from derivations.terms.traversal import children, dimensions, walk
 from regress.errors import InputError
 from regress.verify.problems import oracle
-from regress.verify.problems.generate import Recipe, Seeded, Source, conditioned, one_in, pick, power_of_two
-from regress.verify.problems.measures import condition_number, norm
-from regress.verify.problems.problem import Array, Problem
+from regress.verify.problems.generate import conditioned, standardised
+from regress.verify.problems.measures import design_condition, norm
+from regress.verify.problems.problem import Array, Problem, typed
+from regress.verify.problems.recipe import Recipe
+from regress.verify.problems.sources import Seeded, Source, one_in, pick, power_of_two
 
 NUDGE = fmpq(1, 2**70)  # small enough for a difference quotient to be a derivative, as far as floats can tell
 Values = Mapping[e.Symbol, oracle.Matrix]
@@ -41,11 +42,8 @@ class Site:
         return tuple(self.sizes[axis] for axis in axes_of(symbol))
 
     def __call__(self, expr: e.Expr) -> oracle.Matrix:
-        """Raises ArithmeticError outside the formula's domain. A ball gives way to its midpoint."""
-        value = evaluate(expr, Point(self.sizes, self.values), operations=10**9)
-        if not isinstance(value, arb_mat):
-            return value
-        return fmpq_mat(value.nrows(), value.ncols(), [oracle.midpoint(ball) for ball in value.entries()])
+        """Raises ArithmeticError outside the formula's domain."""
+        return oracle.value_of(expr, self.sizes, self.values)
 
     def sensitivity(self, expr: e.Expr, least: Mapping[e.Symbol, float]) -> float:
         """How far `expr` moves for each unit of relative change, in norm, to all the symbols at once."""
@@ -62,13 +60,15 @@ class Site:
         return max(moves)
 
 
-class Inputs:
-    """The symbols of a derivation's formulas, and what a solver may take for granted about them."""
+class Symbols:
+    """The symbols that a function is given, and what it may take for granted about them."""
 
-    def __init__(self, formulas: Any) -> None:
+    def __init__(self, formulas: Any, with_variable: bool = False) -> None:
         self.variable: e.Symbol = formulas.variable
         self.linear = formulas.system is not None
-        self.symbols = {python_name(s.name): s for s in formulas.symbols if s != self.variable}
+        self.symbols = {
+            python_name(s.name): s for s in formulas.symbols if with_variable or s != self.variable
+        }
         self.axes = {name: axes_of(symbol) for name, symbol in self.symbols.items()}
         known = {axis for axes in self.axes.values() for axis in axes}
         self.unknown = [dim for dim in dimensions(formulas.objective) if dim not in known]
@@ -77,18 +77,24 @@ class Inputs:
         # Whoever writes diag(w) means weights, whether or not they declared them positive.
         holders = (e.Diag, e.Hadamard) if self.linear else (e.Diag,)
         weights = {c for x in walk(formulas.objective) if isinstance(x, holders) for c in children(x)}
-        self.positive = {s for s in formulas.symbols if s.is_positive or s.is_scalar or s in weights}
+        self.positive = {
+            s
+            for s in formulas.symbols
+            if s.is_positive or (s != self.variable and (s.is_scalar or s in weights))
+        }
         self.kinks = [x for x in walk(formulas.gradient) if isinstance(x, e.Apply) and x.function == "sign"]
 
-    def require_solvable(self) -> None:
-        if self.unknown or not self.symbols:
-            missing = f"the size {self.unknown[0]}" if self.unknown else "anything"
-            raise InputError(
-                f"a solver could not tell {missing} from its arguments, the objective's other symbols"
-            )
+    def require_sizes(self) -> None:
+        if self.unknown:
+            raise InputError(f"a function could not tell the size {self.unknown[0]} from its arguments")
 
-    def sizes(self, source: Source, shape: Any) -> dict[str, int]:
+    def sizes(self, source: Source, recipe: Recipe) -> dict[str, int]:
         """The variable is small, and the data are mostly longer than it."""
+        shape = recipe.shape
+        if isinstance(shape, str):
+            raise InputError(f"for a derivation, shape must be (rows, columns), not {shape!r}")
+        if recipe.classroom and not shape:
+            shape = source.integer(20, 30), source.integer(1, 3)
         n, d = shape or (source.integer(2, pick(source, (6, 14))), source.integer(1, 5 if self.linear else 3))
         own = axes_of(self.variable)
         sizes = {
@@ -100,23 +106,19 @@ class Inputs:
         rows = next((axes[0] for axes in self.axes.values() if axes and axes[0] not in own), None)
         return {**sizes, **({rows: n} if rows else {}), **self.fixed}
 
-    def draw(self, source: Source, recipe: Recipe) -> Problem:
-        sizes, whole = (
-            self.sizes(source, recipe.shape),
-            one_in(source, 4) if recipe.ties is None else recipe.ties,
-        )
+    def draw(self, source: Source, recipe: Recipe, sizes: Mapping[str, int] | None = None) -> Problem:
+        sizes = sizes or self.sizes(source, recipe)
+        whole = not recipe.classroom and one_in(source, 4) if recipe.ties is None else recipe.ties
         values = {
             name: self.array(source, symbol, sizes, whole, recipe) for name, symbol in self.symbols.items()
         }
-        typed = {k: (v + 0.0).astype(recipe.dtype) for k, v in values.items()}
-        return Problem(
-            {k: v if v.ndim else float(v) for k, v in typed.items()}, pick(source, "CF"), self.axes
-        )
+        return Problem(typed(values, recipe.dtype), recipe.order or pick(source, "CF"), self.axes)
 
     def array(
         self, source: Source, symbol: e.Symbol, sizes: Mapping[str, int], whole: bool, recipe: Recipe
     ) -> Array:
         shape = [sizes[axis] for axis in axes_of(symbol)]
+        tame = recipe.moderate or recipe.classroom
         value = np.asarray((source.whole if whole else source.real)(*shape))
         if symbol.is_symmetric and shape:
             value = abs(value) if symbol.is_positive else value
@@ -126,13 +128,17 @@ class Inputs:
             value = abs(value) + 1 if whole else np.exp(value)
             if self.kinks and symbol.is_scalar:  # on data of order one, a penalty of one leaves only zeros
                 value = value / 8
-        elif len(shape) == 1 and not self.linear:  # perhaps labels, probabilities or counts
+        elif len(shape) == 2 and recipe.classroom and shape[0] > shape[1] + 1:
+            value = standardised(source, *shape)
+        elif (
+            len(shape) == 1 and not self.linear and symbol != self.variable
+        ):  # perhaps labels, probabilities or counts
             value = pick(
                 source, (value, value, value > 0, np.sign(value), abs(value) % 1, abs(np.round(value)))
             )
-        elif len(shape) == 2 and self.linear and not (whole or recipe.moderate) and one_in(source, 2):
+        elif len(shape) == 2 and self.linear and not (whole or tame) and one_in(source, 2):
             value = conditioned(source, value, 2.0 ** source.integer(0, min(recipe.bits, 20) // 2))
-        if recipe.moderate:
+        if tame:
             return np.asarray(value, np.float64)
         span = 4 if symbol.is_scalar else min(recipe.span, 8) * one_in(source, 4) if self.linear else 1
         return np.asarray(value * power_of_two(source, span), np.float64)
@@ -149,13 +155,13 @@ class Inputs:
             if symbol.is_symmetric and ((value != value.T).any() or np.linalg.eigvalsh(value)[0] <= 0):
                 return False
             limit = min(condition_limit, 1e4) if symbol.is_symmetric else condition_limit
-            if condition_number(value if len(value) >= value.shape[1] else value.T) > limit:
+            if design_condition(value) > limit:
                 return False
         return True
 
-    def site(self, problem: Problem, sizes: Mapping[str, int] | None = None) -> Site:
+    def site(self, problem: Problem) -> Site:
         values = {
             symbol: oracle.matrix(np.atleast_1d(problem.values[name]))
             for name, symbol in self.symbols.items()
         }
-        return Site({**self.fixed, **(sizes or problem.sizes)}, values)
+        return Site({**self.fixed, **problem.sizes}, values)

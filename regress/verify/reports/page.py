@@ -9,6 +9,7 @@ from html import escape
 import numpy as np
 
 from regress.verify.reports.report import Failure, Report
+from regress.verify.reports.table import Result, Unjudged
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2127;
@@ -30,7 +31,7 @@ def _plot(report: Report) -> str:
 
     eps = report.claims.eps
     samples = [s for s in report.samples if math.isfinite(s.error + s.condition)]
-    if not samples:
+    if len({sample.condition for sample in samples}) < 2:
         return ""
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     axes = figure.subplots()
@@ -69,10 +70,12 @@ def _failure(failure: Failure) -> str:
     )
 
 
-def _report(report: Report) -> str:
+def _report(report: Result) -> str:
+    if isinstance(report, Unjudged):
+        return f'<h1 class="fails">ERROR: {escape(report.solver)}</h1><pre>{escape(report.error)}</pre>'
     rows = "".join(
-        f'<tr><td>{escape(name)}<td class="{verdict}">{verdict}<td>{count}'
-        for name, verdict, count in report.verdicts()
+        f'<tr><td>{escape(name)}<td class="{verdict}">{verdict}<td>{report.count(name)}'
+        for name, verdict, _ in report.verdicts()
     )
     return (
         f'<h1 class="{"holds" if report.ok else "fails"}">{escape(report.headline)}</h1>'
@@ -82,7 +85,7 @@ def _report(report: Report) -> str:
     )
 
 
-def page(reports: Sequence[Report]) -> str:
+def page(reports: Sequence[Result]) -> str:
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

@@ -48,6 +48,8 @@ class Failure:
     reproduction: str
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # as pickle asks for
+            raise AttributeError(name)
         return getattr(self.__dict__.get("problem"), name)
 
     def rows(self) -> list[tuple[str, str]]:
@@ -88,7 +90,10 @@ class Report:
     grade: str
     failures: list[Failure]
     examples: dict[str, int]  # how many problems each property saw
+    failed: dict[str, int]  # and on how many it failed
     samples: list[Sample]
+    inputs: str | None = None
+    intercept: str | None = None  # where in its answer one was found: first or last
 
     @property
     def ok(self) -> bool:
@@ -106,13 +111,21 @@ class Report:
     def headline(self) -> str:
         required = "" if self.claims.accepts(self.grade) else f", below the required {self.claims.require}"
         limit = self.claims.condition_limit
-        scope = self.problem + (f" with κ ≤ {limit:g}" if limit < math.inf else "")
+        scope = self.problem + (
+            f" with κ ≤ {limit:g}" if limit < math.inf and self.inputs != "classroom" else ""
+        )
+        scope += f" ({self.inputs} inputs)" if self.inputs else ""
         return f"{'ok' if self.ok else 'FAILED'}: {self.solver} on {scope}: grade {self.grade}{required}"
 
     @property
     def tally(self) -> str:
         counts = ", ".join(f"{count} {outcome}" for outcome, count in self.outcomes.items())
-        return f"{len(self.samples)} problems, seed {self.seed}: {counts}"
+        reading = f"; the intercept was read {self.intercept}" if self.intercept else ""
+        return f"{len(self.samples)} problems, seed {self.seed}: {counts}{reading}"
+
+    def count(self, name: str) -> str:
+        """The problems that a property saw, after those on which it failed."""
+        return f"{self.failed[name]} of " * bool(self.failed[name]) + str(self.examples[name])
 
     def verdicts(self) -> list[tuple[str, str, int]]:
         failed = {failure.property for failure in self.failures}
@@ -122,7 +135,7 @@ class Report:
         ]
 
     def __str__(self) -> str:
-        table = [f"  {verdict:<9} {name:<22} {count:>5}" for name, verdict, count in self.verdicts()]
+        table = [f"  {verdict:<9} {name:<22} {self.count(name):>12}" for name, verdict, _ in self.verdicts()]
         # Later reproductions differ only in their numbers, which are shown.
         details = [f"\n{failure.text(reproduction=not i)}" for i, failure in enumerate(self.failures)]
         return "\n".join([self.headline, self.tally, *table, *details])
@@ -131,12 +144,16 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         heading = {
-            name: getattr(self, name) for name in ("ok", "grade", "solver", "problem", "seed", "outcomes")
+            name: getattr(self, name)
+            for name in ("ok", "grade", "solver", "problem", "seed", "inputs", "outcomes")
         }
         return {
             **heading,
             "claims": _plain(asdict(self.claims)),
-            "properties": [{"name": n, "verdict": v, "examples": count} for n, v, count in self.verdicts()],
+            "properties": [
+                {"name": n, "verdict": v, "examples": count, "failed": self.failed[n]}
+                for n, v, count in self.verdicts()
+            ],
             "failures": [failure.to_dict() for failure in self.failures],
         }
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import pickle
+import re
 import shlex
 import signal
 import subprocess
@@ -9,17 +11,19 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import IO, Any, Self
+
+import numpy as np
 
 from regress.errors import InputError
 from regress.verify.claims import Claims
-from regress.verify.problems.kinds import Kind
+from regress.verify.problems.kind import Kind
 from regress.verify.problems.problem import Problem
-from regress.verify.subjects.calling import Reply, read_answer
+from regress.verify.subjects.reply import Reply, reply_of
 
 TIMEOUT = 20.0
-IMPORT_TIMEOUT = 60.0
+LEAST_IMPORT_TIMEOUT = 10.0
 LONGEST_LINE = 1 << 24
 
 
@@ -40,6 +44,9 @@ class Isolated:
 
 
 class OutOfProcess:
+    is_model = False
+    fits_intercept: bool | None = None
+
     def __init__(self, solver: Command | Isolated, kind: Kind, claims: Claims) -> None:
         if not solver.timeout > 0:
             raise InputError(f"timeout must be positive, not {solver.timeout}")
@@ -52,13 +59,8 @@ class OutOfProcess:
                 raise InputError("the command is empty")
         else:
             self.name = solver.target
-            job = {
-                "target": solver.target,
-                "kind": kind.name,
-                "parameters": kind.parameters,
-                "claims": asdict(claims),
-            }
-            self.words = [sys.executable, "-P", "-m", "regress.verify.subjects.worker", json.dumps(job)]
+            job = pickle.dumps((solver.target, kind.call, claims.weights)).hex()
+            self.words = [sys.executable, "-P", "-m", "regress.verify.subjects.worker", job]
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -70,7 +72,7 @@ class OutOfProcess:
 
     def _start(self) -> None:
         self.errors: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115  (closed with the process)
-        self.answered = False
+        self.answered, self.printed = False, ""
         try:
             self.process = subprocess.Popen(
                 self.words,
@@ -78,22 +80,23 @@ class OutOfProcess:
                 stdout=subprocess.PIPE,
                 stderr=self.errors,
                 start_new_session=True,
+                env={"MPLBACKEND": "Agg", **os.environ},  # so that plt.show() does not wait
             )
         except OSError as error:
             self.errors.close()
             raise InputError(f"cannot run {self.name!r}: {error.strerror}") from None
         if isinstance(self.solver, Isolated):
             try:
-                line = self._exchange(b"", max(self.solver.timeout, IMPORT_TIMEOUT))
-                greeting = (
-                    json.loads(line) if line else {"error": f"cannot load {self.name}: {self._ending()}"}
-                )
+                limit = max(2 * self.solver.timeout, LEAST_IMPORT_TIMEOUT)
+                if not (greeting := self._exchange(b"", limit)):
+                    why = self._ending() if greeting == "" else f"it was still running after {limit:g} s"
+                    raise InputError(f"cannot load {self.name}: {why}")
                 if "error" in greeting:
                     raise InputError(greeting["error"])
             except BaseException:
                 self._stop()
                 raise
-            self.claims = replace(self.claims, intercept=bool(greeting["intercept"]))
+            self.is_model, self.fits_intercept = greeting["is_model"], greeting["fits_intercept"]
 
     def _stop(self) -> None:
         if (process := self.process) is None:
@@ -106,8 +109,8 @@ class OutOfProcess:
         process.wait()
         self.errors.close()
 
-    def _exchange(self, request: bytes, timeout: float) -> bytes | None:
-        """The next line; empty if the program ended, None if it hung."""
+    def _exchange(self, request: bytes, timeout: float) -> Any:
+        """The next line that is a JSON object or list; "" if the program ended, None if it hung."""
         assert self.process and self.process.stdin and self.process.stdout
         sink, source, lines = self.process.stdin, self.process.stdout, []
 
@@ -115,7 +118,12 @@ class OutOfProcess:
             with suppress(OSError):  # it has ended; what it wrote is still to be read
                 sink.write(request)
                 sink.flush()
-            lines.append(source.readline(LONGEST_LINE))
+            while line := source.readline(LONGEST_LINE):
+                if (said := _parsed(line)) is not None:
+                    lines.append(said)
+                    return
+                self.printed = line.decode(errors="replace").strip()[:200] or self.printed
+            lines.append("")
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
@@ -133,60 +141,73 @@ class OutOfProcess:
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return f"it {how} before answering" + (f". Its last words:\n{said}" if said else "")
 
+    def _request(self, problem: Problem) -> bytes:
+        request: dict[str, Any] = {
+            "problem": self.kind.name,
+            "dtype": self.claims.dtype,
+            "order": problem.order,
+        }
+        if isinstance(self.solver, Isolated):
+            request |= {"values": replace(problem, copies=1).plain(), "copies": problem.copies}
+        else:
+            request |= problem.plain()
+        return json.dumps(request).encode() + b"\n"
+
     def __call__(self, problem: Problem) -> Reply:
         if self.process is None:
             self._start()
         assert self.process
-        request = {
-            "problem": self.kind.name,
-            "dtype": self.claims.dtype,
-            "order": problem.order,
-            **problem.plain(),
-        }
-        line = self._exchange(json.dumps(request).encode() + b"\n", self.solver.timeout)
-        if line is None:
-            hint = "; a program must answer each line, and flush, before it reads the next" * (
-                isinstance(self.solver, Command) and not self.answered
-            )
-            reply = Reply(trouble="hung", detail=f"no answer within {self.solver.timeout:g} s{hint}")
-        elif line:
-            reply, self.answered = self._read(line), True
+        said, is_command = (
+            self._exchange(self._request(problem), self.solver.timeout),
+            isinstance(self.solver, Command),
+        )
+        if isinstance(said, dict | list):
+            self.answered = True
+            reply = self._read(said) if is_command else _from_worker(said)
+        elif said is None:
+            hint = "; a program must answer each line, and flush, before it reads the next"
+            detail = f"no answer within {self.solver.timeout:g} s{hint * (is_command and not self.answered)}"
+            reply = Reply(trouble="hung", detail=detail)
         else:
             reply = Reply(trouble="crashed", detail=self._ending())
-            if isinstance(self.solver, Command) and self.answered and self.process.returncode == 0:
+            if is_command and self.answered and self.process.returncode == 0:
                 self._stop()  # a program that solves one problem a run
                 return self(problem)
         if reply.fatal:
             self._stop()
+            if self.printed:
+                return replace(
+                    reply, detail=f"{reply.detail}; it printed {self.printed!r}, which is no JSON answer"
+                )
         return reply
 
-    def _read(self, line: bytes) -> Reply:
-        try:
-            said = json.loads(line)
-        except (ValueError, RecursionError):
-            said = None
-        key = "predictions" if self.kind.name == "lwlr" else "coef"
+    def _read(self, said: Any) -> Reply:
+        key = self.kind.call.answer
         if isinstance(said, list):
             said = {key: said}
-        if not isinstance(said, dict):
-            text = line.decode(errors="replace").strip()[:200]
-            return Reply(trouble="printed", detail=f"it printed {text!r} where a line of JSON belongs")
-        if isinstance(self.solver, Isolated):
-            reply = Reply(**{**said, "modified": tuple(said["modified"])})
-            return (
-                reply
-                if reply.answer is None
-                else replace(reply, answer=read_answer(reply.answer, False).answer)
-            )
         if said.get("error"):
             return Reply(trouble="refused", detail=str(said["error"]))
-        paired = self.claims.intercept and key == "coef"
-        if missing := [name for name in (key, *["intercept"] * paired) if name not in said]:
-            return Reply(
-                trouble="malformed", detail=f'its reply has no "{missing[0]}": {json.dumps(said)[:200]}'
-            )
+        if key not in said:
+            return Reply(trouble="malformed", detail=f'its reply has no "{key}": {json.dumps(said)[:200]}')
         answer = said[key]
-        if not isinstance(answer, list) and not self.kind.derived:
+        if not isinstance(answer, list):
             answer = [answer]  # R writes a vector of length one as a number
-        reply = read_answer((answer, said["intercept"]) if paired else answer, paired)
+        if any(entry in (None, "NA") for entry in answer):
+            return Reply(trouble="refused", detail="it gave NA for a coefficient, as for an aliased column")
+        paired = key == "coef" and said.get("intercept") is not None
+        reply = reply_of((answer, said["intercept"]) if paired else answer)
         return replace(reply, warning=str(said.get("warning") or ""))
+
+
+def _parsed(line: bytes) -> Any:
+    """None for a line that the program printed for people."""
+    for text in (line, re.sub(rb"\bNA\b", b"null", line)):
+        with suppress(ValueError, RecursionError):
+            said = json.loads(text)
+            return said if isinstance(said, dict | list) else None
+    return None
+
+
+def _from_worker(said: Any) -> Reply:
+    parts = tuple(np.array(part, np.float64) for part in said["parts"])
+    return Reply(**{**said, "parts": parts, "modified": tuple(said["modified"])})

@@ -1,8 +1,10 @@
+import csv
 import json
 import re
 import shlex
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
@@ -59,10 +61,11 @@ def python(script):
     return shlex.join([sys.executable, "-c", script])
 
 
-def test_a_sound_solver_passes(run):
-    result = run("mine:fit", "--min-norm", "--examples", "100")
+@pytest.mark.parametrize("name", ["fit", "prints", "column"])
+def test_a_sound_solver_passes(run, name):
+    result = run(f"mine:{name}", "--min-norm", "--examples", "100")
     assert result.exit_code == 0
-    assert result.stdout.startswith("ok: mine:fit on ols: grade stable")
+    assert result.stdout.startswith(f"ok: mine:{name} on ols: grade stable")
     assert "testing" in result.stderr
 
 
@@ -85,9 +88,7 @@ def test_a_fault_comes_as_json_with_a_reproduction(run):
     [
         ("hangs", "hung"),
         ("crashes", "crashed"),
-        ("prints", "printed"),
         ("nan", "silently wrong"),
-        ("column", "malformed"),
         ("overwrites", "modified"),
     ],
 )
@@ -116,13 +117,63 @@ def test_the_documented_javascript_solver(run, program):
     assert "grade scale-safe" in result.stdout
 
 
+def test_the_documented_r_solver_and_its_na(run, program):
+    Path("solve.R").write_text(re.search(r"```r\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.S)[1])
+    line = shlex.join([program("Rscript"), "solve.R"])
+    assert run("--command", line, "--max-condition", "1e4", "--examples", "30").exit_code == 0
+    result = run(
+        "--command", line, "--inputs", '{"rank": "deficient", "shape": [5, 2]}', "--examples", "10", "--json"
+    )
+    assert (result.exit_code, json.loads(result.stdout)["outcomes"]["refused"]) == (0, 10)
+
+
+def test_a_class_in_one_table(run, tmp_path):
+    good = "import numpy as np\ndef fit(X, y):\n    print(1)\n    return np.linalg.lstsq(X, y)[0]"
+    files = {
+        "=good one": good,
+        "halved": good + " / 2",
+        "hangs": "def fit(X, y):\n    while True: pass",
+        "numpy": "def fit(X, y)",
+        "raises": "def fit(X, y):\n    raise ValueError('<&\\x1b')",
+    }
+    (tmp_path / "mine.py").unlink()
+    for name, text in files.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    outputs = ["--csv", "marks.csv", "--junit", "marks.xml", "--html", "marks.html"]
+    result = run("*.py:fit", "--inputs", "classroom", "--timeout", "1", "--jobs", "2", *outputs)
+    assert result.exit_code == 1
+    assert result.stdout.endswith("1 of 5 ok\n")
+    rows = list(csv.DictReader(Path("marks.csv").read_text(encoding="utf-8").splitlines()))
+    assert [row["result"] for row in rows] == ["ok", "FAILED", "FAILED", "ERROR", "FAILED"]
+    assert rows[0]["solver"] == "'=good one.py:fit"
+    for row, words in zip(rows[1:], ("multiplied by 0.5", "hung", "SyntaxError", "<&"), strict=True):
+        assert words in row["cause"]
+    cases = ElementTree.parse("marks.xml").findall("testsuite/testcase")
+    assert [[child.tag for child in case] for case in cases] == [
+        [],
+        ["failure"],
+        ["failure"],
+        ["error"],
+        ["failure"],
+    ]
+
+
+def test_a_gradient(run):
+    Path("model.py").write_text(
+        'from derivations import derive\nloss = derive("norm2(X*w - y)^2")\n'
+        "def gradient(w, X, y):\n    return 2 * X.T @ (X @ w - y) / len(y)"
+    )
+    result = run("model.py:gradient", "--problem", "model.py:loss", "--part", "gradient", "--examples", "10")
+    assert result.exit_code == 1
+    assert "the sum is divided by n" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("script", "outcome", "words"),
     [
         ("import sys; sys.stdin.read()", "hung", "flush"),
         ("import sys; sys.exit('out of memory')", "crashed", "out of memory"),
-        ("input(); print('hello')", "printed", "hello"),
-        ("input(); print('{}')", "malformed", "coef"),
+        ("input(); print('hello')", "crashed", "hello"),
     ],
 )
 def test_a_program_that_breaks_the_protocol(run, script, outcome, words):
@@ -154,7 +205,12 @@ def test_without_a_solver_our_own_are_verified(run):
         (["mine:fit", "--problem", "logit"], "one of ols"),
         (["mine:fit", "--html", "mine.py"], "would be overwritten"),
         (["other:fit", "--problem", "mine.py:loss", "--html", "mine.py"], "would be overwritten"),
-        (["mine:fit", "--command", "x"], "not both"),
+        (["--command", python("while True: input(); print('{}', flush=True)")], 'no "coef"'),
+        (["mine:fit", "--inputs", "{shape"], "not JSON"),
+        (["mine:fit", "--inputs", '{"shape": "round"}'], "one of tall"),
+        (["absent/*.py:fit"], "no file matches"),
+        (["*.py:fit", "--problem", "logit"], "one of ols"),
+        (["*.py:fit", "--csv", "mine.py"], "would be overwritten"),
         (["--command", "./absent"], "cannot run"),
         (["--tolerance", "1e-6"], "name one"),
     ],

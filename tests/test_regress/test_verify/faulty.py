@@ -2,11 +2,12 @@
 
 import itertools
 import warnings
+from functools import partial
 
 import numpy as np
 import scipy.linalg
 
-from tests.test_regress.test_verify import sound
+from tests.test_regress.test_verify import formulas, homework, sound
 from tests.test_regress.test_verify.sound import (
     centred,
     conjugate_gradients,
@@ -17,7 +18,7 @@ from tests.test_regress.test_verify.sound import (
     weighted,
 )
 
-FAULTY = {}
+FAULTY = {**formulas.FAULTY, **homework.FAULTY}
 INTERCEPT, WEIGHTS, ITERATIVE = {"intercept": True}, {"weights": True}, {"tolerance": 1e-6}
 _calls, _memory = itertools.count(), {}
 
@@ -284,3 +285,46 @@ plant(
     lambda X, y, queries, h: np.resize(local(X, y, queries[:1024], h), len(queries)),
     "lwlr",
 )
+plant("cutoff of eps", lambda X, y: scipy.linalg.lstsq(X, y)[0], diagnosis="dependent")
+plant("first 600,000 rows", lambda X, y: lstsq(X[:600_000], y[:600_000]))
+plant("a cutoff that grows with the rows", sound.lapack("gelsd"), "ols", {"dtype": "float32"})
+plant(
+    "half the answer", lambda X, y: lstsq(X, y) / 2, "ols", {"tolerance": 0.1, "require": "normal-equations"}
+)
+for name, solver, diagnosis in [
+    ("ratio reversed", lambda X, y, a, r: sound.elastic_net(X, y, a, 1 - r), "l1_ratio weighs"),
+    (
+        "no half",
+        lambda X, y, a, r: coordinate_descent(X, y, a * r, l2=2 * a * (1 - r)),
+        "ℓ₂ penalty is doubled",
+    ),
+    ("is a lasso", lambda X, y, a, r: coordinate_descent(X, y, a * r), "ℓ₂ penalty is missing"),
+    ("ratio floored", lambda X, y, a, r: sound.elastic_net(X, y, a, max(r, 0.01)), None),
+]:
+    plant(f"elastic net: {name}", solver, "elastic-net", ITERATIVE, diagnosis)
+for name, solver, diagnosis in [
+    ("clips", lambda X, y: lstsq(X, y).clip(0), "clips"),
+    ("unbounded", lstsq, "bound is ignored"),
+    ("refits once", lambda X, y: lstsq(X * (lstsq(X, y) > 0), y).clip(0), None),
+    ("flushes to zero", lambda X, y: (w := sound.nnls(X, y)) * (w > 1e-9), None),
+]:
+    plant(f"nnls: {name}", solver, "nnls", {"max_condition": 1e4}, diagnosis)
+for name, solver, diagnosis in [
+    ("mean loss", lambda X, y, a: sound.logistic(X, y, a * len(y)), "scaled by n"),
+    ("alpha as C", lambda X, y, a: sound.logistic(X, y, 1 / (a or 1e-9)), "reciprocal"),
+    ("five steps", partial(sound.logistic, steps=5), None),
+    ("smoothed labels", lambda X, y, a: sound.logistic(X, y.clip(1e-4, 1 - 1e-4), a), None),
+    (
+        "penalised intercept",
+        lambda X, y, a: sound.logistic(np.column_stack([X, np.ones(len(y))]), y, a),
+        "intercept is penalised",
+    ),
+]:
+    plant(f"logistic: {name}", solver, "logistic", ITERATIVE, diagnosis)
+for name, solver, diagnosis in [
+    ("summed loss", lambda X, y, a: sound.poisson(X, y, a / len(y)), "scaled by 1/n"),
+    ("penalty doubled", lambda X, y, a: sound.poisson(X, y, 2 * a), "scaled by 2"),
+    ("drops zero counts", lambda X, y, a: sound.poisson(X, y, a, weights=1e-30 + (y > 0)), None),
+    ("counts capped", lambda X, y, a: sound.poisson(X, y.clip(max=20), a), None),
+]:
+    plant(f"poisson: {name}", solver, "poisson", ITERATIVE, diagnosis)

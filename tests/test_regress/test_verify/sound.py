@@ -1,11 +1,22 @@
 """Solvers that must never fail, each with its claims."""
 
+from functools import partial
+
 import numpy as np
 import scipy.linalg
+import scipy.optimize
+from scipy.special import expit
+
+from tests.test_regress.test_verify import formulas, homework
 
 
 def cutoff(X):
     return max(X.shape) * np.finfo(X.dtype).eps
+
+
+def steady_cutoff(X):
+    """In float32, `cutoff` reaches 0.1 at a million rows, and drops directions that matter."""
+    return min(max(X.shape), 5000) * np.finfo(X.dtype).eps
 
 
 def lstsq(X, y):
@@ -18,7 +29,7 @@ def svd(X, y):
     return Vt[kept].T @ (U[:, kept].T @ y / s[kept])
 
 
-def lapack(driver):
+def lapack(driver, cutoff=cutoff):
     return lambda X, y: scipy.linalg.lstsq(X, y, cond=cutoff(X), lapack_driver=driver)[0]
 
 
@@ -94,8 +105,8 @@ def conjugate_gradients(X, y, alpha=0.0, stop=1e-12, steps=1000):
     return w
 
 
-def coordinate_descent(X, y, alpha, stop=1e-9, sweeps=10**6):
-    G, c = X.T @ X / len(y), X.T @ y / len(y)
+def coordinate_descent(X, y, alpha, stop=1e-9, sweeps=10**6, l2=0.0):
+    G, c = X.T @ X / len(y) + l2 * np.eye(X.shape[1]), X.T @ y / len(y)
     w = np.zeros(len(c))
     for _ in range(sweeps):
         largest = 0.0
@@ -110,18 +121,54 @@ def coordinate_descent(X, y, alpha, stop=1e-9, sweeps=10**6):
 
 def active_set(X, y, alpha):
     """The lasso as non-negative least squares, through its dual (Lawson and Hanson's least distance)."""
-    from scipy.optimize import nnls
-
     size, unit = np.linalg.norm(y), np.linalg.norm(X)
     if alpha == 0 or size == 0 or unit == 0:
         return lstsq(X, y)
     A, b, bound = np.hstack([X, -X]) / unit, y / size, alpha * len(y) / size / unit
-    u = nnls(np.vstack([-A, A.T @ b - bound]), np.append(np.zeros(len(y)), 1), maxiter=10**4)[0]
+    u = scipy.optimize.nnls(np.vstack([-A, A.T @ b - bound]), np.append(np.zeros(len(y)), 1), maxiter=10**4)[
+        0
+    ]
     signs = np.sign(np.subtract(*np.split(u, 2)))
     w, on = np.zeros(X.shape[1]), signs != 0
     if on.any():
         w[on] = lstsq(X[:, on], y - lstsq(X[:, on].T, alpha * len(y) * signs[on]))
     return w
+
+
+def elastic_net(X, y, alpha, l1_ratio):
+    return coordinate_descent(X, y, alpha * l1_ratio, l2=alpha * (1 - l1_ratio))
+
+
+def nnls(X, y):
+    return scipy.optimize.nnls(X, y, maxiter=10**4)[0]
+
+
+LOGISTIC = (lambda z: np.logaddexp(0, z), expit, lambda z: expit(z) * expit(-z))
+POISSON = (np.exp, np.exp, np.exp)
+
+
+def newton(family, X, y, alpha, weights=None, intercept=False, steps=100, damped=True):
+    cumulant, mean, variance = family
+    s = np.ones(len(y)) if weights is None else weights
+    s = s / s.sum() if cumulant is np.exp else s
+    A = np.column_stack([X, np.ones(len(y))]) if intercept else X
+    ridge, w = alpha * (np.arange(A.shape[1]) < X.shape[1]), np.zeros(A.shape[1])
+
+    def loss(w):
+        return s @ (cumulant(A @ w) - y * (A @ w)) + ridge @ w**2 / 2
+
+    for _ in range(steps):
+        H = A.T @ (A * (s * variance(A @ w))[:, None]) + np.diag(ridge)
+        step = np.linalg.solve(H, A.T @ (s * (y - mean(A @ w))) - ridge * w)
+        while damped and abs(A @ step).max() > 0.1 and not loss(w + step) < loss(w):
+            step /= 2
+        w = w + step
+        if not abs(A @ step).max() > 1e-9:
+            break
+    return w
+
+
+logistic, poisson = partial(newton, LOGISTIC), partial(newton, POISSON)
 
 
 def gaussian(d2, h):
@@ -161,8 +208,12 @@ SOUND = {
     "centred weighted": (centred(weighted(lstsq)), "ols", {"intercept": True, "weights": True}),
     "centred weighted ridge": (centred(weighted(ridge)), "ridge", {"intercept": True, "weights": True}),
     "float32 lstsq": (lstsq, "ols", {"dtype": np.float32}),
-    "float32 gelsd": (lapack("gelsd"), "ols", {"dtype": "float32"}),
-    "float32 ridge": (lambda X, y, a: ridge(X, y, a, lapack("gelsd")), "ridge", {"dtype": "float32"}),
+    "float32 gelsd": (lapack("gelsd", steady_cutoff), "ols", {"dtype": "float32"}),
+    "float32 ridge": (
+        lambda X, y, a: ridge(X, y, a, lapack("gelsd", steady_cutoff)),
+        "ridge",
+        {"dtype": "float32"},
+    ),
     "conjugate gradients": (conjugate_gradients, "ols", {"tolerance": 1e-8}),
     "ridge by conjugate gradients": (conjugate_gradients, "ridge", {"tolerance": 1e-8}),
     "coordinate descent": (coordinate_descent, "lasso", {"tolerance": 1e-6}),
@@ -179,4 +230,18 @@ SOUND = {
         "lwlr",
         {"require": "normal-equations"},
     ),
+    "elastic net": (elastic_net, "elastic-net", {"tolerance": 1e-6}),
+    "centred elastic net": (centred(elastic_net), "elastic-net", {"tolerance": 1e-6, "intercept": True}),
+    "nnls": (nnls, "nnls", {"max_condition": 1e4}),
+    "centred weighted nnls": (
+        centred(weighted(nnls)),
+        "nnls",
+        {"max_condition": 1e4, "intercept": True, "weights": True},
+    ),
+    "logistic": (logistic, "logistic", {}),
+    "weighted logistic with intercept": (partial(logistic, intercept=True), "logistic", {"weights": True}),
+    "poisson": (poisson, "poisson", {}),
+    "weighted poisson with intercept": (partial(poisson, intercept=True), "poisson", {"weights": True}),
+    **formulas.SOUND,
+    **homework.SOUND,
 }

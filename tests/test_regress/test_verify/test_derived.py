@@ -10,7 +10,7 @@ from derivations import derive
 from regress.errors import InputError
 from regress.verify import verify
 from regress.verify.generated import check_generated
-from tests.test_regress.test_verify.sound import coordinate_descent, lstsq
+from tests.test_regress.test_verify.sound import coordinate_descent, lstsq, nnls
 
 TIKHONOV = "norm2(X*theta - y)^2 + lambda*norm2(G*theta)^2"
 
@@ -122,6 +122,35 @@ def test_a_factor_on_a_scalar_is_named(name, factor):
 
     report = verify(slipped, derive(objective, **options), examples=10, **claims)
     assert report.failures[0].diagnosis == f"lambda_ is scaled by {factor}"
+
+
+def test_a_saddle_or_a_maximum_fails():
+    squared = derive("norm2(y - X*(w.*w))^2")
+    assert verify(lambda X, y: np.sqrt(nnls(X, y)), squared, examples=12, tolerance=1e-9).ok
+    report = verify(lambda X, y: np.zeros(X.shape[1]), squared, examples=12)
+    assert "saddle" in report.failures[0].diagnosis
+    objective, options, _, _ = CASES["rayleigh"]
+    assert not verify(lambda H: np.linalg.eigh(H)[1][:, -1], derive(objective, **options), examples=10).ok
+
+
+def test_the_variables_range_is_honoured_or_refused():
+    with pytest.raises(InputError, match="nnls"):
+        verify(lstsq, derive("norm2(y - X*w)^2", positive=["w"]))
+    scale = derive("n*log(s^2) + norm2(y)^2/s^2", wrt="s", shapes={"s": (), "y": ("n",)}, positive=["s"])
+    assert verify(lambda y: np.sqrt(np.mean(y**2)), scale, examples=10).ok
+    assert not verify(lambda y: -np.sqrt(np.mean(y**2)), scale, examples=10).ok
+
+
+def test_a_tolerance_does_not_excuse_half_the_answer():
+    squares = derive("norm2(y - X*w)^2")
+    assert not verify(
+        lambda X, y: lstsq(X, y) / 2, squares, tolerance=0.1, require="normal-equations", examples=40
+    ).ok
+
+
+def test_generated_code_without_data_passes():
+    derivation = derive("x^2 - 2*x")
+    assert all(result.ok for result in check_generated(derivation, loaded(derivation)))
 
 
 def test_an_objective_without_a_stationary_point_is_refused():

@@ -1,6 +1,5 @@
 import json
 import warnings
-from functools import cache
 
 import numpy as np
 import pytest
@@ -8,26 +7,33 @@ from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
 from regress.errors import InputError
 from regress.verify import properties, replay, verify
-from regress.verify.claims import Claims
+from regress.verify.api import task
+from regress.verify.engine import explain
 from regress.verify.engine import run as engine
-from regress.verify.engine.checks import Bench, Trial, checks_for
-from regress.verify.problems.kinds import named, problems
+from regress.verify.engine.bench import Bench, Trial
+from regress.verify.engine.calibrate import calibrated
+from regress.verify.engine.checks import checks_for
+from regress.verify.engine.sweep import sweep, usual_examples
 from regress.verify.subjects.calling import InProcess
 from tests.test_regress.test_verify import sound
 from tests.test_regress.test_verify.faulty import FAULTY
 from tests.test_regress.test_verify.libraries import KNOWN_FAULTS
 from tests.test_regress.test_verify.sound import SOUND, lstsq
 
+SWEPT = {}
 
-@cache
-def drawn(name, claims, seed, examples):
-    return list(problems(named(name), claims, seed, examples))
+
+def shared_sweep(bench, *settings):
+    """Runs with equal settings get equal problems, so tests share them and their exact answers."""
+    key = repr((bench.kind.script(), bench.claims, bench.inputs, settings))
+    if key not in SWEPT:
+        SWEPT[key] = list(sweep(bench, *settings))
+    return (Trial(bench, trial.problem, trial.judge) for trial in SWEPT[key])
 
 
 @pytest.fixture
 def drawn_once(monkeypatch):
-    """Runs with equal settings get equal problems, so tests share them and their exact answers."""
-    monkeypatch.setattr(engine, "problems", lambda kind, *settings: drawn(kind.name, *settings))
+    monkeypatch.setattr(engine, "sweep", shared_sweep)
 
 
 @pytest.mark.parametrize(("name", "seed"), [("lstsq", 0), ("svd", 1), ("augmented ridge", 0)])
@@ -42,26 +48,30 @@ def test_no_false_alarm_at_default_settings(name, seed, drawn_once):
 @pytest.mark.parametrize("name", SOUND)
 def test_sound_solvers_pass(name):
     solver, problem, claims = SOUND[name]
-    report = verify(solver, problem, examples=60, **claims)
+    report = verify(solver, problem, examples=12 if "inputs" in claims else 60, **claims)
     assert report.ok, report
 
 
 @pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if not fault[3]])
 def test_a_default_run_holds_a_problem_that_shows_the_fault(name):
     solver, problem, given, _ = FAULTY[name]
-    kind, claims = named(problem), Claims(**given)
-    bench, checks = Bench(InProcess(solver, kind, claims), kind), checks_for(kind, claims)
+    given = dict(given)
+    kind, claims, inputs = task(problem, given.pop("part", "solution"), given.pop("inputs", None), given)
+    bench = calibrated(Bench(InProcess(solver, kind.call, claims.weights), kind, claims, inputs))
     # This stops at the first fault. Whole runs on many seeds are in tests/benchmarks/verifier.py.
-    trials = (Trial(bench, *case) for case in drawn(problem, claims, 0, engine.usual_examples(bench)))
-    own = [check for check in checks if not check.follows_from_accuracy]
-    assert any(check.applies(trial) and check.test(trial) for trial in trials for check in own)
+    checks, examples = checks_for(bench), usual_examples(bench)
+    own = [check for check in checks if not check.follows_from_accuracy and not check.own_trials]
+    trials = shared_sweep(bench, 0, examples, examples - int(engine.SEARCHED * examples))
+    assert any(check.applies(trial) and check.test(trial) for trial in trials for check in own) or any(
+        check.test(trial) for check in checks if check.own_trials for trial in check.own_trials(bench)
+    )
 
 
 @pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if fault[3]])
 def test_faults_are_caught_and_diagnosed(name, drawn_once, monkeypatch):
-    monkeypatch.setattr(engine, "SHRINK_CALLS", 40)
+    monkeypatch.setattr(explain, "SHRINK_CALLS", 40)
     solver, problem, claims, diagnosis = FAULTY[name]
-    report = verify(solver, problem, examples=120, **claims)
+    report = verify(solver, problem, examples=20 if {"inputs", "part"} & set(claims) else 120, **claims)
     if report.ok:
         report = verify(solver, problem, **claims)
     assert any(diagnosis in (failure.diagnosis or "") for failure in report.failures), report
@@ -140,7 +150,7 @@ def test_a_warning_passes_on_singular_input():
     ],
 )
 def test_each_property_can_fail(fault, broken, drawn_once, monkeypatch):
-    monkeypatch.setattr(engine, "SHRINK_CALLS", 40)
+    monkeypatch.setattr(explain, "SHRINK_CALLS", 40)
     solver, problem, claims, _ = FAULTY[fault]
     holds = {str(each): each for each in properties(solver, problem, examples=300, **claims)}
     with pytest.raises(AssertionError, match=f"(?s){broken}: .*To reproduce"):
@@ -205,8 +215,11 @@ def test_inputs_respect_the_claims():
 
 
 @pytest.mark.parametrize("result", [None, "text", [1j], [[1.0], [1.0, 2.0]], {"coef": 1}])
-def test_an_answer_that_is_not_numbers_is_a_failure(result):
-    assert verify(lambda X, y: result, examples=10).failures[0].outcome == "malformed"
+def test_an_answer_that_is_not_numbers_is_a_usage_error_unless_it_is_rare(result):
+    with pytest.raises(InputError, match="cannot be judged"):
+        verify(lambda X, y: result)
+    report = verify(lambda X, y: result if len(y) == 3 else lstsq(X, y), examples=10)
+    assert report.failures[0].outcome == "malformed"
 
 
 @pytest.mark.parametrize(
