@@ -19,10 +19,9 @@ from regress.tables.layout import Layout, find_layout, passed_over
 from regress.tables.numbers import MISSING, Evidence, Notation, is_number
 from regress.tables.rows import SAMPLE_ROWS, Row, by_column, is_remark, typical_rows
 from regress.tables.table import Columns, Reading, Table, require_narrow
-from regress.tables.text import TextPiece, cut, split_rows
+from regress.tables.text import LONGEST_LINE, TextPiece, cut, require_short, split_rows
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "whitespace"}
-_LONGEST_LINE = 1 << 23
 _SAMPLE_SIZE = 1 << 21  # characters, once there are a few rows
 _FOOT_BYTES = 1 << 16
 _WHOLE, _FLOAT = (
@@ -96,15 +95,12 @@ def _first_lines(path: Path, source: Path, skip: int) -> tuple[list[str], bool]:
     """Enough lines to hold a sample of the rows, and whether more follow."""
     lines, size, rows = [], 0, 0
     with source.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
-        for i, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), "")):
+        for i, line in enumerate(iter(partial(file.readline, LONGEST_LINE), "")):
             if "\0" in line:
                 raise InputError(
                     f"{path} holds NUL bytes: it is not a text table, or its --encoding is another"
                 )
-            if len(line) == _LONGEST_LINE:
-                raise InputError(
-                    f"{path}, line {i + 1} is over {_LONGEST_LINE >> 20} MB long: is it a table?"
-                )
+            require_short(path, i + 1, line)
             if i >= skip:
                 lines.append(line)
                 size, rows = size + len(line), rows + (not is_remark(line) and not line.isspace())

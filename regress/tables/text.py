@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,14 @@ from regress.tables import table
 from regress.tables.layout import REMARK_AMONG_NUMBERS
 from regress.tables.rows import Row
 from regress.tables.table import Cells
+
+LONGEST_LINE = 1 << 23
+
+
+def require_short(path: Path, number: int, line: str) -> str:
+    if len(line) >= LONGEST_LINE:
+        raise InputError(f"{path}, line {number} is over {LONGEST_LINE >> 20} MB long: is it a table?")
+    return line
 
 
 @dataclass(frozen=True)
@@ -90,14 +99,17 @@ class TextPiece:
     def _parse_row_by_row(self) -> pl.DataFrame:
         data = self._bytes()
         try:
-            text = io.StringIO(data.decode(), newline="")
+            data.decode()
         except UnicodeDecodeError as error:
             line = self.first_line + data.count(b"\n", 0, error.start)
             raise InputError(
                 f"{self.path}, line {line}: not UTF-8 like the start of the file; name the encoding with"
                 " --encoding, such as --encoding cp1252"
             ) from None
-        rows = self._regular(split_rows(text, self.separator, self.first_line, self.path, strict=True))
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+        lines = enumerate(iter(partial(text.readline, LONGEST_LINE), ""), self.first_line)
+        short = (require_short(self.path, number, line) for number, line in lines)
+        rows = self._regular(split_rows(short, self.separator, self.first_line, self.path, strict=True))
         schema = dict.fromkeys(map(str, range(self.width)), pl.String()) | {"line": pl.Int64()}
         frames = [pl.DataFrame(schema=schema)]
         while batch := list(islice(rows, 20_000)):

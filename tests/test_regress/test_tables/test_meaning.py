@@ -174,10 +174,11 @@ def test_the_users_own_signs_for_missing(read, content, missing):
     ("line", "count", "cause"),
     [
         ("1," * 5_000_000, 1, "over 8 MB long"),
+        ("1,2\n" * 300 + "1," * 5_000_000, 1, "line 301 is over 8 MB long"),
         ("1," * 99_999 + "1\n", 3, "100,000 columns"),
         ("1 " * 99_999 + "1\n", 3, "100,000 columns"),
     ],
-    ids=["one line", "commas", "spaces"],
+    ids=["one line", "a late line", "commas", "spaces"],
 )
 def test_input_past_a_limit_is_refused(tmp_path, line, count, cause):
     (path := tmp_path / "d.csv").write_text(line * count)
