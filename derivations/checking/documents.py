@@ -31,7 +31,7 @@ def _checked(document: Document, file: str, shapes: Shapes | None) -> Report:
     declarations = declarations_of(document, chains)
     declarations.force(shapes or {})
     findings = Argument(document, Knowledge(declarations), line).follow(chains)
-    steps = [step_of(document, file, side, finding) for side, finding in findings.items()]
+    steps = [step_of(document, side, finding) for side, finding in findings.items()]
     steps.sort(key=lambda step: (step.cell or 0, step.line, step.column))
     return Report(tuple(steps), {file: inferred(findings.values())})
 

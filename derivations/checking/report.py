@@ -7,6 +7,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from derivations.kernel.verdicts import Verdict
+from derivations.reading.documents.formulas import Place
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Step:
     repair: str = ""  # the single edit that mends a wrong step
     counterexample: str = ""
     excerpt: tuple[str, int] = ("", 0)  # the source round the edit, and the edit's offset in it
+    uses: tuple[Place, ...] = ()  # where each hypothesis that it rests on stands
+    cause: str = ""  # why it is unread, as a short phrase that heads all steps which share it
+    remedy: str = ""  # what the author can add so that an unread step is checked
+    formula: str = ""  # its LaTeX, macros expanded; taken from the document where it is left empty
 
     @property
     def message(self) -> str:
@@ -62,6 +67,7 @@ class Report:
             {"file": step.file, "line": step.line, "column": step.column}
             | ({} if step.cell is None else {"cell": step.cell})
             | {"verdict": str(step.verdict), "message": step.message}
+            | {"uses": [{"file": place.file, "line": place.line} for place in step.uses]}
             for step in self.steps
         ]
         return {"steps": steps, "inferred": self.inferred}

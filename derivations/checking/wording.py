@@ -47,7 +47,7 @@ def _counterexample(case: Counterexample, is_identity: bool) -> str:
     return f"{', '.join(given)}: {values}" if given else values
 
 
-def step_of(document: Document, file: str, side: Side, finding: Finding) -> Step:
+def step_of(document: Document, side: Side, finding: Finding) -> Step:
     assert side.relation
     text = document.visible
     space = _LEADING_SPACE.match(text, side.relation.end)
@@ -56,7 +56,7 @@ def step_of(document: Document, file: str, side: Side, finding: Finding) -> Step
     )
     place = document.place(start)
     if finding.verdict is not Verdict.WRONG:
-        return Step(file, *place, finding.verdict, finding.message)
+        return Step(*place, finding.verdict, finding.message)
     spot = finding.edit.at if finding.edit else start
     before = text[max(spot - _MARGIN, 0) : spot].rpartition("\n")[2].lstrip()
     source = before + text[spot : spot + _MARGIN].partition("\n")[0]
@@ -66,7 +66,7 @@ def step_of(document: Document, file: str, side: Side, finding: Finding) -> Step
         repair = f"{finding.edit.words}{'' if line == place.line else f', on line {line},'} the step holds"
     case = _counterexample(finding.counterexample, finding.is_identity) if finding.counterexample else ""
     shown = "".join(character if character.isprintable() else " " for character in source)
-    return Step(file, *place, finding.verdict, finding.message, repair, case, (shown, len(before)))
+    return Step(*place, finding.verdict, finding.message, repair, case, (shown, len(before)))
 
 
 def inferred(findings: Iterable[Finding]) -> list[str]:

@@ -41,6 +41,7 @@ _DIRECTIVE = re.compile(r"(?:%|<!--)\s*regress(?: check)?\s*:([^\n]*?)(?:-->|$)"
 
 
 class Place(NamedTuple):
+    file: str
     line: int
     column: int
     cell: int | None
@@ -89,6 +90,7 @@ class Document:
     """A text, or a notebook's Markdown cells joined, with its formulas."""
 
     def __init__(self, text: str, name: str = "", macros: Mapping[str, Macro] | None = None) -> None:
+        self.name = name
         text = text.removeprefix("\ufeff")
         suffix = "." + name.lower().rpartition(".")[2]
         self.is_notebook = suffix == ".ipynb" or bool(
@@ -174,6 +176,5 @@ class Document:
         line = bisect_right(self._line_starts, offset)
         cell = bisect_right(self._cell_starts, offset)
         first = bisect_right(self._line_starts, self._cell_starts[cell - 1])
-        return Place(
-            line - first + 1, offset - self._line_starts[line - 1] + 1, cell if self.is_notebook else None
-        )
+        column = offset - self._line_starts[line - 1] + 1
+        return Place(self.name, line - first + 1, column, cell if self.is_notebook else None)

@@ -43,7 +43,7 @@ def test_json_gives_the_place_in_a_notebook(run):
     ]
     (step,) = json.loads(run({"a.ipynb": json.dumps({"cells": cells})}, "--json").stdout)["steps"]
     assert step.pop("message").startswith("this step changes the value")
-    assert step == {"file": "a.ipynb", "cell": 2, "line": 2, "column": 15, "verdict": "wrong"}
+    assert step == {"file": "a.ipynb", "cell": 2, "line": 2, "column": 15, "verdict": "wrong", "uses": []}
 
 
 def test_shape_flag(run):
