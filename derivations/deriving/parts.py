@@ -83,10 +83,11 @@ def split(objective: e.Expr, variables: tuple[e.Symbol, ...]) -> tuple[Different
         match part:
             case e.Apply("abs", arg) if _varies(arg, variables) and is_affine(arg, variables):
                 holder = _fresh(smooth, part.shape)
-                weights = gradient(substitute(smooth, {part: holder}), holder)
+                opened = _opened(smooth, part)
+                weights = gradient(substitute(opened, {part: holder}), holder)
                 if not _varies(weights, (*variables, holder)):
                     kinks.append(Kink(weights, arg))
-                    smooth = substitute(smooth, {part: e.Zero(part.shape)})
+                    smooth = substitute(opened, {part: e.Zero(part.shape)})
     return Differentiable(tidy(smooth) if kinks else objective, variables), tuple(kinks)
 
 
@@ -124,6 +125,8 @@ def _dependence(expr: e.Expr, rows: str) -> Dependence:
     match expr:
         case e.Symbol() | e.Ones() | e.Zero():
             return "row by row" if once else "other"
+        case e.Named():
+            return _dependence(expr.body, rows)
         case e.Mul(factors):
             return _of_product(factors, rows)
         case e.Div(_, below) if _dependence(below, rows) != "none":
@@ -186,6 +189,15 @@ def _loaded(formulas: Formulas, name: str, used: Sequence[e.Symbol], sizes: Sequ
 def _with_absolute_values(expr: e.Expr) -> e.Expr:
     expr = rebuild(expr, _with_absolute_values)
     return e.Total(e.Apply("abs", expr.arg)) if isinstance(expr, e.Norm) and expr.order == 1 else expr
+
+
+def _opened(expr: e.Expr, part: e.Expr) -> e.Expr:
+    """With each name whose meaning holds `part`, such as max(a, b), replaced by that meaning."""
+    if not contains(expr, part):
+        return expr
+    return (
+        _opened(expr.body, part) if isinstance(expr, e.Named) else rebuild(expr, lambda x: _opened(x, part))
+    )
 
 
 def _varies(expr: e.Expr, variables: Sequence[e.Symbol]) -> bool:

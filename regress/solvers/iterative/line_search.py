@@ -69,6 +69,8 @@ def search(start: Point, direction: Array, slack: float = 0.9) -> Point | None:
     best, t = None, 1.0
     for attempt in range(_MOST_TRIALS):
         trial = start.moved(t * direction)
+        if high < math.inf and np.array_equal(trial.x, (best or start).x):
+            break
         slope = float(trial.gradient @ direction) if no_higher(trial, best or start) else math.nan
         if abs(slope) <= -slack * first:
             return trial

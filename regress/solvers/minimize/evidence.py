@@ -37,7 +37,7 @@ class Evidence:
     lower: Point | None = None  # a point to go on from, where the gradient offers none
 
 
-def examine(f: Restricted, point: Point, convex: bool, kept: Curvature | None = None) -> Evidence:
+def examine(f: Restricted, point: Point, kept: Curvature | None = None) -> Evidence:
     """`kept` is a Hessian of other rows or from nearby, which saves making one if it passes the test."""
     if not point.defined:
         return Evidence(UNDEFINED)
@@ -51,7 +51,7 @@ def examine(f: Restricted, point: Point, convex: bool, kept: Curvature | None = 
     if curvature.negative is not None:
         return Evidence(FALLS, curvature=curvature, lower=_downhill(point, curvature, curvature.negative))
     evidence = _near(f, point, curvature, True)
-    return evidence if evidence.doubt or curvature.definite else _valley(point, curvature, convex)
+    return evidence if evidence.doubt or curvature.definite else _valley(point, curvature)
 
 
 def gain(T: Array) -> float:
@@ -100,34 +100,39 @@ def _downhill(point: Point, curvature: Curvature, direction: Array) -> Point | N
     return next((trial for trial in trials if trial.value < point.value and trial.defined), None)
 
 
-def _valley(point: Point, curvature: Curvature, convex: bool) -> Evidence:
-    """Where the Hessian is singular, values decide: the floor of a valley of minima is level both ways."""
-    flat, size = curvature.flat, curvature.size(point.x)
+def _valley(point: Point, curvature: Curvature) -> Evidence:
+    """Where the Hessian is singular, values decide: the floor of a valley of minima is level both ways.
+
+    A straight valley, such as collinear columns make, is level near zero too. Ground that has only become
+    level, far out on a function that tends to a limit, is not.
+    """
+    size = curvature.size(point.x)
     noise = 1e-12 * (abs(point.value) + (size * size if curvature.T.size else 0.0))
-    outward = flat @ (point.x * curvature.scale**2 @ flat)
-    ahead, behind = (point.moved(t * outward).value - point.value for t in (1.0, -0.9999))
-    if ahead <= noise and behind > 100 * noise:
-        return Evidence(LEVELS_OFF, curvature=curvature)
-    level = True
-    for step in _flat_steps(point, curvature):
-        floor = _floor(point.moved(step), curvature, point.value + noise)
-        if floor.value < point.value - noise:
-            return Evidence(FALLS, curvature=curvature, lower=floor if floor.defined else None)
-        level &= floor.value <= point.value + noise or curvature.size(step) > (size or 1.0) / 10
-    return Evidence(
-        "" if level or convex or flat.shape[1] == 1 else DEGENERATE, unique=False, curvature=curvature
-    )
+    inner, doubt = point.moved(-0.999 * point.x), ""
+    for direction in _flat_directions(point, curvature):
+        for share in (0.5, -0.5, 0.02, -0.02):
+            step = direction * (share * (size or 1.0))
+            trial = point.moved(step)
+            floor = _floor(trial, curvature, point.value + noise)
+            if floor.value < point.value - noise:
+                return Evidence(FALLS, curvature=curvature, lower=floor if floor.defined else None)
+            if abs(share) > 0.1:
+                continue
+            if not floor.value <= point.value + noise:
+                doubt = doubt or DEGENERATE
+            elif floor is trial and abs(inner.moved(step).value - inner.value) > 100 * noise + 1e-9 * abs(
+                inner.value - point.value
+            ):
+                doubt = LEVELS_OFF
+    return Evidence(doubt, unique=bool(doubt), curvature=curvature)
 
 
-def _flat_steps(point: Point, curvature: Curvature) -> Iterator[Array]:
-    count, reach = curvature.flat.shape[1], curvature.size(point.x) or 1.0
-    mixtures = [
-        point.gradient @ curvature.flat,
-        *np.random.default_rng(0).normal(size=(min(count**2, 8), count)),
-    ]
-    for mixture in mixtures:
-        for share in (0.5, -0.5, 0.02, -0.02) if length(mixture) else ():
-            yield curvature.flat @ mixture * (share * reach / length(mixture))
+def _flat_directions(point: Point, curvature: Curvature) -> Iterator[Array]:
+    flat = curvature.flat
+    count = flat.shape[1]
+    for mixture in [point.gradient @ flat, *np.random.default_rng(0).normal(size=(min(count**2, 8), count))]:
+        if length(mixture):
+            yield flat @ mixture / length(mixture)
 
 
 def _floor(point: Point, curvature: Curvature, enough: float) -> Point:

@@ -72,7 +72,7 @@ class Face:
             return x, Evidence(WRONG_FACE)
         if weak.any():  # Nothing pushes against these kinks, so the curvature off them counts too.
             wider = Face(self.program, self.scale, x, slopes, self.active & ~weak)
-            second = examine(wider.f, Point(wider.f, wider.start), self.program.convex)
+            second = examine(wider.f, Point(wider.f, wider.start))
             if second.doubt and not self.program.convex:
                 lower = second.lower and Point(self.program.f, wider.f.whole(second.lower.x))
                 return x, replace(second, lower=lower)

@@ -89,7 +89,7 @@ def solve(program: Program, solver: Solver) -> tuple[Array, Evidence]:
         sides = (multipliers == kinks.right).astype(int) - (multipliers == kinks.left)
         if last is not None and (sides == last).all():
             face, solver.escape = Face(program, scale, x, multipliers, sides == 0), None
-            end, on_face = solver.settle(face.f, face.start, program.convex)
+            end, on_face = solver.settle(face.f, face.start)
             found, evidence = face.confirm(end.x, on_face)
             if not evidence.doubt:
                 return found, evidence

@@ -35,7 +35,7 @@ def iterate(program: Program, method: str) -> Found:
             (warm, solver.kept), solver.keep = from_samples(program), True
             starts.insert(0, warm)
         for start in starts:  # A sample's fit can lie outside the domain of the other rows.
-            point, evidence = solver.settle(f, start, program.convex)
+            point, evidence = solver.settle(f, start)
             x, value, solver.keep = point.x, point.value, False
             if math.isfinite(value):
                 break
@@ -46,7 +46,7 @@ def certify(program: Program, x: Array, method: str) -> Certificate:
     """For a point that was found in another way."""
     scale = multipliers.scales(program, x)[0] if len(program.kinks) else np.ones(len(x))
     face = Face.through(program, scale, x)
-    _, evidence = face.confirm(face.start, examine(face.f, Point(face.f, face.start), program.convex))
+    _, evidence = face.confirm(face.start, examine(face.f, Point(face.f, face.start)))
     return _certificate(evidence, method, 0)
 
 

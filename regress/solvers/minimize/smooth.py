@@ -40,13 +40,13 @@ class Solver:
     def name(self) -> str:
         return NAMES[self.method] + ", preconditioned" * self.preconditioned
 
-    def settle(self, f: Restricted, z: Array, convex: bool) -> tuple[Point, Evidence]:
+    def settle(self, f: Restricted, z: Array) -> tuple[Point, Evidence]:
         point, evidence = Point(f, z), Evidence()
         aim, unsettled = _AIM_BEFORE_LAST_STEP if self.keep else AIM, 0
         for _ in range(_RUNS):
             if len(z):
                 point = self.run(point, aim, evidence.curvature)
-            evidence, self.kept = examine(f, point, convex, self.kept), None
+            evidence, self.kept = examine(f, point, self.kept), None
             if evidence.lower is not None and not self.ran_away(point):
                 self.escape = f.whole(evidence.lower.x) if self.escape is None else self.escape
                 point = evidence.lower
