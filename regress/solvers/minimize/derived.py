@@ -92,9 +92,7 @@ class Problem:
             else:
                 f = replace(f, walls=(*f.walls, variable.name))
         kinks, convex = Kinks.of(len(start), groups), self.proved and self.task.solve is None
-        if not f.axes:
-            return Program(f, kinks, start, convex)
-        return Program(f, kinks, start, convex, self.values[f.rows], f.sample)
+        return Program(f, kinks, start, convex, f if f.axes else None)
 
     def _in_blocks(self, f: Generated) -> Generated:
         rows = max(dimensions(self.smooth.body), key=self.values.__getitem__, default="")
@@ -114,7 +112,7 @@ class Problem:
     def _start(self) -> Array:
         """The user's values, and for the other variables the first of a few at which all is finite."""
         random = np.random.default_rng(0)
-        glimpse = self.f.sample(1024) if self.f.axes and self.values[self.f.rows] > 4096 else self.f
+        glimpse = self.f.sample(1024) if self.f.axes and self.f.count > 4096 else self.f
         for level in (0.0, 1.0, 1e-3, -1.0, 1e3, *[None] * 8):
             values = []
             for variable in self.layout.variables:

@@ -37,20 +37,17 @@ class Evidence:
     lower: Point | None = None  # a point to go on from, where the gradient offers none
 
 
-def examine(f: Restricted, point: Point, kept: Curvature | None = None) -> Evidence:
-    """`kept` is a Hessian of other rows or from nearby, which saves making one if it passes the test."""
+def examine(f: Restricted, point: Point) -> Evidence:
     if not point.defined:
         return Evidence(UNDEFINED)
     if not len(point.x):
         return Evidence(error_bound=0.0)
-    if kept is not None and kept.definite and not (evidence := _near(f, point, kept, False)).doubt:
-        return evidence
     curvature = Curvature.of(f.hessian(point.x))
     if curvature is None:
         return Evidence(UNDEFINED)
     if curvature.negative is not None:
         return Evidence(FALLS, curvature=curvature, lower=_downhill(point, curvature, curvature.negative))
-    evidence = _near(f, point, curvature, True)
+    evidence = _near(f, point, curvature)
     return evidence if evidence.doubt or curvature.definite else _valley(point, curvature)
 
 
@@ -64,25 +61,29 @@ def _size(point: Point, curvature: Curvature) -> float:
     return curvature.size(point.x) + math.sqrt(abs(point.value)) or 1.0
 
 
-def _near(f: Restricted, point: Point, curvature: Curvature, fresh: bool) -> Evidence:
+def _near(f: Restricted, point: Point, curvature: Curvature) -> Evidence:
     """The test along the directions that curve. What the Hessian misses there includes rounding."""
-    whitened, size = point.gradient @ curvature.T, _size(point, curvature)
-    decrement = length(whitened)
-    # A Hessian that was kept is only roughly right, but every step that it served has tested it.
-    directions = [np.where(whitened > 0, -1.0, 1.0)]
-    directions += list(np.random.default_rng(0).normal(size=(3 * fresh, len(whitened))))
-    norm, allowed = (2, 0.05) if fresh else (math.inf, 0.3)
+    whitened = point.gradient @ curvature.T
+    directions = [
+        np.where(whitened > 0, -1.0, 1.0),
+        *np.random.default_rng(0).normal(size=(3, len(whitened))),
+    ]
     for least in (1e-12, 1e-9, 1e-6):
-        radius, misses = max(4 * decrement, least * size), []
+        radius, worst = max(4 * length(whitened), least * _size(point, curvature)), 0.0
         for step in (radius * direction for direction in directions):
-            misses.append(point.moved(curvature.T @ step).gradient @ curvature.T - whitened - step)
-            if len(step) and not np.linalg.norm(misses[-1], norm) <= allowed * radius:
+            miss = length(point.moved(curvature.T @ step).gradient @ curvature.T - whitened - step)
+            if not miss <= radius / 20:
                 break
+            worst = max(worst, miss)
         else:
-            break
-    else:
-        return Evidence(UNSETTLED, curvature=curvature)
-    hidden = 2 * decrement + 2 * max(map(length, misses)) + 4 * EPS * size
+            return bounded(f, point, curvature, worst)
+    return Evidence(UNSETTLED, curvature=curvature)
+
+
+def bounded(f: Restricted, point: Point, curvature: Curvature, noise: float) -> Evidence:
+    """The error, once the curvature has passed its test. `noise` is that of the decrement."""
+    size = _size(point, curvature)
+    hidden = 2 * (curvature.decrement(point.gradient) + noise) + 4 * EPS * size
     error, whole = hidden * gain(f.lift(curvature.T)), length(f.whole(point.x))
     bound = error / (whole - error) + EPS if error < whole / 2 else math.inf
     # A solution that is zero to within rounding has no relative error that could be bounded.

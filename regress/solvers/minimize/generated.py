@@ -32,15 +32,12 @@ class Generated:
     axes: Mapping[str, int] = field(default_factory=dict)  # of that size, in each array that has it
     share: float = 1.0  # of all the rows, that `data` holds
 
+    @property
+    def count(self) -> int:
+        return int(self.data[self.rows])
+
     def value(self, x: Array) -> float:
-        values = self.layout.unpack(x)
-        for variable in self.layout.variables:
-            own = values[variable.name]
-            if variable.name in self.walls and not np.min(own) > 0:
-                return math.nan
-            if variable.definite and not (np.isfinite(own).all() and np.linalg.eigvalsh(own)[0] > 0):
-                return math.nan
-        return float(self._total(self.code.value, x, ()))
+        return float(self._total(self.code.value, x, ())) if self._in_range(x) else math.nan
 
     def gradient(self, x: Array) -> Array:
         return self._total(self._gradient, x, x.shape)
@@ -50,10 +47,29 @@ class Generated:
         return (H + H.T) / 2
 
     def sample(self, count: int) -> Generated:
-        n = self.data[self.rows]
+        n = self.count
         starts = np.sort(np.random.default_rng(0).choice(n // _RUN, count // _RUN, replace=False))
         chosen = (starts[:, None] * _RUN + np.arange(_RUN)).ravel()
         return replace(self, data=self._some(chosen, len(chosen)), share=len(chosen) / n)
+
+    def survey(self, x: Array, other: Array) -> tuple[float, Array, Array]:
+        elsewhere = self.layout.unpack(other)
+
+        def all_three(values: Values) -> Array:
+            return np.hstack(
+                [self.code.value(values), self._gradient(values), self._gradient({**values, **elsewhere})]
+            )
+
+        value, *gradients = np.split(self._total(all_three, x, (1 + 2 * len(x),)), [1, 1 + len(x)])
+        return value.item() if self._in_range(x) else math.nan, gradients[0], gradients[1]
+
+    def _in_range(self, x: Array) -> bool:
+        for variable, value in zip(self.layout.variables, self.layout.unpack(x).values(), strict=True):
+            if variable.name in self.walls and not np.min(value) > 0:
+                return False
+            if variable.definite and not (np.isfinite(value).all() and np.linalg.eigvalsh(value)[0] > 0):
+                return False
+        return True
 
     def _gradient(self, values: Values) -> Array:
         return self.layout.pack_gradient([gradient(values) for gradient in self.code.gradients])
@@ -87,7 +103,7 @@ class Generated:
         def work(block: Block) -> Array:
             return call(self._some(slice(block.start, block.start + len(block.X)), len(block.X))) - rest
 
-        n = self.data[self.rows]
+        n = self.count
         width = sum(self.data[name].size for name in self.axes) // n
         outline = np.broadcast_to(0.0, (n, width))
         total = reduce_block(Block(outline, outline), work, operator.add)

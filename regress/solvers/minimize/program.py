@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,17 @@ from numpy.typing import NDArray
 from regress.rows import Array
 from regress.solvers.iterative.line_search import Smooth
 from regress.solvers.minimize.kinks import Kinks
+
+
+class SumOverRows(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    def sample(self, count: int) -> Smooth:
+        """An estimate of the function from about that many rows."""
+
+    def survey(self, x: Array, other: Array) -> tuple[float, Array, Array]:
+        """The value and the gradient at x, and the gradient at `other`, all from one pass."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +32,7 @@ class Program:
     kinks: Kinks
     start: Array  # f is finite there; it need not meet the constraints
     convex: bool = False  # proved to be
-    rows: int = 0  # if f is a sum over so many that `sample` is worth having
-    sample: Callable[[int], Smooth] | None = None  # an estimate of f from about that many rows
+    rows: SumOverRows | None = None  # f again, if its rows are so many that passes are dear
 
 
 @dataclass(frozen=True, eq=False)

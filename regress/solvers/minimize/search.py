@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,11 @@ import numpy as np
 from regress.results import Certificate
 from regress.rows import Array
 from regress.solvers.iterative.line_search import Point
-from regress.solvers.minimize import multipliers
+from regress.solvers.minimize import large, multipliers
 from regress.solvers.minimize.evidence import Evidence, examine
 from regress.solvers.minimize.face import Face
 from regress.solvers.minimize.program import Program, Restricted
-from regress.solvers.minimize.smooth import Solver, from_samples
+from regress.solvers.minimize.smooth import Solver
 
 
 class Found(NamedTuple):
@@ -30,15 +29,12 @@ def iterate(program: Program, method: str) -> Found:
         x, evidence = multipliers.solve(program, solver)
         value = program.f.value(x) + program.kinks.value(x)
     else:
-        f, starts = Restricted.rescaled(program.f, np.ones(len(program.start))), [program.start]
-        if method == "newton" and program.sample is not None:
-            (warm, solver.kept), solver.keep = from_samples(program), True
-            starts.insert(0, warm)
-        for start in starts:  # A sample's fit can lie outside the domain of the other rows.
-            point, evidence = solver.settle(f, start)
-            x, value, solver.keep = point.x, point.value, False
-            if math.isfinite(value):
-                break
+        f = Restricted.rescaled(program.f, np.ones(len(program.start)))
+        if method == "newton" and program.rows is not None:
+            point, evidence = large.settle(program, program.rows, f, solver)
+        else:
+            point, evidence = solver.settle(f, program.start)
+        x, value = point.x, point.value
     return Found(x, value, _certificate(evidence, solver.name, solver.steps), evidence.doubt)
 
 

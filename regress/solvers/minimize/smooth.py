@@ -13,11 +13,10 @@ from regress.solvers.iterative.curvature import Curvature
 from regress.solvers.iterative.line_search import Point, length
 from regress.solvers.iterative.loops import descend, newton_steps, quasi_newton
 from regress.solvers.minimize.evidence import IMPRECISE, Evidence, examine, gain
-from regress.solvers.minimize.program import Program, Restricted
+from regress.solvers.minimize.program import Restricted
 
 NAMES = {"newton": "Newton's method", "lbfgs": "L-BFGS", "gradient-descent": "descent with momentum"}
 AIM = 1e-11  # for the decrement, or the scaled gradient, over the size of the point
-_AIM_BEFORE_LAST_STEP = 1.5e-9  # where passes are dear: Newton's last step needs none
 _MOST_STEPS = {"newton": 200, "lbfgs": 2_000, "gradient-descent": 20_000}  # in one run
 _PATIENCE = {"newton": 10, "lbfgs": 200, "gradient-descent": 4_000}  # steps between looks at the progress
 _RUNS = 5
@@ -42,11 +41,11 @@ class Solver:
 
     def settle(self, f: Restricted, z: Array) -> tuple[Point, Evidence]:
         point, evidence = Point(f, z), Evidence()
-        aim, unsettled = _AIM_BEFORE_LAST_STEP if self.keep else AIM, 0
+        aim, unsettled = AIM, 0
         for _ in range(_RUNS):
             if len(z):
                 point = self.run(point, aim, evidence.curvature)
-            evidence, self.kept = examine(f, point, self.kept), None
+            evidence = examine(f, point)
             if evidence.lower is not None and not self.ran_away(point):
                 self.escape = f.whole(evidence.lower.x) if self.escape is None else self.escape
                 point = evidence.lower
@@ -57,9 +56,7 @@ class Solver:
                 break
             aim /= 1 if self.exhausted else 1e3
         if self.method == "newton" and not evidence.doubt and evidence.curvature is not None:
-            # This step lies within the bound, and is too short to change the value.
-            value, point = point.value, point.moved(evidence.curvature.step(point.gradient))
-            point.value = value
+            point = last_step(point, evidence.curvature)
         return point, evidence
 
     @staticmethod
@@ -113,18 +110,8 @@ class Solver:
         return point
 
 
-def from_samples(program: Program) -> tuple[Array, Curvature | None]:
-    """A start from fits to growing samples of the rows, and the Hessian of the last sample."""
-    assert program.sample is not None
-    x, curvature, larger = program.start, None, max(program.rows // 8, 100 * len(program.start))
-    for rows in (max(larger // 8, 25 * len(x)), larger) if 3 * larger <= program.rows else ():
-        solver, f = Solver("newton", kept=curvature, keep=True), program.sample(rows)
-        point = solver.run(Point(f, x), 0.02)
-        curvature = Curvature.of(f.hessian(point.x)) if rows == larger else solver.kept
-        if (
-            solver.steps > 20 or curvature is None or not curvature.definite
-        ):  # as when the sample is separable
-            x, curvature = program.start, None
-        else:
-            x = point.x
-    return x, curvature
+def last_step(point: Point, curvature: Curvature) -> Point:
+    """Newton's step from a certified point lies within the bound, and is too short to change the value."""
+    last = point.moved(curvature.step(point.gradient))
+    last.value = point.value
+    return last

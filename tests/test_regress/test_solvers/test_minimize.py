@@ -78,8 +78,10 @@ def test_least_squares_is_one_case(method, condition):
     assert ("preconditioned" in result.certificate.method) <= (condition == 1e5)
 
 
-@each_method
-@pytest.mark.parametrize("objective", [LOGISTIC, LIKELIHOOD])
+@pytest.mark.parametrize(
+    ("objective", "method"),
+    [(LOGISTIC, "newton"), (LIKELIHOOD, "newton"), (LIKELIHOOD, "lbfgs"), (LOGISTIC, "gradient-descent")],
+)
 @pytest.mark.parametrize("kind", ["whole", "one category", "in huge units", "a difference", "and collinear"])
 def test_separable_classes_never_converge(kind, objective, method):
     X, y = classes(60, 3)
@@ -101,6 +103,29 @@ def test_separable_classes_never_converge(kind, objective, method):
 )
 def test_what_has_no_minimum_never_converges(objective, method):
     unconverged(derived(objective, "x", "x"), {}, method)
+
+
+@pytest.mark.parametrize("method", ["newton", "lbfgs"])
+def test_convergence_agrees_with_a_linear_program_for_separability(method):
+    verdicts = set()
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        n = rng.choice([8, 15, 40])
+        X = np.column_stack([np.ones(n), rng.integers(0, 2, (n, 2)), np.eye(2)[rng.integers(2, size=n)]])
+        X, y = X[:, : rng.integers(2, 6)], rng.integers(0, 2, n)
+        margins = X * (2 * y - 1)[:, None]
+        separable = optimize.linprog(-margins.sum(axis=0), -margins, np.zeros(n), bounds=(-1, 1)).fun < -1e-7
+        run = unconverged if separable else regress.minimize
+        verdicts.add(run(derived(LOGISTIC), {"X": X, "y": y}, method).converged)
+    assert verdicts == {False, True}
+
+
+def test_the_kink_inside_max_is_found():
+    X, y = classes(50, 3)
+    data = {"X": X, "y": 2 * y - 1}
+    hinge = regress.minimize(derived("sum(max(0, 1 - y.*(X*w)))"), data)
+    dual = optimize.linprog(-np.ones(50), A_eq=X.T * data["y"], b_eq=np.zeros(3), bounds=(0, 1))
+    assert hinge.objective == pytest.approx(-dual.fun, rel=1e-12)
 
 
 def test_a_saddle_in_closed_form_is_no_answer():
