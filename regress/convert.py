@@ -45,6 +45,33 @@ def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
 
 
+def is_sparse(value: Any) -> bool:
+    return hasattr(type(value), "tocsr")
+
+
+def as_sparse(X: Any) -> Any:
+    """Any of SciPy's formats as a CSR or CSC array of float64, with each entry stored once and in order."""
+    from scipy import sparse
+
+    if X.dtype.kind not in "fiub":
+        raise InputError(f"X must hold real numbers, not {X.dtype}")
+    if X.ndim > 2:
+        raise InputError(f"X must have one or two dimensions, not shape {X.shape}")
+    X = X.tocoo().reshape(-1, 1) if X.ndim == 1 else X
+    X = X if X.format in ("csr", "csc") else X.tocsr()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    if X.dtype.kind in "iu" and _is_huge(X.data):
+        columns = X.tocsc()
+        for j in np.flatnonzero(np.diff(columns.indptr) == X.shape[0]):
+            _unrounded(columns.data[columns.indptr[j] : columns.indptr[j + 1]], f"column {j} of X")
+    parts = np.ascontiguousarray(X.data, np.float64), *map(np.ascontiguousarray, (X.indices, X.indptr))
+    matrix = (sparse.csr_array if X.format == "csr" else sparse.csc_array)(parts, X.shape)
+    matrix.has_canonical_format = True
+    return matrix
+
+
 def as_frame(value: Any) -> Any:
     """An Arrow table or column as polars', which shares its memory. Anything else is returned as it is."""
     if not type(value).__module__.startswith("pyarrow"):
@@ -69,7 +96,10 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
     if type(value) is np.ndarray and value.dtype.kind in "fiub":
         return value if value.dtype.kind == "f" else _unrounded(value, argument)
     if hasattr(type(value), "toarray"):
-        raise InputError(f"{argument} is a sparse matrix: pass {argument}.toarray()")
+        raise InputError(
+            f"{argument} is a sparse matrix, which only the X of ols, ridge, lasso and elastic_net can be: "
+            f"pass {argument}.toarray()"
+        )
     names, value = None, as_frame(value)
     if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
         names = column_names(value)
@@ -227,6 +257,13 @@ def place(index: Sequence[int], names: Names = None, start: int = 0, source: str
 def require_finite(
     array: NDArray[Any], argument: str, names: Names = None, start: int = 0, source: str = ""
 ) -> None:
+    if is_sparse(array):
+        matrix: Any = array
+        if not np.isfinite(matrix.data).all():
+            entries = matrix.tocsr().tocoo()
+            row = int(entries.row[np.isfinite(entries.data).argmin()])
+            require_finite(matrix[[row]].toarray(), argument, names, start + row, source)
+        return
     if array.dtype.kind != "f":
         return
     step = max(1, 2**18 * len(array) // max(array.size, 1))

@@ -41,6 +41,16 @@ __all__ = [
 
 class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     fit_: Any
+    _formats: Any = ("csr", "csc")  # of a sparse X; False if it must be dense
+
+    @property
+    def _accepted(self) -> dict[str, Any]:
+        return {"accept_sparse": self._formats, "ensure_all_finite": False}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = bool(self._formats)
+        return tags
 
     def _checked(self, X: Any, y: Any) -> tuple[Array, Array]:
         """The solvers find NaN as they read X, so scikit-learn need not make a pass of its own."""
@@ -48,12 +58,12 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if _is_plain(X, 2) and _is_plain(y, 1):
             validate_data(self, X, y, skip_check_array=True)
             return X, y
-        X, y = validate_data(self, X, y, multi_output=several, y_numeric=True, ensure_all_finite=False)
+        X, y = validate_data(self, X, y, multi_output=several, y_numeric=True, **self._accepted)
         return X, y
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, skip_check_array=_is_plain(X, 2), ensure_all_finite=False)
+        X = validate_data(self, X, reset=False, skip_check_array=_is_plain(X, 2), **self._accepted)
         return np.asarray(self._predict(X))
 
     def _predict(self, X: Array) -> Any:
@@ -84,9 +94,8 @@ class _Linear(_Regressor):
         # As with scikit-learn's linear models, coef_ and intercept_ may be set by hand.
         if self.coef_ is self.fit_.coef and self.intercept_ is self.fit_.intercept:
             return self.fit_.predict(X)
-        return (
-            self.fit_.design.expand(self.fit_.design.match(X))[0] @ np.transpose(self.coef_) + self.intercept_
-        )
+        blocks = self.fit_.design.blocks(X)
+        return np.concatenate([terms @ np.transpose(self.coef_) for terms, _ in blocks]) + self.intercept_
 
 
 class LinearRegression(MultiOutputMixin, _Linear):  # type: ignore[misc]
@@ -284,6 +293,8 @@ class ElasticNetCV(_CrossValidated):
 class Stagewise(_Linear):
     """Forward stagewise regression, by `regress.stagewise`. `path_` holds every step."""
 
+    _formats = False
+
     def __init__(
         self,
         step: float = 0.01,
@@ -306,6 +317,8 @@ class Stagewise(_Linear):
 
 class GradientDescent(_Linear):
     """Batch, mini-batch or stochastic descent on least squares, by `regress.gradient_descent`."""
+
+    _formats = False
 
     def __init__(
         self,
@@ -335,6 +348,8 @@ class GradientDescent(_Linear):
 
 class LocallyWeighted(_Regressor):
     """Locally weighted linear regression. With no bandwidth, `bandwidth_` is chosen by leave-one-out."""
+
+    _formats = False
 
     def __init__(
         self, bandwidth: float | None = None, *, fit_intercept: bool = True, standardize: bool = False

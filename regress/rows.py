@@ -6,7 +6,7 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial, reduce, wraps
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from regress.convert import Columns, aligned, as_array
+from regress.convert import Columns, aligned, as_array, is_sparse
 from regress.errors import InputError
 
 Array = NDArray[np.float64]
@@ -41,6 +41,8 @@ class Block(NamedTuple):
     def split(self) -> list[Block]:
         """Views of a size that suits the cache. It depends on the shape alone, so results repeat."""
         n, d = self.X.shape
+        if is_sparse(self.X):  # It has loops of its own.
+            return [self] if n else []
         numbers = min(max(n * d // 64, _SMALLEST_BLOCK), _LARGEST_BLOCK)
         worth_a_gram = min(4 * d, 2048, n // 64 if n >= 64 * d else n)  # rows that repay merging d² numbers
         size = max(numbers // (d + 2), worth_a_gram, 64) // 64 * 64
@@ -79,6 +81,33 @@ class Piece(NamedTuple):
     weights: Array | None
     block: Block  # as it was read
 
+    @property
+    def sparse(self) -> Any:
+        """X if it is a `sparse.matrix.Sparse`, which holds its own `low`, and otherwise None."""
+        return None if isinstance(self.X, np.ndarray) else self.X
+
+    def take(self, rows: Any) -> Piece:
+        X, low, Y, weights, block = self
+        return Piece(
+            X[rows],
+            None if low is None else low[rows],
+            Y[rows],
+            None if weights is None else weights[rows],
+            block,
+        )
+
+    def parts(self) -> Iterator[Piece]:
+        """Runs of rows few enough for a dense result with an entry for each row and term."""
+        if self.sparse is None:
+            yield self
+        else:
+            step = max(64, 8 * _LARGEST_BLOCK // self.X.shape[1])
+            yield from (self.take(slice(i, i + step)) for i in range(0, len(self.Y), step))
+
+
+def by_parts(work: Callable[[Piece], T], merge: Callable[[T, T], T], piece: Piece) -> T:
+    return reduce(merge, map(work, piece.parts()))
+
 
 class Rows(ABC):
     """A table that solvers pass over several times. Give one to a solver as X, and leave out y."""
@@ -111,7 +140,7 @@ class Arrays(Rows):
 
 
 def dense(block: Block) -> Block:
-    return block._replace(X=np.asarray(block.X))
+    return block if is_sparse(block.X) else block._replace(X=np.asarray(block.X))
 
 
 @dataclass
@@ -169,9 +198,14 @@ def reduce_block(
         return reduce(merge, map(work, run))
 
     # Each thread holds a copy of its part, so few parts get few threads.
-    workers = min(_cores(), max(2, len(parts) // 16)) if threads and len(parts) >= _LEAST_PARTS else 1
-    if workers == 1:
-        return reduce(merge, map(on_run, runs))
+    workers = max(2, len(parts) // 16) if threads and len(parts) >= _LEAST_PARTS else 1
+    return in_order([partial(on_run, run) for run in runs], merge, workers)
+
+
+def in_order(jobs: Sequence[Callable[[], T]], merge: Callable[[T, T], T], workers: int) -> T:
+    """Merges the jobs' results in order, running them on up to so many threads."""
+    if workers == 1 or (workers := min(_cores(), workers)) == 1:
+        return reduce(merge, (job() for job in jobs))
     from concurrent.futures import Future, ThreadPoolExecutor
 
     # A pool for each pass leaves no thread behind for a fork to lose.
@@ -179,8 +213,8 @@ def reduce_block(
 
         def results() -> Iterator[T]:
             queue: deque[Future[T]] = deque()
-            for run in runs:
-                queue.append(pool.submit(on_run, run))
+            for job in jobs:
+                queue.append(pool.submit(job))
                 if len(queue) > workers + 1:
                     yield queue.popleft().result()
             while queue:

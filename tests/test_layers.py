@@ -29,7 +29,7 @@ LAYERS = {
         ["convert"],
         ["rows", "output", "verify"],
         ["arithmetic", "inference"],
-        ["distributed"],
+        ["distributed", "sparse"],
         ["inputs"],
         ["results", "tables"],
         ["linalg", "influence"],

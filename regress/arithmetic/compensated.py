@@ -28,6 +28,8 @@ class View(NamedTuple):
         self, theta: Array, targets: Indices, precision: int, piece: Piece, out: Array = NO_STACK
     ) -> Array:
         """See `loops.residuals`."""
+        if piece.sparse is not None:
+            return np.asarray(piece.sparse.sums(self, theta, targets, precision, piece, out))
         fits, _, p = theta.shape
         sums = np.empty((fits, 3, p + 1))
         group = max(1, _CACHED_SUMS // (p + 1))

@@ -48,6 +48,10 @@ class Inference:
 
     def whiten(self, terms: Array, low: Array | None = None) -> Array:
         """Rows of terms + low, in coordinates where the weighted columns of the fit are orthonormal."""
+        if hasattr(terms, "times"):  # a sparse matrix
+            return np.asarray(
+                terms.times(self.shift, self.F[1:] * self.scale[1:, None]) + self.scale[0] * self.F[0]
+            )
         centred = terms - self.shift
         if low is not None:
             centred += low

@@ -12,7 +12,7 @@ import numpy as np
 from regress.inference import Inference
 from regress.influence.hat import FULL_LEVERAGE, hat
 from regress.inputs import Data
-from regress.rows import Array, Piece
+from regress.rows import Array, Piece, by_parts
 
 # A row's variance is estimated as its squared residual over (1 − leverage) to this power.
 LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
@@ -29,7 +29,8 @@ def robust(data: Data, classical: Inference, parameters: Array, y_mean: Array | 
     """`classical` with the covariance `kind`. `y_mean` is None unless the model holds the constant."""
     if classical.freedom <= 0 or np.isnan(classical.F).any():
         return replace(classical, kind=kind, wald=np.full(len(parameters), math.nan))
-    sums = data.reduce(partial(_sums, classical, parameters, y_mean, LEVERAGE_POWERS[kind]), _add)
+    work = partial(_sums, classical, parameters, y_mean, LEVERAGE_POWERS[kind])
+    sums = data.reduce(partial(by_parts, work, _add), _add)
     meat = sums.meat * (classical.rows / classical.freedom if kind == "HC1" else 1.0)
     tested = np.eye(len(sums.constant))
     if y_mean is not None:

@@ -7,8 +7,8 @@ import numbers
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,10 @@ from regress.convert import (
     as_array,
     as_frame,
     as_matrix,
+    as_sparse,
     column_names,
     is_dask,
+    is_sparse,
     place,
     require_finite,
     require_same_order,
@@ -70,8 +72,18 @@ class Design:
         require_finite(matched, argument, self.names)
         return matched
 
-    def blocks(self, X: Any) -> Iterator[tuple[Array, Array | None]]:
-        """`expand(match(X))`, a few rows at a time. There is always at least one block."""
+    def blocks(self, X: Any, narrow: bool = True) -> Iterator[tuple[Array, Array | None]]:
+        """`expand(match(X))`, a few rows at a time. There is always at least one block.
+
+        A sparse X comes whole, if what is made of each row is `narrow` beside the number of terms.
+        """
+        if is_sparse(X):
+            X = as_sparse(X.reshape(1, -1) if X.ndim == 1 and self.columns > 1 else X)
+            self._require_width(X, "X")
+            require_finite(X, "X", self.names)
+            piece = Piece(*self.expand(X), np.empty((X.shape[0], 0)), None, Block(X, np.empty(0)))
+            yield from (part[:2] for part in ([piece] if narrow or not X.shape[0] else piece.parts()))
+            return
         X, step = self._select(X, "X"), max(64, 2**17 // self.size)
         for start in range(0, max(len(X), 1), step):
             block = np.asarray(X[start : start + step], np.float64)
@@ -87,9 +99,12 @@ class Design:
         array = as_array(X, argument)
         if array.ndim < 2:
             array = array.reshape(-1, 1) if self.columns == 1 else array.reshape(1, -1)
+        self._require_width(array, argument)
+        return array
+
+    def _require_width(self, array: Any, argument: str) -> None:
         if array.ndim != 2 or array.shape[1] != self.columns:
             raise InputError(f"{argument} has shape {array.shape}, but the fit has {self.columns} columns")
-        return array
 
     def _by_name(self, frame: Any, argument: str) -> Any:
         names, numbered = tuple(map(str, frame.columns)), tuple(map(str, range(self.columns)))
@@ -102,8 +117,11 @@ class Design:
             raise InputError(f"{argument} lacks the fitted columns {listed(missing)}")
         return frame[[labels[name] for name in wanted]]
 
-    def expand(self, X: Array) -> tuple[Array, Array | None]:
+    def expand(self, X: Any, weights: Array | None = None) -> tuple[Array, Array | None]:
         """The terms rounded to float64, and what the rounding lost (None at degree 1)."""
+        if is_sparse(X):
+            return self._expand_sparse(X, weights), None
+        X = np.asarray(X, np.float64)
         if self.degree == 1:
             return X, None
         high, low = powers(X, self.degree)
@@ -111,9 +129,21 @@ class Design:
             columns, exponents = self.monomials()
             high, low = (part[:, columns * self.degree + exponents - 1] for part in (high, low))
         if not np.isfinite(high).all():
-            term = self.terms[np.argwhere(~np.isfinite(high))[0, 1]]
-            raise InputError(f"{term} overflows float64: rescale that column or lower the degree")
+            self._overflow(np.argwhere(~np.isfinite(high))[0, 1])
         return high, low
+
+    def _expand_sparse(self, X: Any, weights: Array | None) -> Any:
+        from regress.sparse.matrix import Sparse
+
+        if self.degree == 1:
+            return Sparse(X, None, weights)
+        terms = Sparse.of_powers(X, np.bincount(self.monomials()[0]), weights)
+        if not (finite := np.isfinite(terms.matrix.data)).all():
+            self._overflow(terms.matrix.indices[finite.argmin()])
+        return terms
+
+    def _overflow(self, term: int) -> None:
+        raise InputError(f"{self.terms[term]} overflows float64: rescale that column or lower the degree")
 
 
 @dataclass(frozen=True)
@@ -129,8 +159,15 @@ class Data:
         """Whether rows can be indexed: true of memory-mapped arrays, false of streams and Dask."""
         return isinstance(self.rows, Arrays)
 
+    @property
+    def sparse(self) -> Any:
+        """X if it is a sparse matrix, and otherwise None."""
+        return self.rows.block.X if isinstance(self.rows, Arrays) and is_sparse(self.rows.block.X) else None
+
     def reduce(self, work: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         """One pass over the rows, on threads or on a cluster. Both functions must pickle."""
+        if self.sparse is not None:
+            return work(self.whole())
         total: T | None = self.rows.reduce(
             partial(_work_on_piece, work, self.design), partial(merge_present, merge)
         )
@@ -140,6 +177,14 @@ class Data:
 
     def whole(self) -> Piece:
         """All rows at once, checked. Float64 input is not copied."""
+        return self._whole() if self.sparse is None else self._kept
+
+    @cached_property
+    def _kept(self) -> Piece:
+        """A sparse piece remembers its columns' means, which every pass needs."""
+        return self._whole()
+
+    def _whole(self) -> Piece:
         if not isinstance(self.rows, Arrays):
             raise InputError("this solver needs arrays, in memory or memory-mapped, not a stream or Dask")
         block = dense(self.rows.block)
@@ -148,6 +193,15 @@ class Data:
         if piece is None:
             raise InputError("there are no rows with a weight above zero")
         return piece
+
+    def stored_as(self, layout: Literal["csr", "csc"]) -> Data:
+        """The same problem, with a sparse X stored by rows or by columns."""
+        if self.sparse is None or self.sparse.format == layout:
+            return self
+        assert isinstance(self.rows, Arrays)
+        return replace(
+            self, rows=replace(self.rows, block=self.rows.block._replace(X=self.sparse.asformat(layout)))
+        )
 
     def of_terms(self, terms: NDArray[np.intp]) -> tuple[Data, NDArray[np.intp]]:
         """The problem on the columns that these terms come from, and all the terms of those columns."""
@@ -175,10 +229,12 @@ def prepare(
     standardize: bool = False,
     several_targets: bool = False,
     by_blocks: bool = False,
+    sparse: bool = False,
 ) -> Data:
     """Checks a solver's common arguments. X is array-like, a frame, a Dask collection, or `Rows`.
 
     A solver that reads X only through `Data` can say `by_blocks`, and large frames are then not copied.
+    One that says `sparse` may get a sparse matrix.
     """
     each = isinstance(degree, list | tuple)
     degrees = tuple(whole_number(k, "degree", 1, MAX_DEGREE) for k in (degree if each else [degree]))
@@ -191,7 +247,7 @@ def prepare(
         rows = X
     elif y is None:
         raise InputError("y is missing")
-    elif is_dask(X) or is_dask(y) or is_dask(weights):
+    elif (is_dask(X) or is_dask(y) or is_dask(weights)) and not is_sparse(X):
         from regress.distributed import from_collections
 
         rows = from_collections(X, y, weights)
@@ -200,7 +256,7 @@ def prepare(
             require_same_order(X=X, y=y, weights=weights)
         X = as_frame(X)
         names = column_names(X)
-        matrix = as_matrix(X) if by_blocks else as_array(X, "X")
+        matrix = as_sparse(X) if sparse and is_sparse(X) else as_matrix(X) if by_blocks else as_array(X, "X")
         block = Block(
             *aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))
         )
@@ -224,7 +280,8 @@ def prepare(
 
 def _refuse_underflow(design: Design, block: Block) -> None:
     """Powers of a whole column must not sink to where float64 has lost their digits."""
-    for j, column in enumerate(block.X.T):
+    X: Any = block.X
+    for j, column in enumerate(abs(X).max(axis=0).toarray().reshape(-1, 1) if is_sparse(X) else X.T):
         degree = design.degrees[j] if design.degrees else design.degree
         least = 1e-280 ** (1 / degree)
         if abs(float(column[0])) < least and 0 < max(float(column.max()), -float(column.min())) < least:
@@ -258,7 +315,7 @@ def _piece(block: Block, design: Design) -> Piece | None:
             X, y, weights = X[kept], y[kept], weights[kept]
     if design.degree > 1:
         check_block(block, design.names)
-    high, low = design.expand(np.asarray(X, np.float64))
+    high, low = design.expand(X, weights)
     return Piece(high, low, np.asarray(y, np.float64).reshape(len(y), -1), weights, block)
 
 

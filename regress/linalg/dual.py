@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from regress.arithmetic.compensated import View, add, add_sums, sum_noise, two_p
 from regress.arithmetic.kernels import NO_MATRIX
 from regress.arithmetic.loops import UNIT, coarse_exponent
 from regress.arithmetic.steps import relative_bound
+from regress.convert import is_sparse
 from regress.errors import InputError
 from regress.inputs import Data
 from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky, upper_factor
@@ -42,8 +43,8 @@ class Dual:
     X, Y and the weights are scaled by powers of two, and columns are shifted where that is exact.
     """
 
-    X: Array
-    low: Array | None
+    X: Any  # an array, or a CSC matrix
+    low: Any
     Y: Array  # (targets, rows)
     weights: Array
     shift: Array
@@ -56,29 +57,41 @@ class Dual:
 
     @classmethod
     def of(cls, data: Data) -> Dual:
-        X, low, Y, weights, _ = data.whole()
-        intercept = data.design.intercept
+        piece, intercept = data.whole(), data.design.intercept
+        X, low, Y, weights, _ = piece
         weights = np.ones(len(X)) if weights is None else weights
         weight_power = coarse_exponent(weights.max())
         weights = np.ldexp(weights, -weight_power)
-        least, most = X.min(axis=0), X.max(axis=0)
-        shift, deviation = np.zeros(X.shape[1]), None
+        matrix, column, deviation = None, slice(None), None
+        if piece.sparse is None:
+            least, most, first = X.min(axis=0), X.max(axis=0), X[0]
+            if data.standardize:
+                size = np.where(most > least, most - least, 1.0)
+                centred = (X - X[np.argmax(weights)]) / size
+                centred -= np.average(centred, axis=0, weights=weights)
+                deviation = np.where(most > least, size * np.sqrt(np.average(centred**2, 0, weights)), 1.0)
+        else:  # From here on X and low are the stored values, and `column` says whose each is.
+            matrix = piece.sparse.matrix.tocsc()
+            least, most, first = (
+                row.toarray().ravel() for row in (matrix.min(axis=0), matrix.max(axis=0), matrix[[0]])
+            )
+            X, low = matrix.data, None if piece.sparse.low is None else piece.sparse.low.tocsc().data
+            column = np.repeat(np.arange(len(first)), np.diff(matrix.indptr))  # type: ignore[assignment]
+            deviation = piece.sparse.deviation if data.standardize else None
         # Values within a factor of two subtract exactly (Sterbenz), and no other column has a large offset.
-        exact = np.where(least > 0, most / 2 <= least, least / 2 >= most)
-        if data.standardize:
-            size = np.where(most > least, most - least, 1.0)
-            centred = (X - X[np.argmax(weights)]) / size
-            centred -= np.average(centred, axis=0, weights=weights)
-            deviation = np.where(most > least, size * np.sqrt(np.average(centred**2, 0, weights)), 1.0)
-        if intercept and exact.any():
-            shift = np.where(exact, X[0], 0.0)
-            X = X - shift
+        shift = np.where(np.where(least > 0, most / 2 <= least, least / 2 >= most) & intercept, first, 0.0)
+        if shift.any():
+            X = X - shift[column]
         largest = np.maximum(most - shift, shift - least)
         if deviation is not None:
-            X, lost = two_product(X, 1 / deviation)
-            low, largest = lost if low is None else lost + low / deviation, largest / deviation
+            X, lost = two_product(X, (1 / deviation)[column])
+            low, largest = lost if low is None else lost + low / deviation[column], largest / deviation
         if x_power := coarse_exponent(largest.max()):
             X, low = np.ldexp(X, -x_power), None if low is None else np.ldexp(low, -x_power)
+        if matrix is not None:
+            from regress.sparse.matrix import with_values
+
+            X, low = with_values(matrix, X), None if low is None else with_values(matrix, low)
         y_power = np.array([coarse_exponent(size) for size in np.abs(Y).max(axis=0)])
         Y = np.ldexp(Y, -y_power).T
         largest = np.ldexp(largest, -x_power)
@@ -96,7 +109,12 @@ class Dual:
     @cached_property
     def gram(self) -> tuple[Array, Array]:
         """ZZᵀ for the centred and weighted rows Z, and the rows' norms before centring."""
-        K = self.X @ self.X.T
+        if is_sparse(self.X):
+            from regress.sparse.matrix import gram
+
+            K = gram(self.X.T)
+        else:
+            K = self.X @ self.X.T
         K *= self.roots
         K *= self.roots[:, None]
         norms, q = np.sqrt(K.diagonal()), self.ones
@@ -116,7 +134,7 @@ class Dual:
             least = math.sqrt(values[first:].min(initial=size**2))
             return U[:, first:], np.sqrt(values[first:]), self._rounding * size**2 / least
         N = np.linalg.qr(q[:, None], mode="complete")[0][:, first:] if first else np.eye(len(q))
-        Z = (N.T * self.roots) @ self.X
+        Z = self._turned(N.T * self.roots)
         if self.largest.max() > 1e6 * self.largest[self.largest > 0].min(initial=math.inf):
             from scipy.linalg.lapack import dgejsv
 
@@ -126,6 +144,16 @@ class Dual:
         else:
             _, singular, Vt = np.linalg.svd(upper_factor(Z.T))
         return N @ Vt.T, singular, (16 + 4 * math.sqrt(len(q))) * EPS * size
+
+    def _turned(self, B: Array) -> Array:
+        """BX or, for sparse X, a triangle with the same left singular vectors and values."""
+        if not is_sparse(self.X):
+            return np.asarray(B @ self.X)
+        R, order, step = np.zeros((len(B), len(B))), np.argsort(-self.largest), max(2 * len(B), 1024)
+        for start in range(0, np.count_nonzero(self.largest), step):
+            rows = (B @ self.X[:, order[start : start + step]]).T
+            R = upper_factor(np.vstack([R, rows] if start else [rows, R]))
+        return R.T
 
     @property
     def _rounding(self) -> float:
@@ -164,9 +192,13 @@ class Dual:
         return (w[:, 0], w[:, 1]), two_sum(sums[:, 0], sums[:, 1] + sums[:, 2])
 
     def _part(self, view: View, theta: Array, block: Block) -> tuple[list[Array], Array]:
-        low = None if self.low is None else self.low.T[block.start : block.start + len(block.X)]
-        out = np.empty((len(theta), 2, len(block.X)))
-        piece = Piece(block.X, low, NO_MATRIX, None, block)
+        X: Any = block.X
+        low = None if self.low is None else self.low.T[block.start : block.start + len(block.y)]
+        if is_sparse(X):
+            from regress.sparse.matrix import Sparse
+
+            X, low = Sparse(X, low), None
+        out, piece = np.empty((len(theta), 2, len(block.y))), Piece(X, low, NO_MATRIX, None, block)
         return [out], view.sums(theta, np.full(len(theta), -1), 2, piece, out)
 
     def _refine(self, alpha: float, T: Array, contraction: float) -> _Iterate:

@@ -15,7 +15,7 @@ from regress.arithmetic.compensated import View
 from regress.arithmetic.loops import Indices
 from regress.errors import SingularError
 from regress.inputs import Data
-from regress.linalg.summary import EPS, Summary, scaled_rows
+from regress.linalg.summary import EPS, Summary, scaled_columns, scaled_rows
 from regress.rows import Array, Piece
 
 COLLINEAR_CONDITION = 3e13
@@ -225,7 +225,10 @@ def triangle(data: Data, model: Summary) -> Array:
         roots = np.sqrt(np.maximum(values, 4 * EPS * values[-1]))
         whitener = V.T / np.where(norms > 0, norms, 1.0) / roots[:, None]
         units = Summary(model.rows, model.terms, model.centre, model.exponent, np.empty((len(V), 0)))
-        scale, values, U = _eigen(data.reduce(partial(_whitened_gram, units, whitener), operator.add))
+        weak = int(np.searchsorted(values, 1 / len(values))) if len(values) > 64 else len(values)
+        scale, values, U = _eigen(
+            _completed(data.reduce(partial(_whitened_gram, units, whitener, weak), operator.add))
+        )
         F = (np.sqrt(np.maximum(values, 0))[:, None] * U.T * (scale * roots)) @ V.T * norms
         model.triangle = upper_factor(F)
     return model.triangle
@@ -237,6 +240,24 @@ def _eigen(G: Array) -> tuple[Array, Array, Array]:
     return norms, *np.linalg.eigh(G / divisor / divisor[:, None])
 
 
-def _whitened_gram(units: Summary, whitener: Array, piece: Piece) -> Array:
-    Q = whitener @ scaled_rows(units, piece)
-    return Q @ Q.T
+def _whitened_gram(units: Summary, whitener: Array, weak: int, piece: Piece) -> Array:
+    """Of sparse rows, only the first `weak` columns: the other directions were whitened well enough."""
+    if piece.sparse is None:
+        Q = whitener @ scaled_rows(units, piece)
+        return Q @ Q.T
+    Z, step = scaled_columns(units, piece), max(256, 2**21 // max(weak, 1))
+    own, across = np.zeros((weak, weak)), np.zeros((len(whitener), weak))
+    for start in range(0, len(piece.Y), step):
+        rows = Z.of_rows(slice(start, start + step))
+        Q = whitener[:weak] @ rows
+        own += Q @ Q.T
+        across += rows @ Q.T
+    return np.vstack([own, whitener[weak:] @ across])
+
+
+def _completed(first_columns: Array) -> Array:
+    """The symmetric matrix with these first columns, and otherwise the identity."""
+    width, known = first_columns.shape
+    M = np.eye(width)
+    M[:known], M[:, :known] = first_columns.T, first_columns
+    return M

@@ -38,7 +38,7 @@ def exact_products(design: Design, left: Indices, right: Indices, piece: Piece) 
     for start in range(0, len(piece.Y), _ROWS):
         rows = slice(start, start + _ROWS)
         ones = np.ones((len(piece.Y[rows]), 1))
-        A, units = _integers(np.hstack([ones, piece.X[rows][:, bases], piece.Y[rows]]))
+        A, units = _integers(np.hstack([ones, _dense(piece, rows)[:, bases], piece.Y[rows]]))
         if design.degree > 1:
             A, units = A**exponents, units**exponents
         weights, unit = _integers(ones if piece.weights is None else piece.weights[rows, None])
@@ -46,6 +46,10 @@ def exact_products(design: Design, left: Indices, right: Indices, piece: Piece) 
         sums = np.array([[int(entry) for entry in row] for row in product.tolist()], object)
         total = total + sums * np.outer(units[left] * unit, units[right])
     return total
+
+
+def _dense(piece: Piece, rows: slice) -> Array:
+    return piece.X[rows] if piece.sparse is None else np.asarray(piece.sparse[rows].matrix.toarray())
 
 
 def _integers(A: Array) -> tuple[Any, Any]:

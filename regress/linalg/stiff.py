@@ -27,6 +27,10 @@ from regress.rows import Array, Block, Edited
 
 _STIFF = 1e4  # the mean weight over the least, below which weights cost too few digits to matter
 _MOST_TERMS = 400
+TOO_FAR_APART = (
+    f"the weights are too far apart for more than {_MOST_TERMS} terms: "
+    "raise the least of them, or set them to zero"
+)
 
 
 def despite_weights(data: Data, summary: Summary, alpha: float, solution: Solution) -> Solution:
@@ -46,10 +50,7 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
     p, lost = len(system.T), len(system.T) - data.design.intercept > (solution.certificate.rank or 0)
     if p > _MOST_TERMS:
         if lost:
-            raise InputError(
-                f"the weights are too far apart for more than {_MOST_TERMS} terms: "
-                "raise the least of them, or set them to zero"
-            )
+            raise InputError(TOO_FAR_APART)
         return solution
 
     basis, targets = system.view.columns[:p], np.arange(1 + summary.terms, len(summary.gram))

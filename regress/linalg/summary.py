@@ -11,7 +11,7 @@ import numpy as np
 
 from regress.arithmetic import kernels
 from regress.arithmetic.compensated import operands
-from regress.arithmetic.loops import Indices
+from regress.arithmetic.loops import NO_MAGNITUDE, Indices
 from regress.convert import Names
 from regress.errors import InputError
 from regress.inputs import Data, check_block
@@ -19,6 +19,10 @@ from regress.rows import Array, Piece
 
 EPS = 2.0**-52
 MAX_TERMS = 20_000
+
+
+def rounding_of(rows: int, width: int) -> float:
+    return EPS * (8 + min(math.sqrt(rows), 128) + math.sqrt(width))
 
 
 @dataclass(eq=False)
@@ -41,14 +45,17 @@ class Summary:
     @property
     def rounding(self) -> float:
         """Bounds the error of gram[i, j], and of its Cholesky factors, over √(gram[i, i]·gram[j, j])."""
-        return EPS * (8 + min(math.sqrt(self.rows), 128) + math.sqrt(len(self.gram)))
+        return rounding_of(self.rows, len(self.gram))
 
     @cached_property
     def uncentred(self) -> Summary:
-        move = np.ldexp(self.centre, self.exponent[0] - self.exponent)
+        return self.about(np.zeros(len(self.centre)))
+
+    def about(self, centre: Array) -> Summary:
+        move = np.ldexp(self.centre - centre, self.exponent[0] - self.exponent)
         half = move[:, None] * (self.gram[0] + self.gram[0, 0] / 2 * move)
         gram = self.gram + (half + half.T)
-        return replace(self, centre=np.zeros(len(move)), gram=gram)
+        return replace(self, centre=centre, gram=gram)
 
     def for_model(self, intercept: bool) -> Summary:
         return self if intercept else self.uncentred
@@ -114,6 +121,8 @@ def summarise(data: Data) -> Summary:
 
 
 def summarise_piece(names: Names, piece: Piece) -> Summary:
+    if piece.sparse is not None:
+        return _summarise_sparse(names, piece)
     (n, d), width = piece.X.shape, 1 + piece.X.shape[1] + piece.Y.shape[1]
     centre, exponent, Z = np.empty(width), np.empty(width, np.int64), np.empty((width, n))
     kernels.run("gather", Z.size // 8, *operands(piece), centre, exponent, True, Z)
@@ -121,6 +130,51 @@ def summarise_piece(names: Names, piece: Piece) -> Summary:
         check_block(piece.block, names)
         raise InputError("the data holds values too near the largest float64, 1.8e308: rescale them")
     return Summary(n, d, centre, exponent, np.dot(Z, Z.T), *_of_weights(piece.weights))
+
+
+def _summarise_sparse(names: Names, piece: Piece) -> Summary:
+    from regress.sparse.matrix import gram
+
+    check_block(piece.block, names)
+    centred, rest = piece.sparse.centred, summarise_piece(names, _without_terms(piece))
+    exponent = np.where(centred.largest > 0, rest.exponent[0] + centred.exponent, NO_MAGNITUDE)
+    units = replace(
+        rest,
+        terms=len(exponent),
+        centre=np.insert(rest.centre, 1, centred.centre),
+        exponent=np.insert(rest.exponent, 1, exponent),
+    )
+    columns = scaled_columns(units, piece)
+    summary = replace(
+        units, gram=gram(columns.matrix, columns.roots) * np.outer(columns.scale, columns.scale)
+    )
+    return summary.about(np.insert(rest.centre, 1, np.where(centred.full, centred.centre, summary.x_mean)))
+
+
+def _without_terms(piece: Piece) -> Piece:
+    return piece._replace(X=np.empty((len(piece.Y), 0)))
+
+
+def scaled_columns(summary: Summary, piece: Piece) -> Any:
+    """`scaled_rows` of a sparse piece, as `SparseColumns`."""
+    from scipy import sparse
+
+    from regress.sparse.columns import SparseColumns
+
+    centred, terms, power = (
+        piece.sparse.centred,
+        slice(1, 1 + summary.terms),
+        summary.exponent[0] - summary.exponent,
+    )
+    Y = np.ldexp(piece.Y - summary.centre[terms.stop :], np.clip(power[terms.stop :], -1000, 1000))
+    blocks = np.ones((len(Y), 1)), centred.shifted, Y
+    offset, scale = np.zeros(len(power)), np.ones(len(power))
+    offset[terms] = np.ldexp(summary.centre[terms] - centred.centre, -centred.exponent)
+    scale[terms] = np.ldexp(1.0, np.clip(power[terms] + centred.exponent, -500, 500))
+    roots = None if piece.weights is None else np.ldexp(np.sqrt(piece.weights), -summary.exponent[0])
+    return SparseColumns(
+        sparse.hstack([sparse.csr_array(block) for block in blocks], "csr"), offset, scale, roots
+    )
 
 
 def _of_weights(weights: Array | None) -> tuple[float, float]:

@@ -107,7 +107,9 @@ class Fit:
             from regress.distributed import map_rows
 
             return map_rows(self.predict, X, self.coef.shape[:-1])
-        parts = [self._predict(terms, low, interval, level) for terms, low in self.design.blocks(X)]
+        parts = [
+            self._predict(terms, low, interval, level) for terms, low in self.design.blocks(X, not interval)
+        ]
         results = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
         return results if interval else results[0]
 
@@ -153,6 +155,10 @@ class Fit:
 
     def _inference(self) -> Inference:
         if self.inference is None:
+            if self.solver == "ols":
+                raise NoInference(
+                    "this sparse fit was too large to factor, and has no standard errors: ask for method='qr'"
+                )
             raise NoInference(f"standard errors and intervals need an ols fit, and this is {self.solver}")
         return self.inference
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from regress.errors import InputError
 from regress.inputs import Data, whole_number
 from regress.rows import Arrays, Block, Piece
+from regress.solvers.reduced import Reduced, from_rows
 
 Indices = NDArray[np.intp]
 
@@ -37,12 +38,14 @@ class Split:
         return self.at(block.position + np.arange(len(block.y)))
 
     def parts(self, piece: Piece) -> Iterator[tuple[int, Piece]]:
-        X, low, Y, weights, block = piece
+        block = piece.block
         labels = self.of(block) if block.weights is None else self.of(block)[block.weights > 0]
         for fold in np.flatnonzero(np.bincount(labels)).tolist():
-            rows = np.flatnonzero(labels == fold)
-            some = [None if part is None else part[rows] for part in (low, weights)]
-            yield fold, Piece(X[rows], some[0], Y[rows], some[1], block)
+            yield fold, piece.take(np.flatnonzero(labels == fold))
+
+    def without(self, fold: int, block: Block) -> Block:
+        kept = self.of(block) != fold
+        return Block(block.X[kept], block.y[kept], None if block.weights is None else block.weights[kept])
 
 
 def split_rows(data: Data, folds: Any, seed: int) -> Split:
@@ -51,15 +54,28 @@ def split_rows(data: Data, folds: Any, seed: int) -> Split:
         split = Split(whole_number(folds, "folds", 2, _MOST_FOLDS), seed)
         if block is None:
             return split
-        split = replace(split, count=min(split.count, max(len(block.X), 2)))
+        split = replace(split, count=min(split.count, max(len(block.y), 2)))
         if block.weights is None:
             return split
         # Rows of weight zero must not change the others' folds.
         return replace(split, labels=split.at(np.maximum(np.cumsum(block.weights > 0) - 1, 0)))
-    if block is None or np.shape(folds) != (len(block.X),):
+    if block is None or np.shape(folds) != (len(block.y),):
         raise InputError("folds must be a number or, for data in memory, one label for each row")
     names, labels = np.unique(np.asarray(folds), return_inverse=True)
     return Split(len(names), seed, labels)
+
+
+def training_sets(data: Data, split: Split, target: int = 0) -> Iterator[tuple[int, Reduced]]:
+    """Each fold of data in memory, and the problem on a copy of the other rows."""
+    assert isinstance(data.rows, Arrays)
+    rows, weights = data.rows, data.rows.block.weights
+    labels = split.of(rows.block) if weights is None else split.of(rows.block)[weights > 0]
+    require_two(len(np.unique(labels)), len(labels))
+    for fold in np.unique(labels).tolist():
+        yield (
+            fold,
+            from_rows(replace(data, rows=replace(rows, block=split.without(fold, rows.block))), target),
+        )
 
 
 def require_two(count: int, rows: int) -> None:

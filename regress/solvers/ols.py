@@ -18,7 +18,8 @@ from regress.linalg import Solution, Summary
 from regress.linalg.factor import System, factor, inverse_cholesky
 from regress.linalg.primal import live_columns
 from regress.results import Fit
-from regress.rows import Array, Piece, on_own_threads
+from regress.rows import Array, Piece, by_parts, on_own_threads
+from regress.solvers.large import spans_constant
 from regress.solvers.squares import Squares
 
 METHODS = ("auto", "normal", "qr", "svd")
@@ -55,6 +56,8 @@ def ols(
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     problem = Squares.of(X, y, weights, intercept, degree, standardize)
+    if not problem.factorable and covariance != "classical" and method == "auto":
+        method = "qr"
     solution = problem.solution(0.0, method)
     if method == "normal" and len(solution.collinear):
         cause = problem.collinearity(solution.collinear, solution.free_intercept)
@@ -63,6 +66,8 @@ def ols(
             "drop a column, or use method='auto' for the minimum-norm solution"
         )
     problem.warn_if_collinear(solution)
+    if solution.system is None and not problem.factorable and method == "auto":
+        return problem.fit(solution if intercept else _about_the_mean(problem, solution), "ols")
     implicit = not intercept and _spans_constant(problem, solution.system)
     unexplained = _unexplained(problem, solution, intercept or implicit)
     if implicit and unexplained is not None:
@@ -75,6 +80,19 @@ def ols(
         parameters = np.stack([solution.parameters, solution.low], axis=1)
         inference = robust(problem.data, inference, parameters, y_mean, covariance)
     return problem.fit(solution, "ols", inference=inference)
+
+
+def _about_the_mean(problem: Squares, solution: Solution) -> Solution:
+    """For a fit by iteration: R² is about the mean if the columns span the constant."""
+    if not spans_constant(problem.unfactored[0]):
+        return solution
+    _, _, Y, weights, _ = problem.unfactored[0].data.whole()
+    spread = np.sqrt(
+        np.average((Y - np.average(Y, 0, weights)) ** 2, 0, weights) * problem.unfactored[0].weight
+    )
+    return replace(
+        solution, r_squared=1 - (solution.residual_norm / np.where(spread > 0, spread, math.nan)) ** 2
+    )
 
 
 def _spans_constant(problem: Squares, system: System | None) -> bool:
@@ -149,7 +167,11 @@ def _covariance_factor(problem: Squares, system: System) -> Array:
     if lost < 200 or (problem.rows * p * p > _MOST_POLISHED and lost < _ALWAYS_POLISHED):
         return T
     theta = np.stack([T.T, np.zeros((p, p))], axis=1)
-    rest = inverse_cholesky(problem.data.reduce(partial(_whitened_gram, system.view, theta), operator.add))
+    rest = inverse_cholesky(
+        problem.data.reduce(
+            partial(by_parts, partial(_whitened_gram, system.view, theta), operator.add), operator.add
+        )
+    )
     return T if rest is None else T @ rest
 
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from regress.arithmetic.compensated import two_sum
+from regress.arithmetic.loops import Indices
 from regress.inputs import Data
 from regress.linalg import Summary
 from regress.linalg.factor import triangle
-from regress.linalg.summary import EPS
+from regress.linalg.summary import EPS, rounding_of
 from regress.rows import Array
-from regress.solvers.squares import Squares
 
 _LEAST_PIVOT = 1e-3  # below this, Cholesky loses too much of a column to tell it from the others
 
@@ -22,12 +24,12 @@ _LEAST_PIVOT = 1e-3  # below this, Cholesky loses too much of a column to tell i
 class Reduced:
     """At the best intercept, RSS = y_norm²·(‖Aw − target‖² + rest), where coef = w·units.
 
-    A is a triangular factor of tall data, and the centred data itself when that is wide.
+    A is a triangular factor of tall data, and the centred data itself when that is wide or sparse.
     """
 
     data: Data
-    summary: Summary | None  # None for wide data
-    columns: Array  # Aᵀ; each row has length 1, or is zero
+    summary: Summary | None  # None unless A is a triangular factor
+    columns: Any  # Aᵀ, as an array or as `SparseColumns`; each row has length 1, or is zero
     target: Array
     rest: float
     norms: Array  # of the centred, weighted columns; 1 where that is zero
@@ -40,6 +42,8 @@ class Reduced:
     weight: float
     weighted: bool
     rounding: float  # bounds the error of an entry of AᵀA
+    x_low: Array | float = 0.0  # what rounding took from x_mean, where there is no summary
+    places: Indices | None = None  # of the columns among the terms of `data`, if they are not all of those
     ridge: float = 0.0  # see `with_ridge`
     damping: Array | float = 0.0  # the share of each column's squared length that lies in the ridge's rows
     reach: Array | float = 1.0  # the length of the rest of it
@@ -47,6 +51,25 @@ class Reduced:
     @cached_property
     def units(self) -> Array:
         return self.y_norm / self.norms
+
+    @cached_property
+    def correlation(self) -> Array:
+        return np.asarray(self.columns @ self.target)
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.columns, np.ndarray)
+
+    def normal(self, w: Array) -> Array:
+        """AᵀAw."""
+        return np.asarray(self.columns.normal(w) if self.sparse else self.columns @ (w @ self.columns))
+
+    def of_terms(self, terms: Indices) -> Reduced:
+        """The problem on some of its columns, in rising order. It must have no summary."""
+        data, all_terms = self.data.of_terms(terms)
+        names = ("columns", "norms", "live", "x_mean", "x_low", "deviation")
+        parts: dict[str, Any] = {name: getattr(self, name)[terms] for name in names}
+        return replace(self, data=data, places=np.searchsorted(all_terms, terms), **parts)
 
     def with_ridge(self, ridge: float) -> Reduced:
         """With more rows, which add ridge·‖deviation·coef‖² to the RSS."""
@@ -67,10 +90,6 @@ class Reduced:
 
     def intercepts(self, coefs: Array) -> Array:
         return self.y_mean - coefs @ self.x_mean
-
-
-def reduce(problem: Squares) -> Reduced:
-    return from_rows(problem.data) if problem.prefers_dual else from_summary(problem.data, problem.summary)
 
 
 def from_summary(data: Data, summary: Summary) -> Reduced:
@@ -115,17 +134,42 @@ def steady_cholesky(G: Array) -> Array | None:
     return factor if factor.diagonal().min() > _LEAST_PIVOT else None
 
 
-def from_rows(data: Data) -> Reduced:
-    X, low, Y, weights, _ = data.whole()
+def from_rows(data: Data, target: int = 0) -> Reduced:
+    piece = data.whole()
+    if piece.sparse is None:
+        return _from_dense(data, piece.X, piece.low, piece.Y[:, target], piece.weights)
+    from regress.sparse.columns import SparseColumns
+
+    (n, d), terms, intercept = piece.X.shape, piece.sparse, data.design.intercept
+    centred = terms.centred
+    alone = _from_dense(data, np.empty((n, 0)), None, piece.Y[:, target], piece.weights)
+    offset = centred.mean if intercept else -np.ldexp(centred.centre, -centred.exponent)
+    lengths = np.sqrt(centred.variance + (centred.mean - offset) ** 2)
+    live, roots = lengths > 0, None if piece.weights is None else np.sqrt(terms.shares)
+    scale = live / np.where(live, lengths, 1.0) / math.sqrt(n if roots is None else terms.shares.sum())
+    x_mean, x_low = two_sum(centred.centre * intercept, np.ldexp(centred.mean, centred.exponent) * intercept)
+    return replace(
+        alone,
+        columns=SparseColumns(centred.shifted, offset, scale, roots),
+        norms=np.where(live, np.ldexp(lengths * math.sqrt(alone.weight), centred.exponent), 1.0),
+        live=live.astype(np.float64),
+        x_mean=x_mean,
+        x_low=x_low,
+        deviation=terms.deviation if data.standardize else np.ones(d),
+        rounding=alone.rounding if n <= d else rounding_of(n, d + 2),
+    )
+
+
+def _from_dense(data: Data, X: Array, low: Array | None, y: Array, weights: Array | None) -> Reduced:
     n, d = X.shape
     largest = 1.0 if weights is None else float(weights.max())
     shares = np.ones(n) if weights is None else weights / largest
     Z = np.empty((d + 1, n))
     for start in range(0, d, 64):  # Transposing in strips stays in the cache.
         Z[:d][start : start + 64] = X[:, start : start + 64].T
-    Z[d] = Y[:, 0]
+    Z[d] = y
 
-    means, deviation = np.zeros(d + 1), np.ones(d)
+    (means, lost), deviation = np.zeros((2, d + 1)), np.ones(d)
     if data.standardize or data.design.intercept:
         centred = Z if data.design.intercept else Z.copy()
         # Subtracting a row first is exact where there is an offset, and leaves a constant column at zero.
@@ -135,7 +179,7 @@ def from_rows(data: Data) -> Reduced:
             centred[:d] += (low - low[shares.argmax()]).T
         shift = centred @ (shares / shares.sum())
         centred -= shift[:, None]
-        means = (origin + shift) * data.design.intercept
+        means, lost = two_sum(origin * data.design.intercept, shift * data.design.intercept)
         if data.standardize:
             deviation = _lengths(centred[:d] * np.sqrt(shares / shares.sum()))
             deviation[deviation == 0] = 1.0
@@ -158,9 +202,10 @@ def from_rows(data: Data) -> Reduced:
         float(means[d]),
         deviation,
         n,
-        largest * math.fsum(shares),
+        float(n) if weights is None else largest * math.fsum(shares),
         weights is not None,
         EPS * (8 + math.sqrt(n)),
+        lost[:d],
     )
 
 

@@ -18,10 +18,11 @@ from regress.linalg import Summary, solve_each, summarise
 from regress.linalg.dual import Dual
 from regress.linalg.factor import factor
 from regress.linalg.primal import live_columns
-from regress.linalg.summary import scaled_rows
+from regress.linalg.summary import scaled_columns, scaled_rows
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Edited, Piece, on_own_threads
-from regress.solvers.search import LEAST_PENALTY, deciding, further, still_falling
+from regress.solvers.ridge_folds import FOLDS, fold_errors
+from regress.solvers.search import LEAST_PENALTY, deciding, deciding_by_folds, further, still_falling
 from regress.solvers.squares import Squares
 
 _CACHED = 2**15  # left-out residuals at a time
@@ -54,6 +55,8 @@ def ridge_cv(
     given = None if alphas is None else penalties(alphas)
     if problem.rows < 2:
         raise InputError("leaving one row out needs at least 2 rows, and there is only 1 sample")
+    if not problem.factorable:
+        return _by_folds(problem, given)
     alphas = _default_alphas(problem) if given is None else given
     while True:
         errors, near, power = _errors(problem, alphas)
@@ -68,6 +71,20 @@ def ridge_cv(
         alphas = further(alphas, alphas[-1] * 1e-10)
     with np.errstate(over="ignore"):
         curve = CrossValidation(alphas, np.ldexp(errors, 2 * power))
+    return problem.ridge(float(alphas[np.argmin(decisive)]), "ridge_cv", cv=curve)
+
+
+def _by_folds(problem: Squares, given: Array | None) -> Fit:
+    alphas, unit = (
+        problem.default_alphas(25) if given is None else given,
+        max(part.y_norm for part in problem.unfactored),
+    )
+    by_fold: Any = 0.0
+    for target, part in enumerate(problem.unfactored):
+        errors, shares = fold_errors(part, alphas, target)
+        by_fold = by_fold + errors * (part.y_norm / unit) ** 2 / len(problem.unfactored)
+    decisive = shares @ by_fold if given is not None else deciding_by_folds(by_fold, shares)
+    curve = CrossValidation(alphas, shares @ by_fold * unit * unit, folds=FOLDS)
     return problem.ridge(float(alphas[np.argmin(decisive)]), "ridge_cv", cv=curve)
 
 
@@ -141,7 +158,7 @@ def _tall_errors(data: Data, summary: Summary, alphas: Array) -> _Errors:
         rest = replace(data, rows=Edited(data.rows, partial(_without, block)))
         rest_summary = summarise(rest)
         rest_summary.x_deviation = summary.x_deviation
-        terms, low = data.design.expand(np.asarray(block.X, np.float64))
+        terms, low = data.design.expand(block.X)
         root = 1.0 if block.weights is None else math.sqrt(block.weights[0])
         for i, solution in zip(
             members, solve_each(rest, rest_summary, alphas[members].tolist()), strict=True
@@ -177,17 +194,23 @@ _Part = tuple[Array, int, list[_Outlier]]
 
 
 def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) -> _Part:
-    Z = scaled_rows(model, piece)
-    sums, far = np.zeros((2, count, len(Z) - 1 - model.terms)), np.zeros(Z.shape[1], bool)
+    n, targets = piece.Y.shape
+    if piece.sparse is None:
+        Z = scaled_rows(model, piece)
+        Y, step = Z[1 + model.terms :], max(256, _CACHED // count)
+    else:
+        columns = scaled_columns(model, piece)
+        Y, step = np.eye(targets, len(columns), 1 + model.terms) @ columns, 2048
+    sums, far = np.zeros((2, count, targets)), np.zeros(n, bool)
     usual = max(1 - len(bases[0].B) / model.rows, 0.0)
     doubtful: dict[int, list[int]] = {}
-    step = max(256, _CACHED // count)
-    for (members, B, inverse, solutions), first in itertools.product(bases, range(0, Z.shape[1], step)):
-        U = B @ Z[:, first : first + step]
+    for (members, B, inverse, solutions), first in itertools.product(bases, range(0, n, step)):
+        rows = slice(first, first + step)
+        U = B @ (Z[:, rows] if piece.sparse is None else columns.of_rows(rows))
         slack = inverse @ np.square(U)
         np.subtract(1.0, slack, out=slack)
         least = slack[0].min()  # the least penalty has the largest leverage
-        distant = far[first : first + step]
+        distant = far[rows]
         if B is bases[0].B:
             distant[:] = slack[0] < _FAR * usual
         if least < _LEAST_SLACK:
@@ -195,7 +218,7 @@ def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) ->
             slack[lost] = math.inf
             for row in np.flatnonzero(lost.any(axis=0)).tolist():
                 doubtful.setdefault(first + row, []).extend(members[lost[:, row]])
-        for t, y in enumerate(Z[1 + model.terms :, first : first + step]):
+        for t, y in enumerate(Y[:, rows]):
             residual = solutions[t] @ U
             residual -= y
             residual /= slack

@@ -6,23 +6,28 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from regress.arithmetic.loops import Indices
-from regress.errors import CollinearityWarning, ConvergenceWarning, warn
+from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, warn
 from regress.inputs import Data, listed, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
-from regress.linalg.stiff import despite_weights
+from regress.linalg.stiff import TOO_FAR_APART, despite_weights
 from regress.linalg.summary import MAX_TERMS
 from regress.results import Fit
 from regress.rows import Array, Arrays, Block, Edited
+from regress.solvers.large import MOST_STEPS, least_squares
+from regress.solvers.reduced import Reduced, from_rows, from_summary
 
 _TARGET_GROUP = 128
 _ALWAYS_PRIMAL = 64  # terms
 _QUICK_PRIMAL = 2000
+_FACTORED_SPARSE = 2000  # the order of a matrix that is factored however few entries X has
+_FEW_SPARSE = 500  # terms; with more, conjugate gradients may well be quicker than a factorisation
 
 
 class Squares:
@@ -32,11 +37,15 @@ class Squares:
         self.data = data
         self.spare_rows: float = math.inf  # beyond the number of terms; counted only in memory
         if isinstance(data.rows, Arrays):
-            X, _, weights = data.rows.block[:3]
+            _, y, weights = data.rows.block[:3]
             self.spare_rows = (
-                len(X) if weights is None else int(np.count_nonzero(weights))
+                len(y) if weights is None else int(np.count_nonzero(weights))
             ) - data.design.size
         self.prefers_dual = self.spare_rows <= 0 and data.design.size > _ALWAYS_PRIMAL
+        self.large = data.sparse is not None and data.design.size > _FEW_SPARSE
+        # The order of the matrix that a direct solve would factor.
+        self.order = int(data.design.size + (self.spare_rows if self.prefers_dual else 0))
+        self.factorable = not self.large or self.order <= max(_FACTORED_SPARSE, math.sqrt(data.sparse.nnz))
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any, intercept: bool, degree: int, standardize: bool) -> Squares:
@@ -49,6 +58,7 @@ class Squares:
             standardize=standardize,
             several_targets=True,
             by_blocks=True,
+            sparse=True,
         )
         return cls(data)
 
@@ -73,11 +83,54 @@ class Squares:
     def dual(self) -> Dual:
         return Dual.of(self.data)
 
+    @cached_property
+    def unfactored(self) -> list[Reduced]:
+        """The problem for each target, on the rows as they are."""
+        data = self.data.stored_as("csr")
+        return [from_rows(data, target) for target in range(self.data.rows.targets or 1)]
+
+    @property
+    def has_few_terms(self) -> bool:
+        """Whether a summary is the small form of the problem."""
+        return not self.prefers_dual and not (self.large and self.order**2 > self.data.sparse.nnz)
+
+    def reduced(self) -> Reduced:
+        return (
+            from_summary(self.data, self.summary)
+            if self.has_few_terms
+            else from_rows(self.data.stored_as("csc"))
+        )
+
     @property
     def rows(self) -> int:
-        return len(self.dual.X) if self.prefers_dual else self.summary.rows
+        if self.large:
+            return self.unfactored[0].rows
+        return self.dual.X.shape[0] if self.prefers_dual else self.summary.rows
 
-    def solution(self, alpha: float, method: str = "auto") -> Solution:
+    def _by_iteration(self, alpha: float, before: Solution | None = None) -> Solution | None:
+        """None if it falls short where a direct solve can be afforded."""
+        most = 200 if self.factorable else MOST_STEPS
+        parts = []
+        for t, problem in enumerate(self.unfactored):
+            if (
+                part := least_squares(problem, alpha, t, None if before is None else before.coef[t], most)
+            ) is None:
+                return None
+            parts.append(part)
+        solution = _joined(parts)
+        if self.factorable and not solution.certificate.error_bound < 1e-14:
+            return None
+        weights = self.unfactored[0].data.whole().weights
+        if len(solution.collinear) and weights is not None and weights.max() > 1e10 * weights.min():
+            raise InputError(TOO_FAR_APART)
+        return solution
+
+    def solution(self, alpha: float, method: str = "auto", before: Solution | None = None) -> Solution:
+        """`before` is the solution for a penalty nearby."""
+        if self.large and method == "auto" and (alpha or not self.factorable):
+            found = self._by_iteration(alpha, before)
+            if found and (found.certificate.converged or self.order > 2 * _FACTORED_SPARSE):
+                return found
         if self.prefers_dual:
             solution, exact = self.dual.solve(alpha)
             if exact or not self._worth_the_primal(alpha, solution):
@@ -102,8 +155,13 @@ class Squares:
         return bool(damped) and size <= MAX_TERMS and dual.certificate.error_bound > 1e-13
 
     def solutions(self, alphas: Sequence[float]) -> Iterator[Solution]:
-        if self.prefers_dual:
-            return map(self.solution, alphas)
+        if self.prefers_dual or self.large:
+            first = self.solution(alphas[0])
+            return accumulate(
+                alphas[1:],
+                lambda last, alpha: self.solution(alpha, before=last if alpha else None),
+                initial=first,
+            )
         return map(
             self._joined, alphas, zip(*(solve_each(*group, alphas) for group in self.groups), strict=True)
         )
@@ -115,7 +173,9 @@ class Squares:
 
     def default_alphas(self, count: int = 100) -> Array:
         """From a penalty that leaves almost nothing of any coefficient to one that hardly shrinks any."""
-        if self.prefers_dual:
+        if self.large or (self.prefers_dual and self.data.sparse is not None):
+            norms = self.unfactored[0].norms * self.unfactored[0].live / self.unfactored[0].deviation
+        elif self.prefers_dual:
             dual = self.dual
             centred = dual.X - np.average(dual.X, 0, dual.weights) * dual.intercept
             norms = np.ldexp(np.sqrt(dual.weights @ centred**2), dual.x_power + dual.weight_power // 2)

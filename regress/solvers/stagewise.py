@@ -10,7 +10,6 @@ from regress.errors import InputError
 from regress.inputs import non_negative, prepare, whole_number
 from regress.results import Path
 from regress.rows import Array, on_own_threads
-from regress.solvers.reduced import reduce
 from regress.solvers.squares import Squares
 
 _WORK = 2**26  # operations in one call of the kernel, between two looks at Ctrl-C
@@ -41,7 +40,7 @@ def stagewise(
         raise InputError(
             f"{iterations:,} iterations give a path of over {_LONGEST:,} numbers: take larger steps"
         )
-    problem = reduce(Squares(data))
+    problem = Squares(data).reduced()
     A, steps = problem.columns, step / problem.deviation
     d = len(A)
     sizes, correlation = steps / problem.units * problem.live, A @ problem.target

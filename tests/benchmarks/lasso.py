@@ -1,4 +1,4 @@
-"""The lasso and stagewise against scikit-learn, celer and NumPy. Every contestant fits an intercept."""
+"""The lasso, elastic net and stagewise against scikit-learn, celer and NumPy. All fit an intercept."""
 
 import warnings
 from functools import partial
@@ -39,7 +39,7 @@ def worst_gap(X, y, weights, alphas, coefs):
     return float((primal - y @ y + np.vecdot(y - duals, y - duals)).max() / (y @ y))
 
 
-def _quiet(function):
+def quiet(function):
     def call():
         with warnings.catch_warnings(action="ignore"):
             return function()
@@ -70,9 +70,36 @@ def path_race(note, X, y, target, weights=None, against=("lars_path", "lasso_pat
     return Race(
         f"lasso_path {len(X):,}×{X.shape[1]:,}, 100 penalties{note}",
         lambda: regress.lasso_path(X, y, alphas, weights=weights).coefs,
-        {name: _quiet(peers[name]) for name in against},
+        {name: quiet(peers[name]) for name in against},
         target,
         partial(worst_gap, X, y, weights, alphas),
+        1e-12,
+    )
+
+
+def net_gap(X, y, alphas, coefs):
+    """The worst gap of the lasso with the ridge's rows added, for an l1_ratio of one half."""
+    X, y = _centred(X, y, None)
+    half, residuals = len(y) * alphas / 2, y - coefs @ X.T
+    shrink = np.minimum(1, half / np.abs(residuals @ X - half[:, None] * coefs).max(axis=1))
+    squares = np.vecdot(residuals, residuals) + half * np.vecdot(coefs, coefs)
+    gaps = (1 + shrink**2) * squares + 2 * half * np.abs(coefs).sum(axis=1) - 2 * shrink * (residuals @ y)
+    return float(gaps.max() / (y @ y))
+
+
+def net_race(X, y, target):
+    alphas = regress.elastic_net_path(X, y).alphas
+    options = {"alphas": alphas, "l1_ratio": 0.5, "tol": GAP / 2}
+    peers = {
+        "enet_path": lambda: linear_model.enet_path(*_centred(X, y, None), **options)[1].T,
+        "celer": lambda: celer.celer_path(*_centred(X, y, None), "lasso", **options)[1].T,
+    }
+    return Race(
+        f"elastic_net_path {len(X):,}×{X.shape[1]:,}, 100 penalties",
+        lambda: regress.elastic_net_path(X, y, alphas).coefs,
+        {name: quiet(peer) for name, peer in peers.items()},
+        target,
+        partial(net_gap, X, y, alphas),
         1e-12,
     )
 
@@ -87,7 +114,7 @@ def fit_race(X, y):
     return Race(
         f"lasso {len(X):,}×{X.shape[1]:,}",
         lambda: regress.lasso(X, y, alpha).coef,
-        {name: _quiet(lambda peer=peer: peer.fit(X, y).coef_) for name, peer in peers.items()},
+        {name: quiet(lambda peer=peer: peer.fit(X, y).coef_) for name, peer in peers.items()},
         error=partial(worst_gap, X, y, None, alpha),
         good_enough=1e-12,
     )
@@ -106,7 +133,7 @@ def cv_race(X, y):
     return Race(
         name,
         lambda: chosen(regress.lasso_cv(X, y)),
-        {"LassoCV": _quiet(theirs)},
+        {"LassoCV": quiet(theirs)},
         1,
         lambda pair: error(*pair),
         1e-12,
@@ -157,6 +184,8 @@ def cases(smoke):
         yield fit_race(*sized(*shape))
     for shape in [(442, 10), (100_000, 100), (200, 2000)]:
         yield cv_race(*sized(*shape))
+    for shape, target in [((500, 10_000), 2), ((100_000, 200), 2), ((442, 10), 1)]:
+        yield net_race(*sized(*shape), target)
     if ABALONE.exists():
         table = np.loadtxt(ABALONE)
         yield stagewise_race("on abalone", table[:, :-1], table[:, -1], 5000, 20)

@@ -17,8 +17,8 @@ from regress.inputs import Data, penalties_or_count, prepare, shares, whole_numb
 from regress.linalg import Summary, merge
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
-from regress.rows import Array, Arrays, Block, Piece, Rows, merge_present, on_own_threads
-from regress.solvers.folds import Split, require_two, split_rows
+from regress.rows import Array, Block, Piece, Rows, merge_present, on_own_threads
+from regress.solvers.folds import Split, require_two, split_rows, training_sets
 from regress.solvers.lasso.active_set import DEPENDENT, Indices
 from regress.solvers.lasso.fit import fit_at, method_for
 from regress.solvers.lasso.walk import Walk
@@ -54,7 +54,9 @@ def lasso_cv(
     weighted mean squared error. The default penalties are those of `lasso_path`, and go on down while a
     smaller one could do better.
     """
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
     best = _search(data, alphas, [1.0], folds, seed)
     return fit_at(best.method, best.alpha, "lasso_cv", cv=best.curve)
 
@@ -74,7 +76,9 @@ def elastic_net_cv(
     standardize: bool = False,
 ) -> Fit:
     """As `lasso_cv`, for `elastic_net`. Given a list as `l1_ratio`, it also chooses `fit.l1_ratio`."""
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
     best = _search(data, alphas, shares(l1_ratio, "l1_ratio"), folds, seed)
     return fit_at(best.method, best.alpha, "elastic_net_cv", cv=best.curve, l1_ratio=best.method.l1_ratio)
 
@@ -90,7 +94,11 @@ def _search(data: Data, alphas: Any, ratios: list[float], folds: Any, seed: int)
     given = None if alphas is None else penalties_or_count(alphas)
     data = replace(data, rows=data.rows.numbered())
     split = split_rows(data, folds, whole_number(seed, "seed"))
-    whole, training = (_wide if Squares(data).prefers_dual else _tall)(data, split)
+    if Squares(data).has_few_terms:
+        whole, training = _tall(data, split)
+    else:
+        data = data.stored_as("csc")
+        whole, training = from_rows(data), partial(training_sets, data, split)
     choices = (_choose(method_for(whole, ratio), training, split, given) for ratio in ratios)
     return min(choices, key=lambda choice: choice.error)
 
@@ -174,18 +182,6 @@ def _least_squares(problem: Reduced) -> tuple[Array, float]:
     return w, float(np.square(w @ problem.columns - problem.target).sum())
 
 
-def _wide(data: Data, split: Split) -> tuple[Reduced, Training]:
-    assert isinstance(data.rows, Arrays)
-    rows, whole = data.rows, from_rows(data)
-    labels, weights = split.of(rows.block), rows.block.weights
-    present = np.unique(labels if weights is None else labels[weights > 0]).tolist()
-    require_two(len(present), whole.rows)
-    return whole, lambda: (
-        (fold, from_rows(replace(data, rows=replace(rows, block=_without(split, fold, rows.block)))))
-        for fold in present
-    )
-
-
 def _tall(data: Data, split: Split) -> tuple[Reduced, Training]:
     """One pass summarises every fold, and each training set is a merge of the others."""
     summaries = data.reduce(partial(_summarise, split, data.design.names), _merge_folds)
@@ -227,13 +223,8 @@ class _Training(Rows):
 
 
 def _outside(split: Split, fold: int, work: Callable[[Block], T], block: Block) -> T | None:
-    block = _without(split, fold, block)
-    return work(block) if len(block.X) else None
-
-
-def _without(split: Split, fold: int, block: Block) -> Block:
-    kept = split.of(block) != fold
-    return Block(block.X[kept], block.y[kept], None if block.weights is None else block.weights[kept])
+    block = split.without(fold, block)
+    return work(block) if len(block.y) else None
 
 
 def _held_out(
@@ -245,10 +236,13 @@ def _held_out(
 ) -> Array:
     """For each fold, the weighted sums of (error/unit)² under its models, and then its total weight."""
     totals = np.zeros((split.count, count + 1))
-    for fold, (X, low, Y, weights, _) in split.parts(piece):
-        used, x_mean, y_mean, coefs = models[fold]
-        centred = X[:, used] - x_mean
-        errors = coefs @ (centred if low is None else centred + low[:, used]).T
+    for fold, part in split.parts(piece):
+        (X, low, Y, weights, _), (used, x_mean, y_mean, coefs) = part, models[fold]
+        if part.sparse is None:
+            centred = X[:, used] - x_mean
+            errors = coefs @ (centred if low is None else centred + low[:, used]).T
+        else:
+            errors = part.sparse.of_columns(used).times(x_mean, coefs.T).T
         errors -= (Y[:, 0] - y_mean) / unit
         totals[fold, :-1] = np.vecdot(errors, errors if weights is None else errors * weights)
         totals[fold, -1] = len(X) if weights is None else weights.sum()

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
-
-import numpy as np
 
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare, share
@@ -14,7 +11,7 @@ from regress.rows import on_own_threads
 from regress.solvers.lasso.polish import polish, warn_unless_converged
 from regress.solvers.lasso.walk import Walk
 from regress.solvers.lasso.working_set import WorkingSet
-from regress.solvers.reduced import Reduced, reduce
+from regress.solvers.reduced import Reduced
 from regress.solvers.squares import Squares
 
 
@@ -40,13 +37,15 @@ def lasso(
         raise InputError("give alpha or budget, not both: each decides the other")
     alpha = 1.0 if alpha is None else non_negative(alpha, "alpha")
     budget = None if budget is None else non_negative(budget, "budget")
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    walk = Walk(reduce(Squares(data)))
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
+    method = method_for(Squares(data).reduced(), 1.0)
     if budget == 0:
-        alpha, budget = walk.ceiling, None
+        alpha, budget = method.ceiling, None
     elif budget is not None:
-        alpha = _penalty_for(walk, budget)
-    return fit_at(walk, alpha, "lasso", budget)
+        alpha = method.penalty_for(budget)
+    return fit_at(method, alpha, "lasso", budget)
 
 
 @on_own_threads
@@ -66,48 +65,25 @@ def elastic_net(
     The other arguments and the certificate are those of `lasso`.
     """
     alpha, l1_ratio = non_negative(alpha, "alpha"), share(l1_ratio, "l1_ratio")
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    method = method_for(reduce(Squares(data)), l1_ratio if alpha else 1.0)
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
+    method = method_for(Squares(data).reduced(), l1_ratio if alpha else 1.0)
     return fit_at(method, alpha, "elastic_net", l1_ratio=l1_ratio)
 
 
 def method_for(problem: Reduced, l1_ratio: float) -> Walk | WorkingSet:
-    return Walk(problem) if l1_ratio == 1 else WorkingSet(problem, l1_ratio)
+    return Walk(problem) if l1_ratio == 1 and not problem.sparse else WorkingSet(problem, l1_ratio)
 
 
 def fit_at(
     method: Walk | WorkingSet, alpha: float, solver: str, budget: float | None = None, **extras: Any
 ) -> Fit:
     method.to(alpha)
-    result = polish(method, alpha, budget) if isinstance(method, Walk) else method.polished()
+    result = polish(method, alpha, budget) if isinstance(method, Walk) else method.polished(budget)
     coef, intercept, alpha, r_squared, certificate, _ = result
     warn_unless_converged(certificate, alpha)
     problem = method.problem
     return Fit(
         coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, **extras
     )
-
-
-def _penalty_for(walk: Walk, budget: float) -> float:
-    """Newton's method on ‖w(alpha)‖₁, which is piecewise linear and falling, kept within a bracket."""
-    costs = walk.problem.units * walk.problem.deviation
-    low, high, alpha = 0.0, walk.top * (1 - 2.0**-40), walk.top / 2
-    negligible = 1e-20 / walk.prices.max()
-    for _ in range(400):
-        if alpha <= negligible:
-            walk.to(alpha)
-            return 0.0
-        walk.to(alpha)
-        support = walk.support
-        signed = (costs * walk.state.sign)[support]
-        over = float(signed @ walk.state.w[support]) - budget
-        low, high = (alpha, high) if over > 0 else (low, alpha)
-        rate = float(signed @ walk.slope())
-        goal = alpha * (1 + over / rate) if rate > 0 else 0.0
-        if abs(goal - alpha) <= 1e-13 * alpha or abs(over) <= 1e-14 * budget or high - low <= 1e-13 * high:
-            break
-        if low == 0:
-            alpha = max(goal, alpha / 16)
-        else:
-            alpha = goal if low < goal < high else math.sqrt(low) * np.sqrt(high)
-    return float(alpha)

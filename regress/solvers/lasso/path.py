@@ -20,10 +20,11 @@ from regress.solvers.lasso.knots import require_linear
 from regress.solvers.lasso.polish import GAP, polish, warn_unless_converged
 from regress.solvers.lasso.walk import Penalised, Points, Walk
 from regress.solvers.lasso.working_set import WorkingSet
-from regress.solvers.reduced import Reduced, reduce
+from regress.solvers.reduced import Reduced, from_summary
 from regress.solvers.squares import Squares
 
 _MOST_DECOMPOSED = 128  # columns at a tie, for the sake of one point's error bound
+_MOST_FOR_KNOTS = 2000
 _CHEAP = 3e7  # rows·terms·points that take a few milliseconds to refine
 
 
@@ -49,10 +50,17 @@ def lasso_path(
     if knots and alphas is not None:
         raise InputError("the knots are found from the data: leave out alphas, or knots")
     alphas = penalties_or_count(alphas)
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    problem = reduce(Squares(data))
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
+    squares = Squares(data)
     if not knots:
-        return _path(problem, alphas, "lasso")
+        return _path(squares.reduced(), alphas, "lasso")
+    if data.sparse is not None and data.design.size > _MOST_FOR_KNOTS:
+        raise InputError(
+            f"knots of a sparse X need at most {_MOST_FOR_KNOTS:,} terms: ask for alphas instead"
+        )
+    problem = squares.reduced() if data.sparse is None else from_summary(data, squares.summary)
     walk = Walk(problem)
     points, covered = find_knots(walk)
     coefs, intercepts, certificates = _finished(walk, points, covered)
@@ -76,8 +84,10 @@ def elastic_net_path(
 ) -> Path:
     """The `elastic_net` fit for each of `alphas`, which are as for `lasso_path`."""
     alphas, l1_ratio = penalties_or_count(alphas), share(l1_ratio, "l1_ratio")
-    data = prepare(X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize)
-    return _path(reduce(Squares(data)), alphas, "elastic_net", l1_ratio)
+    data = prepare(
+        X, y, weights=weights, intercept=intercept, degree=degree, standardize=standardize, sparse=True
+    )
+    return _path(Squares(data).reduced(), alphas, "elastic_net", l1_ratio)
 
 
 class _Rows(NamedTuple):

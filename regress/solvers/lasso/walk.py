@@ -121,6 +121,34 @@ class Walk(Penalised):
         self.alpha = float(alphas[-1])
         return points
 
+    def penalty_for(self, budget: float) -> float:
+        """Newton's method on ‖w(alpha)‖₁, which is piecewise linear and falling, kept within a bracket."""
+        costs = self.problem.units * self.problem.deviation
+        low, high, alpha = 0.0, self.top * (1 - 2.0**-40), self.top / 2
+        negligible = 1e-20 / self.prices.max()
+        for _ in range(400):
+            if alpha <= negligible:
+                self.to(alpha)
+                return 0.0
+            self.to(alpha)
+            support = self.support
+            signed = (costs * self.state.sign)[support]
+            over = float(signed @ self.state.w[support]) - budget
+            low, high = (alpha, high) if over > 0 else (low, alpha)
+            rate = float(signed @ self.slope())
+            goal = alpha * (1 + over / rate) if rate > 0 else 0.0
+            if (
+                abs(goal - alpha) <= 1e-13 * alpha
+                or abs(over) <= 1e-14 * budget
+                or high - low <= 1e-13 * high
+            ):
+                break
+            if low == 0:
+                alpha = max(goal, alpha / 16)
+            else:
+                alpha = goal if low < goal < high else math.sqrt(low) * np.sqrt(high)
+        return float(alpha)
+
     def slope(self) -> Array:
         """What the active coefficients would gain if alpha fell to zero and the support stayed."""
         return active_set.solve_active(self.state.R, self._pull())

@@ -1,0 +1,1 @@
+"""SciPy's sparse matrices, centred and weighted without being made dense."""

@@ -1,0 +1,163 @@
+"""The loops over stored entries. A matrix comes as `(starts, places, values)`, as SciPy compresses it."""
+
+from typing import Any
+
+import numpy as np
+
+from regress.arithmetic.jit import fma, njit, two_product, two_sum
+from regress.arithmetic.loops import add_triples
+from regress.rows import Array
+
+Compressed = tuple[Any, Any, Array]
+
+_exact = njit(nogil=True, error_model="numpy")
+_quick = njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+def compressed(matrix: Any) -> Compressed:
+    """Unsigned indices spare every access a test for negative ones."""
+    starts, places = (index.view(f"u{index.itemsize}") for index in (matrix.indptr, matrix.indices))
+    return starts, places, matrix.data
+
+
+@_exact
+def column_sums(matrix: Compressed, by_rows: bool, shares: Array, width: int, first: int, last: int) -> Array:
+    """For each column: Σshare·x and Σshare·x², what their rounding lost, Σshare, and the largest |x|.
+
+    The sums are over the stored entries of the rows, or columns, from `first` to `last`.
+    """
+    starts, places, values = matrix
+    sums = np.zeros((width, 6))
+    for outer in range(first, last):
+        for k in range(starts[outer], starts[outer + 1]):
+            inner, x = np.int64(places[k]), values[k]
+            i, j = (outer, np.uint64(inner)) if by_rows else (inner, np.uint64(outer))
+            share = shares[i] if len(shares) else 1.0
+            sums[j, 0], lost = two_sum(sums[j, 0], share * x)
+            sums[j, 1], more = two_sum(sums[j, 1], share * x * x)
+            sums[j, 2] += lost
+            sums[j, 3] += more
+            sums[j, 4] += share
+            sums[j, 5] = max(sums[j, 5], abs(x))
+    return sums
+
+
+@_exact
+def add_gram(rows: Compressed, first: int, last: int, gram: Array) -> None:
+    """Adds to the upper triangle of XᵀX, whose last axis holds each sum and what its rounding lost."""
+    starts, places, values = rows
+    for i in range(first, last):
+        end = np.int64(starts[i + 1])
+        for k in range(np.int64(starts[i]), end):
+            row, x = gram[places[k]], values[k]
+            for other in range(k, end):
+                j = places[np.uint64(other)]
+                row[j, 0], lost = two_sum(row[j, 0], x * values[np.uint64(other)])
+                row[j, 1] += lost
+
+
+@_quick
+def normal_product(rows: Compressed, shares: Array, v: Array, offset: float, first: int, last: int) -> Array:
+    """Xᵀt and then Σt, for t = shares·(Xv − offset), reading each row once."""
+    starts, places, values = rows
+    out, total = np.zeros(len(v) + 1), 0.0
+    for i in range(first, last):
+        t = -offset
+        for k in range(starts[i], starts[i + 1]):
+            t += values[k] * v[places[k]]
+        if len(shares):
+            t *= shares[i]
+        total += t
+        for k in range(starts[i], starts[i + 1]):
+            out[places[k]] += t * values[k]
+    out[-1] = total
+    return out
+
+
+@_exact
+def residuals(
+    rows: Compressed,
+    low: Array,
+    Y: Array,
+    weights: Array,
+    table: Array,
+    constant: Array,
+    precision: int,
+    out: Array,
+    first: int,
+    last: int,
+) -> Array:
+    """r = constant + A·c in double-double, for A = ([X | Y] − shift)·scale over the stored entries alone.
+
+    `table` has a row (−shift, scale, c, what c's rounding lost) for each column. Returns AᵀWr, ΣWr and rᵀWr,
+    a row of three words for each; `precision` says how many are used. If `out` is not empty it receives r.
+    """
+    starts, places, values = rows
+    d = len(table) - Y.shape[1]
+    sums = np.zeros((len(table) + 2, 3))
+    for i in range(first, last):
+        r, r_low = constant[0], constant[1]
+        for k in range(starts[i], starts[i + 1]):
+            r, r_low = _add_term(r, r_low, values[k], low[k] if len(low) else 0.0, table, places[k])
+        for t in range(Y.shape[1]):
+            r, r_low = _add_term(r, r_low, Y[i, t], 0.0, table, d + t)
+        r, r_low = two_sum(r, r_low)
+        if len(out):
+            out[0, i], out[1, i] = r, r_low
+        if precision == 0:
+            continue
+        weight = weights[i] if len(weights) else 1.0
+        pull, lost = two_product(r, weight)
+        pull_low = fma(r_low, weight, lost)
+        _accumulate(sums, len(table), 1.0, 0.0, pull, pull_low, precision)
+        _accumulate(sums, len(table) + 1, r, 0.0, pull, 0.0, 2)
+        for k in range(starts[i], starts[i + 1]):
+            x, x_low = _entry(values[k], low[k] if len(low) else 0.0, table, places[k])
+            _accumulate(sums, places[k], x, x_low, pull, pull_low, precision)
+        for t in range(Y.shape[1]):
+            x, x_low = _entry(Y[i, t], 0.0, table, d + t)
+            _accumulate(sums, d + t, x, x_low, pull, pull_low, precision)
+    return sums
+
+
+@_exact
+def dot(a: Array, high: Array, low: Array) -> Array:
+    """Σ a·(high + low), high and low."""
+    first = second = third = 0.0
+    for j in range(len(a)):
+        product, lost = two_product(a[j], high[j])
+        first, second, third = add_triples(first, second, third, product, fma(a[j], low[j], lost), 0.0)
+    return np.array(two_sum(first, second + third))
+
+
+@_exact
+def _entry(x: float, x_low: float, table: Array, j: int) -> tuple[float, float]:
+    if table[j, 0] != 0.0:
+        x, lost = two_sum(x, table[j, 0])
+        x_low += lost
+    return x * table[j, 1], x_low * table[j, 1]
+
+
+@_exact
+def _add_term(r: float, r_low: float, x: float, x_low: float, table: Array, j: int) -> tuple[float, float]:
+    x, x_low = _entry(x, x_low, table, j)
+    high, lost = two_product(x, table[j, 2])
+    r, carry = two_sum(r, high)
+    return r, r_low + (carry + fma(x_low, table[j, 2], fma(x, table[j, 3], lost)))
+
+
+@_exact
+def _accumulate(sums: Array, j: int, x: float, x_low: float, r: float, r_low: float, precision: int) -> None:
+    high, lost = two_product(x, r)
+    if precision == 2:
+        sums[j, 0], carry = two_sum(sums[j, 0], high)
+        sums[j, 1] += carry + fma(x_low, r, fma(x, r_low, lost))
+    else:
+        left, left_lost = two_product(x_low, r)
+        right, right_lost = two_product(x, r_low)
+        middle, carry = two_sum(left, right)
+        rest = fma(x_low, r_low, left_lost + right_lost) + carry
+        middle, carry = two_sum(middle, lost)
+        sums[j, 0], sums[j, 1], sums[j, 2] = add_triples(
+            sums[j, 0], sums[j, 1], sums[j, 2], high, middle, rest + carry
+        )
