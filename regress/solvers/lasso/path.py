@@ -116,19 +116,26 @@ def _path(problem: Reduced, given: Array | int, solver: str, l1_ratio: float | N
 
 def _by_working_sets(method: WorkingSet, alphas: Array) -> _Rows:
     problem, count = method.problem, len(alphas)
-    coefs, intercepts, traces = np.zeros((count, len(method.w))), np.zeros(count), np.zeros(count)
-    certificates = []
-    for i, alpha in enumerate(alphas.tolist()):
+    coefs, intercepts, polished = np.zeros((count, len(method.w))), np.zeros(count), np.zeros(count, bool)
+    W, penalties, damping = method.sweep(alphas)
+    certificates = [] if method.tall is None else method.tall.certificates(W, penalties, damping)
+    done = len(certificates)
+    coefs[:done] = W[:done] * problem.units
+    intercepts[:done] = problem.intercepts(coefs[:done])
+    method.stand_at(W[:done], alphas)
+    for i, alpha in enumerate(alphas[done:].tolist(), done):
         method.to(alpha)
         if certificate := method.certificate():
-            coefs[i], traces[i] = method.w * problem.units, method.trace
+            coefs[i] = method.w * problem.units
             intercepts[i] = problem.intercepts(coefs[i])
         else:
             coefs[i], intercepts[i], _, _, certificate, _ = method.polished()
+            polished[i] = True
             warn_unless_converged(certificate, alpha)
         certificates.append(certificate)
-    if problem.summary is not None:
+    if method.tall is not None:
         W = coefs / problem.units
+        traces = np.where(polished, 0.0, method.tall.traces(W, method.roots_at(alphas) ** 2))
         _refine(method, Points(alphas, W, np.empty_like(W), traces, traces), coefs, intercepts)
     return _Rows(coefs, intercepts, certificates)
 

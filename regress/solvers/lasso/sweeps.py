@@ -80,7 +80,7 @@ def _sparse_sweeper(A: Any) -> Any:
 
 
 @_kernel
-def _best(w: float, correlation: float, penalty: float, damping: float, slack: float) -> float:
+def best_coefficient(w: float, correlation: float, penalty: float, damping: float, slack: float) -> float:
     free = w + correlation
     if abs(free) <= penalty + (slack if w == 0.0 else 0.0):
         return 0.0
@@ -94,7 +94,7 @@ def _sweep_dense(A: Array, w: Array, residual: Array, penalty: Array, damping: A
             correlation = 0.0
             for i in range(len(residual)):
                 correlation += A[j, i] * residual[i]
-            best = _best(w[j], correlation, penalty[j], damping[j], slack)
+            best = best_coefficient(w[j], correlation, penalty[j], damping[j], slack)
             change, w[j] = best - w[j], best
             if change != 0.0:
                 for i in range(len(residual)):
@@ -124,7 +124,7 @@ def _sweep_sparse(
             correlation = owed * overlaps[j] - offset[j] * total
             for k in range(starts[j], starts[j + 1]):
                 correlation += values[k] * residual[places[k]]
-            best = _best(w[j], correlation, penalty[j], damping[j], slack)
+            best = best_coefficient(w[j], correlation, penalty[j], damping[j], slack)
             change, w[j] = best - w[j], best
             if change != 0.0:
                 for k in range(starts[j], starts[j + 1]):

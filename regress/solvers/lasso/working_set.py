@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from regress.arithmetic.compensated import two_product
 from regress.errors import InputError
 from regress.linalg import summarise
 from regress.linalg.conjugate import least_eigenvalue
-from regress.linalg.factor import inverse_cholesky
 from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array
@@ -26,6 +24,7 @@ from regress.solvers.large import MOST_STEPS, Large
 from regress.solvers.lasso import active_set, sweeps
 from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.certify import inverse_curvature, relative, scaled_gaps
+from regress.solvers.lasso.gram_path import LOOSE, GramPath
 from regress.solvers.lasso.polish import GAP, Polished, polish
 from regress.solvers.lasso.walk import Penalised, Walk
 from regress.solvers.reduced import Reduced, from_summary, steady_cholesky
@@ -33,7 +32,6 @@ from regress.solvers.reduced import Reduced, from_summary, steady_cholesky
 _STRIDE = 0.5
 _NEAR = 0.975  # of its penalty, a correlation that brings a column into the working set
 _LEAST_GROWTH = 100  # columns
-_LOOSE = 1e-8  # an error bound that is worth more work
 _HEAVIEST = 1e100
 _MOST_FACTORED = 1200  # dense columns; a quarter as many sparse ones
 _MOST_RESCUED = 4000  # columns that are factored when iteration has failed
@@ -46,15 +44,36 @@ class WorkingSet(Penalised):
         self.w, self.residual = np.zeros(len(problem.norms)), problem.target
         self.correlation = problem.correlation  # Aᵀ·residual
         super().__init__(problem, self.correlation, l1_ratio)
+        self.tall = None if problem.summary is None else GramPath(problem)
         self._set(self.top)
         self._earlier = self.top, self.correlation
 
     def _set(self, alpha: float) -> None:
         self.alpha, self.penalty = alpha, self.penalties(alpha * self.l1_ratio)
         self.ridge = alpha * (1 - self.l1_ratio) * self.problem.weight
+        self.roots = self.roots_at(alpha)
+
+    def roots_at(self, alphas: Array | float) -> Array:
+        problem = self.problem
         with np.errstate(over="ignore"):
-            roots = math.sqrt(self.ridge) * self.problem.deviation / self.problem.norms
-        self.roots = np.minimum(roots, _HEAVIEST) * self.problem.live
+            sizes = np.sqrt(alphas * (1 - self.l1_ratio) * problem.weight)
+            roots = np.multiply.outer(sizes, problem.deviation) / problem.norms
+        return np.asarray(np.minimum(roots, _HEAVIEST) * problem.live)
+
+    def sweep(self, alphas: Array) -> tuple[Array, Array, Array]:
+        """w, the penalties and the damping, for as many of the first alphas as `GramPath` solves."""
+        if self.tall is None:
+            return (np.empty((0, len(self.w))),) * 3
+        penalties, damping = self.penalties(alphas * self.l1_ratio), self.roots_at(alphas) ** 2
+        W = self.tall.solve(penalties, damping)[: np.append(damping.max(axis=1) < _HEAVIEST, False).argmin()]
+        return W, penalties[: len(W)], damping[: len(W)]
+
+    def stand_at(self, W: Array, alphas: Array) -> None:
+        """Goes on from the last row of W."""
+        if len(W):
+            self.w = W[-1].copy()
+            self._set(float(alphas[len(W) - 1]))
+            self._refresh()
 
     def to(self, alpha: float, tolerance: float = 0.0) -> None:
         """Solves in working precision, or to a share of the penalty. Strides keep the working sets small."""
@@ -71,11 +90,15 @@ class WorkingSet(Penalised):
         return alpha
 
     def models(self, alphas: Array) -> tuple[Indices, Array, float]:
-        supports, values = [], []
-        for alpha in alphas.tolist():
+        swept = self.sweep(alphas)[0]
+        self.stand_at(swept, alphas)
+        supports, values = [np.arange(len(self.w))] * len(swept), list(swept)
+        for alpha in alphas[len(swept) :].tolist():
             self.to(alpha, 1e-8 * self.problem.sparse)
             supports.append(np.flatnonzero(self.w))
             values.append(self.w[supports[-1]])
+        if self.tall is not None and len(swept) == len(alphas):
+            return supports[0], swept, float(self.residual @ self.residual)
         used = np.unique(np.concatenate(supports))
         W = np.zeros((len(alphas), len(used)))
         for row, support, w in zip(W, supports, values, strict=True):
@@ -146,21 +169,6 @@ class WorkingSet(Penalised):
         active_set.descend(columns, np.arange(len(w)), penalty, slack, state, active_set.most_steps(state))
         self.w[chosen] = state.w / lengths
 
-    @cached_property
-    def _inflation(self) -> tuple[Array, float]:
-        """The diagonal of (AᵀA)⁻¹, and a lower bound on the eigenvalues of AᵀA."""
-        A, live = self.problem.columns, self.problem.live
-        T = None if self.problem.summary is None else inverse_cholesky(A @ A.T + np.diag(1 - live))
-        if T is None or (diagonal := np.vecdot(T, T)).sum() * len(A) * self.problem.rounding > 0.1:
-            return np.full(len(live), math.inf), 0.0
-        return diagonal, 0.5 / float(diagonal.sum())
-
-    @property
-    def trace(self) -> float:
-        """Bounds the trace of the inverse Hessian over the support."""
-        with np.errstate(divide="ignore", over="ignore"):
-            return float(np.minimum(self._inflation[0], self.roots**-2.0)[self.w != 0].sum())
-
     def certificate(self) -> Certificate | None:
         """From the optimality conditions in working precision; None where that is too coarse.
 
@@ -214,13 +222,13 @@ class WorkingSet(Penalised):
                 fit = float(np.linalg.norm(np.where(missed > 0, missed * reach, 0.0)))
                 error = np.array([2 * fit * (units * reach).max()])
             bound = float(relative(error, (w * units)[None])[0])
-            if bound < _LOOSE:
+            if bound < LOOSE:
                 break
         return fit, bound, least >= 0 or self.ridge > 0
 
     def _curvatures(self, columns: Indices) -> Iterator[float]:
         """Lower bounds on the eigenvalues of AᵀA over some columns, the cheapest first; −1 if singular."""
-        yield self._inflation[1]
+        yield 0.0 if self.tall is None else self.tall.least
         if len(columns) > len(self.problem.target):
             yield -1.0
             return

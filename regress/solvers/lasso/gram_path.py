@@ -1,0 +1,112 @@
+"""The elastic-net path of tall, well-conditioned data, by coordinate descent on the Gram matrix.
+
+There it beats a factorisation for each penalty, and one bound on the curvature certifies every point.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from regress.arithmetic.jit import njit
+from regress.linalg.factor import inverse_cholesky
+from regress.linalg.summary import EPS
+from regress.results import Certificate
+from regress.rows import Array
+from regress.solvers.lasso.certify import relative
+from regress.solvers.lasso.polish import GAP
+from regress.solvers.lasso.sweeps import best_coefficient
+from regress.solvers.reduced import Reduced
+
+LOOSE = 1e-8  # an error bound that is worth more work
+
+
+class GramPath:
+    """Each row of `penalties` and `damping` stands for one alpha."""
+
+    def __init__(self, problem: Reduced) -> None:
+        self.problem = problem
+        self.gram = problem.columns @ problem.columns.T
+        np.fill_diagonal(self.gram, 1.0)
+
+    @cached_property
+    def inflation(self) -> Array:
+        """The diagonal of (AᵀA)⁻¹; infinite if rounding leaves it in doubt."""
+        T = inverse_cholesky(self.gram)
+        if T is None or (diagonal := np.vecdot(T, T)).sum() * len(T) * self.problem.rounding > 0.1:
+            return np.full(len(self.gram), np.inf)
+        return np.asarray(diagonal)
+
+    @property
+    def least(self) -> float:
+        """A lower bound on the eigenvalues of AᵀA."""
+        return 0.5 / float(self.inflation.sum())
+
+    def traces(self, W: Array, damping: Array) -> Array:
+        """Bounds the trace of the inverse Hessian over each support."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.asarray(np.where(W != 0, np.minimum(self.inflation, 1 / damping), 0.0).sum(axis=-1))
+
+    def solve(self, penalties: Array, damping: Array) -> Array:
+        """The solutions, up to the first that takes more sweeps than a factorisation would cost."""
+        W, d = np.zeros(penalties.shape), len(self.gram)
+        step = max(1, 2**22 // d**2)  # between two looks at Ctrl-C
+        for first in range(0, len(W), step):
+            last = min(first + step, len(W))
+            done = _follow(
+                self.gram, self.problem.correlation, penalties, damping, 80 + 20_000 // d, first, last, W
+            )
+            if done < last:
+                return W[:done]
+        return W
+
+    def certificates(self, W: Array, penalties: Array, damping: Array) -> list[Certificate]:
+        """As `WorkingSet.certificate`, up to the first point that it leaves loose."""
+        problem, size = self.problem, 1 + np.abs(W).sum(axis=1, keepdims=True)
+        pull = problem.correlation - W @ self.gram - damping * W
+        excess = np.where(W != 0, np.abs(pull - penalties * np.sign(W)), np.abs(pull) - penalties)
+        missed = np.maximum(excess + 2 * problem.rounding * (size + penalties), 0.0) * problem.live
+        with np.errstate(all="ignore"):
+            reach = (damping + self.least) ** -0.5
+            fit = np.linalg.norm(missed * reach, axis=1)
+            near = (excess + 2 * problem.rounding * (size + penalties) + fit[:, None] > 0) * problem.live
+            bounds = relative(2 * fit * (near * problem.units * reach).max(axis=1), W * problem.units)
+        good = (fit**2 < GAP / 8) & ((bounds < LOOSE) | ~W.any(axis=1))
+        count = int(np.append(good, False).argmin())
+        return [
+            Certificate(bound, "coordinate descent", duality_gap=gap)
+            for bound, gap in zip(bounds[:count].tolist(), (fit[:count] ** 2).tolist(), strict=True)
+        ]
+
+
+@njit(nogil=True, error_model="numpy", fastmath={"contract"})
+def _follow(
+    gram: Array, at_zero: Array, penalties: Array, damping: Array, most: int, first: int, last: int, W: Array
+) -> int:
+    """Fills in the rows of W from `first` to `last`, each from the one before. Returns where it stopped."""
+    d, correlation = len(gram), np.empty(len(gram))
+    for k in range(first, last):
+        w, size = W[k], 1.0
+        for j in range(d):
+            w[j], correlation[j] = W[k - 1, j] if k else 0.0, at_zero[j]
+            size += abs(w[j])
+        for j in range(d):
+            if w[j] != 0.0:
+                for i in range(d):
+                    correlation[i] -= w[j] * gram[j, i]
+        largest, sweeps = np.inf, 0
+        while largest > EPS * size**0.5 / 2:
+            if sweeps == most:
+                return k
+            largest, sweeps = 0.0, sweeps + 1
+            for j in range(d):
+                best = best_coefficient(w[j], correlation[j], penalties[k, j], damping[k, j], 4 * EPS * size)
+                change, w[j] = best - w[j], best
+                if change != 0.0:
+                    largest = max(
+                        largest, abs(change) * (1 + damping[k, j]) - 2 * EPS * abs(w[j] + correlation[j])
+                    )
+                    for i in range(d):
+                        correlation[i] -= change * gram[j, i]
+    return last
