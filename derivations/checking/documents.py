@@ -1,28 +1,32 @@
-"""Checking whole texts and files."""
+"""Checking whole texts, files and folders."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from itertools import chain
 
 from derivations.checking.argument import Argument
-from derivations.checking.report import Report
+from derivations.checking.report import Report, Step
+from derivations.checking.reports.locating import Located
 from derivations.checking.wording import inferred, step_of
-from derivations.decoding import encoding_of
-from derivations.errors import DerivationError
-from derivations.reading.documents.formulas import Document, without_comments
+from derivations.kernel.verdicts import Verdict
+from derivations.reading.documents.formulas import Document
+from derivations.reading.documents.projects import Project, Projects
+from derivations.reading.documents.sources import Place, Skipped
 from derivations.reading.latex.context import Knowledge
 from derivations.reading.latex.declarations import declarations_of
 from derivations.reading.latex.statements import chains_of
-from derivations.reading.latex.tokens import Macro, find_macros
-
-LARGEST_FILE = 100 * 2**20
-_INPUTS = 20
 
 Shapes = Mapping[str, Sequence[str | int]]
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+# A file that is read twice, as by slides and by notes, keeps the graver verdict on each step.
+_GRAVITY = (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED, Verdict.UNREAD, Verdict.WRONG)
 
 
-def _checked(document: Document, file: str, shapes: Shapes | None) -> Report:
+def _judged(document: Document, shapes: Shapes | None) -> tuple[list[Step], list[str]]:
+    """The document's steps, and the shapes and conventions that they were read with."""
+
     def line(offset: int) -> str:
         place = document.place(offset)
         return f"line {place.line}" + ("" if place.cell is None else f" of cell {place.cell}")
@@ -31,62 +35,75 @@ def _checked(document: Document, file: str, shapes: Shapes | None) -> Report:
     declarations = declarations_of(document, chains)
     declarations.force(shapes or {})
     findings = Argument(document, Knowledge(declarations), line).follow(chains)
-    steps = [step_of(document, side, finding) for side, finding in findings.items()]
-    steps.sort(key=lambda step: (step.cell or 0, step.line, step.column))
-    return Report(tuple(steps), {file: inferred(findings.values())})
+    return [step_of(document, side, finding) for side, finding in findings.items()], inferred(
+        findings.values()
+    )
 
 
-def check(text: str, *, shapes: Shapes | None = None, file: str = "<text>") -> Report:
+def _report(
+    projects: Sequence[Project], skipped: list[Skipped], shapes: Shapes | None, strict: bool
+) -> Report:
+    steps: dict[tuple[Place, str], Step] = {}
+    facts, passed_over, unmet = {}, dict[Place, str](), list[Place]()
+    for project in projects:
+        document, files = Document(project.pieces, project.name), project.files
+        found, facts[project.name] = _judged(document, shapes)
+        located = Located(document, (step for step in found if step.file in files))
+        for step in located.steps:
+            key = step.place, step.formula
+            steps[key] = max(steps.get(key, step), step, key=lambda each: _GRAVITY.index(each.verdict))
+        skipped += project.skipped + [each for each in document.skipped if each.place.file in files]
+        passed_over |= {place: formula for place, formula in located.passed_over if place.file in files}
+        unmet += [place for place in located.unmet if place.file in files]
+    return Report(
+        tuple(steps.values()),
+        facts,
+        tuple(dict.fromkeys(chain.from_iterable(project.files for project in projects))),
+        tuple(dict.fromkeys(skipped)),
+        tuple(passed_over.items()),
+        tuple(dict.fromkeys(unmet)),
+        strict,
+    )
+
+
+def _names(paths: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def check(
+    text: str,
+    *,
+    shapes: Shapes | None = None,
+    file: str = "<text>",
+    macros: Paths = (),
+    root: PathLike | None = None,
+    encoding: str | None = None,
+    strict: bool = False,
+) -> Report:
     """A verdict on each equality in LaTeX, Markdown, plain text or a notebook's JSON.
 
     `shapes`, such as `{"X": ("n", "d"), "lambda": ()}`, overrides what would be inferred. `file` names
-    the text in the report, and its suffix says what kind of text it is.
+    the text in the report, and its suffix says what kind of text it is. The text brings in other files only
+    from the folder `root`, if that is given. The other keywords are those of `check_files`.
     """
-    return _checked(Document(text, file), file, shapes)
-
-
-def _text(path: Path, encoding: str | None) -> str:
-    if path.stat().st_size > LARGEST_FILE:
-        raise DerivationError(f"{path} is larger than {LARGEST_FILE // 2**20} MB")
-    content = path.read_bytes()
-    encoding = encoding or encoding_of(content, LARGEST_FILE)
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise DerivationError(f"there is no text encoding called {encoding}") from None
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise DerivationError(
-            f"{path} is not {encoding} text; if it is text, name its encoding, as in --encoding gbk"
-        )
-    return text
-
-
-def _input_macros(path: Path, text: str, encoding: str | None) -> dict[str, Macro]:
-    """The macros in the files that this one inputs."""
-    macros: dict[str, Macro] = {}
-    texts, seen = [without_comments(text, is_tex=True)], set[Path]()
-    for source in texts:
-        for command, name in re.findall(r"\\(input|include|usepackage)\s*\{([\w./ -]{1,200})\}", source):
-            other = path.parent / name
-            suffix = ".sty" if command == "usepackage" else ".tex"
-            other = other if other.suffix in (".tex", ".sty") else other.parent / (other.name + suffix)
-            if len(seen) < _INPUTS and other not in seen and other.is_file():
-                seen.add(other)
-                texts.append(without_comments(_text(other, encoding), is_tex=True))
-                macros.update((name, macro) for *_, name, macro in find_macros(texts[-1]))
-    return macros
+    projects = Projects(encoding, _names(macros), root)
+    return _report([projects.of_text(text, file)], [], shapes, strict)
 
 
 def check_files(
-    paths: Iterable[str | os.PathLike[str]], *, shapes: Shapes | None = None, encoding: str | None = None
+    paths: Paths,
+    *,
+    shapes: Shapes | None = None,
+    macros: Paths = (),
+    root: PathLike | None = None,
+    encoding: str | None = None,
+    strict: bool = False,
 ) -> Report:
-    """One report on several files. Each is an argument of its own."""
-    reports = []
-    for file in dict.fromkeys(os.fspath(path) for path in paths):
-        text = _text(Path(file), encoding)
-        macros = _input_macros(Path(file), text, encoding) if file.lower().endswith(".tex") else {}
-        reports.append(_checked(Document(text, file, macros), file, shapes))
-    steps = tuple(step for report in reports for step in report.steps)
-    return Report(steps, {file: facts for report in reports for file, facts in report.inferred.items()})
+    """One report on files and folders. A file and all that it brings in are one argument.
+
+    `macros` names files whose macros hold in every document. Files are brought in only from the project's
+    folder: `root`, or else the folder that was named or that the file stands in. With `strict`, the report
+    is `ok` only if it `is_complete`.
+    """
+    projects = Projects(encoding, _names(macros), root)
+    return _report(projects.of_paths(_names(paths)), projects.skipped, shapes, strict)

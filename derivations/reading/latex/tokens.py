@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 MACRO_TOKENS = 2000
@@ -27,6 +28,7 @@ class Macro:
     body: str
     count: int = 0
     default: str | None = None
+    is_primitive: bool = False  # \let gave it a meaning of TeX's own, which later definitions leave alone
 
 
 GREEK = frozenset(
@@ -228,6 +230,9 @@ def pop_option(pending: list[Token]) -> tuple[Token, ...] | None:
     return tuple(option)
 
 
+_body = lru_cache(1024)(lex)
+
+
 class _Endless(Exception):
     pass
 
@@ -250,11 +255,13 @@ def expand(tokens: Sequence[Token], macros: Mapping[str, Macro]) -> tuple[Token,
 
     def replaced(use: Token, pending: list[Token], depth: int) -> tuple[Token, ...]:
         macro = macros[use.text]
+        if macro.is_primitive:
+            return tuple(filled(_body(macro.body), use, []))
         if pending and pending[-1].text == "*" and macro.count:
             pending.pop()
         given = [] if macro.default is None else [pop_option(pending) or lex(macro.default)]
         given += [pop_argument(pending) for _ in range(macro.count - len(given))]
-        body = list(filled(lex(macro.body), use, given))
+        body = list(filled(_body(macro.body), use, given))
         if body and body[-1].text in macros and macros[body[-1].text].count:
             # It ends in a macro whose arguments follow the use.
             body += [Token("group", "{", use.at, use.end, (pop_argument(pending),))]
@@ -288,39 +295,3 @@ def expand(tokens: Sequence[Token], macros: Mapping[str, Macro]) -> tuple[Token,
         return tuple(done)
 
     return run(tokens, 0) if macros else tuple(tokens)
-
-
-_DEFINITION = re.compile(
-    r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator"
-    r"|DeclarePairedDelimiter|[gex]?def|let)\*?\s*(?:\{\s*(?P<braced>\\[A-Za-z]+|\\\d)\s*\}|(?P<bare>\\[A-Za-z]+|\\\d))"
-    r"\s*(?:\[(?P<count>\d)\]\s*(?:\[(?P<default>[^\]\n]*)\])?|(?P<marks>(?:#\d)+)|=)?\s*"
-)
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_COMMAND = re.compile(r"\\[A-Za-z]+|\S?")
-
-
-def _body(source: str, start: int) -> tuple[str, int]:
-    depth = 0
-    if source.startswith("{", start):
-        for brace in _BRACE.finditer(source, start, start + MACRO_TOKENS):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if not depth:
-                return source[start + 1 : brace.start()], brace.end()
-    single = _COMMAND.match(source, start)
-    return (single[0], single.end()) if single else ("", start)
-
-
-def find_macros(source: str) -> Iterator[tuple[int, int, str, Macro]]:
-    """Where each macro definition starts and ends, its name and its meaning."""
-    end = 0
-    for match in _DEFINITION.finditer(source):
-        if match.start() < end:
-            continue
-        body, end = _body(source, match.end())
-        count = int(match["count"] or len(match["marks"] or "") // 2)
-        if match["how"] == "DeclareMathOperator":
-            body = rf"\operatorname{{{body}}}"
-        elif match["how"] == "DeclarePairedDelimiter":
-            closing, end = _body(source, end)
-            body, count = f"{body} #1 {closing}", 1
-        yield match.start(), end, match["braced"] or match["bare"], Macro(body, count, match["default"])

@@ -1,0 +1,1 @@
+"""A report's data, and one module for each way to show it."""

@@ -1,0 +1,97 @@
+"""One step of a formula, cut out and written as LaTeX again."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+
+from derivations.reading.latex.tokens import ROW_ENVIRONMENTS, Token
+
+_RELATION = re.compile(
+    r"[=<>]|:=|\\(?:[lg]eq?(?:slant)?|[lg]t|neq?|approx|propto|sim(?:eq)?|equiv|(?:succ|prec)(?:eq)?"
+    r"|coloneqq?|eqqcolon|triangleq|doteq|leftarrow|gets)"
+)
+_STACKED = frozenset({r"\overset", r"\underset", r"\stackrel"})
+_SEPARATOR = re.compile(
+    r"[,;]|\\(?:q?quad|(?:Long)?(?:[Rr]ight|Leftright|leftright)arrow|implies|iff|therefore|tag|(?:short)?intertext)"
+)
+_OPERATOR = re.compile(r"[-+*/]|\\(?:cdot|times|pm)")
+_OPENING = re.compile(r"[(\[]|\\(?:\{|left|begin\{.*)")
+_CLOSING = re.compile(r"[)\]]|\\(?:\}|right|end\{.*)")
+_SIZE = re.compile(r"\\(?:left|right|middle|[bB]igg?[lrm]?)")
+_LAYOUT = frozenset(
+    {"&", "\\\\", r"\quad", r"\qquad", r"\nonumber", r"\notag", r"\qedhere", r"\displaybreak"}
+)
+_UNPRINTED = frozenset({r"\label", r"\tag"})
+
+
+def latex_of(tokens: Sequence[Token]) -> str:
+    parts: list[str] = []
+    for at, token in enumerate(tokens):
+        before = tokens[at - 1] if at else None
+        if (before and before.text in _UNPRINTED and token.kind == "group") or token.text in _UNPRINTED:
+            continue
+        text = "" if token.kind == "error" else token.text
+        if token.kind == "group":
+            text = latex_of(token.arguments[0])
+            # What a macro gave needs braces only where it may be an argument.
+            is_argument = before and (before.text[0] in "^_\\" or before.kind == "group")
+            if token.text == "{" or (before and is_argument and not _SIZE.fullmatch(before.text)):
+                text = f"{{{text}}}"
+        ends_in_word = parts and re.search(r"\\[A-Za-z]+$", parts[-1][-40:])
+        if (before and token.at > before.end) or (ends_in_word and text[:1].isalpha()):
+            parts.append(" ")
+        parts.append(text)
+    return "".join(parts).strip()
+
+
+def _is_relation(tokens: Sequence[Token], at: int) -> bool:
+    token = tokens[at]
+    if token.kind != "group":
+        return token.kind == "sign" and bool(_RELATION.fullmatch(token.text))
+    inside = token.arguments[0]
+    if not 0 < len(inside) <= 4 or (at and tokens[at - 1].text in ("_", "^")):
+        return False
+    return _is_relation(inside, len(inside) - 1)  # {=}, or a macro for \overset{def}{=}
+
+
+def _side(tokens: Sequence[Token], positions: Iterable[int], is_forward: bool) -> list[Token]:
+    """The tokens from a relation outwards, up to the next relation or the end of the statement."""
+    side: list[Token] = []
+    depth = 0
+    for at in positions:
+        text = tokens[at].text
+        if text.startswith(("\\begin{", "\\end{")) and text.partition("{")[2][:-1] in ROW_ENVIRONMENTS:
+            continue
+        if not (at and tokens[at - 1].text in (r"\left", r"\right")):
+            depth += (bool(_OPENING.fullmatch(text)) - bool(_CLOSING.fullmatch(text))) * (
+                1 if is_forward else -1
+            )
+        if depth < 0 or (not depth and (_is_relation(tokens, at) or text in _STACKED)):
+            break
+        if not depth and side and (text == "\\\\" or _SEPARATOR.fullmatch(text)):
+            following = next((each.text for each in tokens[at : at + 8] if each.text not in _LAYOUT), "")
+            if text not in _LAYOUT or not _OPERATOR.fullmatch(following):
+                break
+        if depth or text not in _LAYOUT:
+            side.append(tokens[at])
+    return side if is_forward else side[::-1]
+
+
+def step_at(tokens: Sequence[Token], offset: int) -> str:
+    """The relation whose right-hand side starts at `offset`, with what stands on each side of it."""
+    after = bisect_left(tokens, offset, key=attrgetter("at"))
+    if after and (last := tokens[after - 1]).kind == "group" and last.end > offset:
+        return step_at(last.arguments[0], offset)
+    at = next((at for at in range(after - 1, -1, -1) if _is_relation(tokens, at)), None)
+    if at is None:
+        return latex_of(_side(tokens, range(after, len(tokens)), True) or tokens)
+    first = at - 2 if at > 1 and tokens[at - 2].text in _STACKED else at
+    first -= first > 0 and tokens[first - 1].text == ":"
+    left = _side(tokens, range(first - 1, -1, -1), False)
+    right = _side(tokens, range(at + 1, len(tokens)), True)
+    return " ".join(latex_of(part) for part in (left, tokens[first : at + 1], right)).strip().rstrip(".")
+
+
+def has_relation(tokens: Sequence[Token]) -> bool:
+    return any(_is_relation(tokens, at) for at in range(len(tokens)))
