@@ -85,12 +85,9 @@ class Solver:
             self.kept = curvature if self.keep else None
             slope = curvature.decrement(point.gradient) + length(point.gradient @ curvature.flat)
             size = curvature.size(point.x)
-            yield (
-                point,
-                1,
-                slope,
-                min(size, length(point.x) / (gain(curvature.T) or 1.0)) if self.keep else size,
-            )
+            if self.keep and slope < 1e-6 * size:  # so that the bound will pass, without a pass to spare
+                size = min(size, length(point.x) / (gain(curvature.T) or 1.0))
+            yield point, 1, slope, size
 
     def _follow(self, point: Point, loop: Iterator[tuple[Point, int, float, float]], aim: float) -> Point:
         """`loop` yields a point, the steps taken to it, its slope and its size."""
