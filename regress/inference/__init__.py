@@ -48,16 +48,12 @@ class Inference:
 
     def whiten(self, terms: Array, low: Array | None = None) -> Array:
         """Rows of terms + low, in coordinates where the weighted columns of the fit are orthonormal."""
+        F = self.F * self.scale[:, None]
         if hasattr(terms, "times"):  # a sparse matrix
-            return np.asarray(
-                terms.times(self.shift, self.F[1:] * self.scale[1:, None]) + self.scale[0] * self.F[0]
-            )
-        centred = terms - self.shift
-        if low is not None:
-            centred += low
-        centred *= self.scale[1:]
-        whitened = centred @ self.F[1:]
-        whitened += self.scale[0] * self.F[0]
+            whitened = terms.times(self.shift, F[1:])
+        else:
+            whitened = (terms - self.shift if low is None else terms - self.shift + low) @ F[1:]
+        whitened += F[0]
         return np.asarray(whitened)
 
     def standard_errors(self) -> Array:

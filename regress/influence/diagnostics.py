@@ -35,7 +35,6 @@ class _Part(NamedTuple):
     leverage: Array
     roots: Array
     residuals: Array
-    moments: Array  # (2, terms): the weighted sums of the fit's scaled columns, and of their squares
     constant: Array  # QᵀW^½·1
     size: Array  # of each weighted target, against which rounding is judged
 
@@ -103,13 +102,8 @@ def _part(design: Design, inference: Inference, parameters: Array, block: Block)
     Y = np.asarray(block.y, np.float64).reshape(len(terms), -1)
     weights = None if block.weights is None else np.asarray(block.weights, np.float64)
     Q, leverage, roots, residuals = hat(inference, parameters, Piece(terms, low, Y, weights, block))
-    Z = terms - inference.shift
-    Z *= inference.scale[1:]
-    if weights is not None:
-        Z *= roots[:, None]
-    moments = np.array([roots @ Z, np.einsum("ij,ij->j", Z, Z)])
     size = np.abs(Y * roots[:, None]).max(axis=0) * math.sqrt(len(Y))
-    return [_Part(leverage, roots, residuals, moments, roots @ Q, size)]
+    return [_Part(leverage, roots, residuals, roots @ Q, size)]
 
 
 def _require_fitted_rows(
@@ -134,13 +128,15 @@ def _require_fitted_rows(
 
 def _inflation(inference: Inference, intercept: bool, parts: list[_Part]) -> Array:
     """1/(1 − R²) of each term on the others. R² is about the mean if the others span the constant."""
-    F, length = inference.F[1:], math.hypot(*(np.linalg.norm(part.roots) for part in parts))
-    sums, squares = np.sum([part.moments for part in parts], axis=0)
-    centred = np.full(len(F), intercept)
-    if inference.implicit_intercept:
-        share = F @ np.sum([part.constant for part in parts], axis=0) * np.sqrt(squares) / length
-        centred = np.abs(share) < 1e-8
-    vif = np.einsum("ij,ij->i", F, F) * (squares - centred * (sums / length) ** 2)
+    basis = np.flatnonzero(inference.F.any(axis=1))
+    F, vif = inference.F[basis], np.full(len(inference.F), math.inf)
+    columns = np.linalg.inv(F)  # in the orthonormal coordinates
+    if intercept or inference.implicit_intercept:
+        constant = np.sum([part.constant for part in parts], axis=0)
+        constant /= np.linalg.norm(constant)
+        needed = np.abs(F @ constant) * np.linalg.norm(columns, axis=0) > 1e-8  # to make up the constant
+        columns -= np.outer(constant, constant @ columns) * (intercept | ~needed)
+    vif[basis] = (F * F).sum(axis=1) * (columns * columns).sum(axis=0)
     if inference.undetermined is not None:
-        vif[inference.undetermined[inference.undetermined > 0] - 1] = math.inf
-    return np.asarray(vif)
+        vif[inference.undetermined] = math.inf
+    return vif[1:]
