@@ -42,7 +42,7 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
     if solution.certificate.error_bound < 1e-14 and not drowned:
         return solution
 
-    plain = Data(Edited(data.rows, _unweighted), data.design, data.standardize)
+    plain = Data(Edited(data.rows, unweighted), data.design, data.standardize)
     plain_summary = summarise(plain)
     plain_summary.x_deviation = summary.x_deviation
     columns = live_columns(plain, plain_summary)
@@ -90,7 +90,7 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
     )
 
 
-def _unweighted(block: Block) -> Block:
+def unweighted(block: Block) -> Block:
     return (
         block if block.weights is None else block._replace(weights=np.sign(block.weights, dtype=np.float64))
     )

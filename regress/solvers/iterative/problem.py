@@ -7,15 +7,17 @@ a square root of the Gram matrix as on the data, and a step costs d² operations
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from regress import _generated
+from regress.errors import InputError
 from regress.linalg.factor import COLLINEAR_CONDITION, triangle
+from regress.linalg.stiff import unweighted
 from regress.linalg.summary import EPS
-from regress.rows import Array
+from regress.rows import Array, Arrays, Edited
 from regress.solvers.reduced import from_rows
 from regress.solvers.squares import Squares
 
@@ -59,6 +61,11 @@ class Problem:
         self.T = self.V / self.singular
         self.unique = len(self.singular) == len(self.norms)
         self.condition = float(self.singular[0] / self.singular[-1]) if len(self.singular) else 1.0
+        if not self.unique and self._rank_without_weights() > len(self.singular):
+            raise InputError(
+                "the weights are so far apart that the light rows vanish beside the heavy ones: "
+                "use ols, which solves this exactly"
+            )
         self.y_scale = self.y_norm / math.sqrt(self.weight)
 
     def _from_rows(self) -> None:
@@ -96,6 +103,21 @@ class Problem:
             root = triangle(data, model)[int(intercept) :, 1:].T / np.where(lengths > 0, lengths, np.inf)
             self.columns, self.target = np.ascontiguousarray(root[:d]), root[d].copy()
             self.spectrum = self._by_svd(summary.rounding)
+
+    def _rank_without_weights(self) -> int:
+        """Positive weights change the rank only through rounding. 0 if they are all alike."""
+        data, rows = self.data, self.data.rows
+        if self.squares.prefers_dual:
+            weights = data.whole().weights
+            if weights is None or (weights == weights[0]).all():
+                return 0
+            assert isinstance(rows, Arrays)
+            rows = replace(rows, block=unweighted(rows.block))
+        elif self.weight <= 2 * self.rows * self.squares.summary.lightest:
+            return 0
+        else:
+            rows = Edited(rows, unweighted)
+        return len(Problem(Squares(replace(data, rows=rows))).singular)
 
     def _by_svd(self, rounding: float) -> Spectrum:
         V, singular, _ = np.linalg.svd(self.columns, full_matrices=False)

@@ -186,6 +186,13 @@ def test_collinear_columns_in_any_units_give_what_ols_gives(solver, standardize)
     assert_allclose([fit.intercept, *fit.coef], [expected.intercept, *expected.coef], rtol=1e-9)
 
 
+@each_solver
+@pytest.mark.parametrize("d", [3, 70])
+def test_weights_that_would_hide_rows_are_refused(solver, d):
+    with pytest.raises(regress.InputError, match="so far apart"):
+        solver(*noisy(20, d), weights=[1e30] * 2 + [1] * 18)
+
+
 def test_newton_takes_one_step():
     assert regress.newton(*noisy(50, 5)).certificate.iterations == 1
 
