@@ -4,24 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from derivations.algebra.deciding import Verdict
     from derivations.checking import check
     from derivations.deriving.derivation import Derivation
     from derivations.deriving.objectives import derive
+    from derivations.deriving.proofs import Proof, Simplification, prove, simplify
     from derivations.deriving.standards import STANDARD, standard
     from derivations.errors import DerivationError
-    from derivations.kernel.verdicts import Verdict
 
-__all__ = ["STANDARD", "Derivation", "DerivationError", "Verdict", "check", "derive", "standard"]
+__all__ = [
+    "STANDARD",
+    "Derivation",
+    "DerivationError",
+    "Proof",
+    "Simplification",
+    "Verdict",
+    "check",
+    "derive",
+    "prove",
+    "simplify",
+    "standard",
+]
 
 # Loaded on first use: checking a document does not wait for SymPy.
 _HOMES = {
     "STANDARD": "deriving.standards",
     "Derivation": "deriving.derivation",
     "DerivationError": "errors",
-    "Verdict": "kernel.verdicts",
+    "Verdict": "algebra.deciding",
     "check": "checking",
     "derive": "deriving.objectives",
     "standard": "deriving.standards",
+    **dict.fromkeys(["Proof", "Simplification", "prove", "simplify"], "deriving.proofs"),
 }
 
 

@@ -10,9 +10,12 @@ _budgets: ContextVar[tuple[list[int], ...]] = ContextVar("effort", default=())
 
 
 @contextmanager
-def at_most(operations: int) -> Iterator[None]:
-    """Work inside counts against this cap and against every cap around it."""
-    token = _budgets.set((*_budgets.get(), [operations]))
+def at_most(operations: int | list[int]) -> Iterator[None]:
+    """Work inside counts against this cap and against every cap around it.
+
+    A list holds what is left of a cap that several blocks share.
+    """
+    token = _budgets.set((*_budgets.get(), operations if isinstance(operations, list) else [operations]))
     try:
         yield
     except RecursionError:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from derivations.algebra.deciding import Verdict
 from derivations.algebra.equations import LinearSystem
-from derivations.kernel.verdicts import Verdict
+from derivations.kernel.theorem import Theorem
 from derivations.notation import Notation
 from derivations.terms.nodes import Expr, Symbol
 from derivations.terms.propositions import Proposition
@@ -38,6 +39,11 @@ class Step:
     verdict: Verdict
     assumptions: tuple[str, ...] = ()
     continues: bool = False  # its left side is the right side of the step before
+    theorem: Theorem | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        is_shown = isinstance(self.theorem, Theorem) and self.theorem.conclusion == self.claim
+        assert is_shown == (self.verdict == Verdict.PROVED), "a proved step is the conclusion of its theorem"
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.cues import Cues
 from derivations.checking.equalities import Thread, equality
 from derivations.checking.findings import Finding, assumed
@@ -11,7 +12,6 @@ from derivations.checking.namings import contradicted, naming
 from derivations.checking.premises import Premise, Premises
 from derivations.checking.subjects import define, earlier_value, subject_of
 from derivations.errors import TooLarge
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.context import PROBABILITIES, Knowledge
 from derivations.reading.latex.names import is_function_name

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
+from derivations.algebra.deciding import Judgement, Verdict
 from derivations.checking.edits import Edit, edits
 from derivations.checking.trials import Test, Trial, identity, implication
 from derivations.errors import DerivationError, TooLarge
-from derivations.kernel.verdicts import Judgement, Verdict
 from derivations.reading.latex.choices import Choices, search
 from derivations.reading.latex.context import Context
 from derivations.reading.latex.meaning import Clash, Reading, read

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.argument import Argument
 from derivations.checking.report import Report, Step
 from derivations.checking.reports.locating import Located
 from derivations.checking.wording import inferred, step_of
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.documents.formulas import Document
 from derivations.reading.documents.projects import Project, Projects
 from derivations.reading.documents.sources import Place, Skipped

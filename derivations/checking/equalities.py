@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking import trials
 from derivations.checking.claims import Outcome, repair
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.links import CHANGED, Links, is_slip
 from derivations.checking.subjects import define, solved_for_call, subject_of
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.latex.context import PROBABILITIES
 from derivations.reading.latex.statements import Chain
 from derivations.reading.latex.syntax import Node

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.claims import Outcome, strangers
 from derivations.checking.edits import Edit
-from derivations.kernel.verdicts import Counterexample, Verdict
+from derivations.kernel.refutation import Case
 from derivations.reading.latex.meaning import Reading
 from derivations.terms.nodes import Derivative, Pi
 from derivations.terms.traversal import contains, free_indices, walk
@@ -15,7 +16,7 @@ class Finding:
     verdict: Verdict
     message: str
     edit: Edit | None = None
-    counterexample: Counterexample | None = None
+    counterexample: Case | None = None
     reading: Reading | None = None
 
     @property

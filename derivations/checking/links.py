@@ -4,19 +4,20 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from derivations.algebra.deciding import decide
 from derivations.checking import trials
 from derivations.checking.claims import Claim, Outcome, attempt, omission, repair
 from derivations.checking.cues import Cues
 from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, unread, wrong
 from derivations.checking.premises import Premise, Premises, stationary
-from derivations.kernel.verdicts import judge_sign
 from derivations.reading.latex.calculus import likely_variables
 from derivations.reading.latex.context import PARAMETERS, Context, Knowledge
 from derivations.reading.latex.names import RECENT
 from derivations.reading.latex.syntax import ZERO, Name, Node, added
 from derivations.reading.latex.usage import DESIGNS
 from derivations.terms.nodes import Expr
+from derivations.terms.propositions import against_zero
 
 CHANGED = "this step changes the value"
 _PREMISE_READINGS = 16
@@ -284,7 +285,7 @@ class Links:
 
     def sign(self, tree: Node, strict: bool) -> Finding | None:
         def test(sides: Sequence[Expr]) -> trials.Trial:
-            return trials.Trial(False, lambda: judge_sign(sides[0], strict))
+            return trials.Trial(False, lambda: decide(against_zero(sides[0], ">" if strict else "≥")))
 
         outcome = attempt(Claim((tree, ZERO), test, self.context([tree]), readings=4))
         return (

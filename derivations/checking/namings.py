@@ -1,12 +1,12 @@
 """`name = body`: a new name, a restatement, an update, or the solution of an equation."""
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking import trials
 from derivations.checking.claims import repair
 from derivations.checking.edits import Edit
 from derivations.checking.findings import Finding, assumed, is_closed, passed, wrong
 from derivations.checking.links import CHANGED, Links, is_slip
 from derivations.checking.subjects import earlier_value
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.latex.context import PROBABILITIES, Definition
 from derivations.reading.latex.names import RECENT
 from derivations.reading.latex.statements import Chain

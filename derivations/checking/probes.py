@@ -10,8 +10,8 @@ from random import Random
 
 from flint import fmpq
 
+from derivations.algebra.sampling.draws import random_value
 from derivations.kernel.evaluation.evaluate import Point, Undefined, evaluate
-from derivations.kernel.evaluation.points import random_value
 from derivations.kernel.evaluation.values import Numbers
 from derivations.terms import nodes as e
 from derivations.terms.traversal import children, free_indices

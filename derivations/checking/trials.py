@@ -9,13 +9,17 @@ from fractions import Fraction
 from itertools import islice, product
 from math import isclose, prod
 
+from derivations.algebra.deciding import Judgement, Verdict, judge, search
+from derivations.algebra.proving.facts import inside, turned
 from derivations.checking.probes import differ, probes
-from derivations.kernel.verdicts import Equation, Judgement, Verdict, follows, judge
+from derivations.kernel import rules
 from derivations.reading.latex.context import PARAMETERS
 from derivations.reading.latex.syntax import Unreadable
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import contains, free_indices, substitute, symbols, walk
 
+Equation = tuple[e.Expr, e.Expr]
 _POWERS = sorted(range(-4, 5), key=abs)
 _MOST_SCALES = 3
 
@@ -118,6 +122,28 @@ def _stacked(equation: Equation) -> Equation:
     return e.Stack(indices[0], equation[0]), e.Stack(indices[0], equation[1])
 
 
+def follows(premise: Equation, conclusion: Equation, before: e.Expr) -> Judgement:
+    """Whether the conclusion is the premise, multiplied by `before`, with terms moved across."""
+    given, wanted = (Statement(left, "=", right) for left, right in (premise, conclusion))
+    multiplied = inside(rules.assume(given), lambda hole: e.Mul((before, hole)))
+    judgement = judge(multiplied.statement.difference, wanted.difference)
+    if not judgement.theorem:
+        return judgement
+    return Judgement(Verdict.PROVED, theorem=rules.restate(wanted, multiplied, turned(judgement.theorem)))
+
+
+def _forced(premise: Equation, conclusion: Equation, satisfies: Trial) -> Trial:
+    """A value that satisfies the premise need not be the only one, as θ = a is not for θ² = a²."""
+
+    def judgement() -> Judgement:
+        if not (checked := satisfies.judgement()).holds:
+            return checked
+        given, wanted = (Statement(left, "=", right) for left, right in (premise, conclusion))
+        return search(wanted, [given], 100_000) or Judgement(Verdict.TESTED)
+
+    return Trial(satisfies.fails, judgement)
+
+
 def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
     if premise[0].is_scalar != conclusion[0].is_scalar:
         premise, conclusion = _stacked(premise), _stacked(conclusion)
@@ -125,7 +151,7 @@ def _ways(premise: Equation, conclusion: Equation) -> Iterator[Trial]:
     shared = [symbol for symbol in symbols(given) if contains(wanted, symbol)]
     solution = _solved(conclusion)
     if solution and next(iter(solution)) in shared:
-        yield _under(premise, solution)
+        yield _forced(premise, conclusion, _under(premise, solution))
         return
     for form in (premise, (premise[0].T, premise[1].T))[: 2 - given.is_scalar]:
         if found := multiplier(form[0] - form[1], wanted):

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 from flint import fmpq_mat
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.findings import Finding
 from derivations.checking.report import Step
 from derivations.kernel.evaluation.values import Numbers
-from derivations.kernel.verdicts import Counterexample, Verdict
+from derivations.kernel.refutation import Case
 from derivations.reading.documents.formulas import Document
 from derivations.reading.latex.statements import Side
 from derivations.terms import nodes as e
@@ -32,7 +33,7 @@ def _array(value: Numbers, shape: e.Shape | None = None) -> str:
     return "[" + ", ".join(f"[{', '.join(cells[k : k + width])}]" for k in range(0, len(cells), width)) + "]"
 
 
-def _counterexample(case: Counterexample, is_identity: bool) -> str:
+def _counterexample(case: Case, is_identity: bool) -> str:
     point = case.point
     given = [f"{symbol.name} = {_array(value, symbol.shape)}" for symbol, value in point.values.items()]
     shown = {dim for symbol in point.values for dim in symbol.shape}

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from derivations.deriving.derivation import Derivation
+from derivations.deriving.renaming import checked_renaming
 from derivations.deriving.script import Script
 from derivations.deriving.stages.optimise import optimise
 from derivations.effort import at_most
 from derivations.errors import DerivationError
-from derivations.names import latex_name
 from derivations.notation import Notation, checked_name
 from derivations.reading.keywords import read_keywords
 from derivations.reading.plain.from_sympy import declared, plain_syntax
@@ -90,15 +90,7 @@ def _variable(body: e.Expr, wanted: str | None, assumed: list[str]) -> e.Symbol:
 def _derivation(
     body: e.Expr, variable: e.Symbol, given: set[str], notation: Notation
 ) -> tuple[Script, Formulas]:
-    before = [*(symbol.name for symbol in symbols(body)), *dimensions(body)]
-    if unknown := [name for name in notation.names if name not in before]:
-        raise DerivationError(f"names: {unknown[0]} is not in the objective, which has: {', '.join(before)}")
-    after = [notation.names.get(name, name) for name in before]
-    written = [latex_name(name) for name in after]
-    if twice := [name for name, spelling in zip(after, written, strict=True) if written.count(spelling) > 1]:
-        raise DerivationError(
-            f"two different symbols or sizes would both be written as {twice[0]}; rename one"
-        )
+    after = checked_renaming([body], notation.names, "the objective")
     inferred = [renamed(symbol, notation.names) for symbol in symbols(body) if symbol.name not in given]
     body = renamed(body, notation.names)
     variable = next(x for x in symbols(body) if x == renamed(variable, notation.names))

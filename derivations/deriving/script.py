@@ -1,13 +1,15 @@
 """Writing a derivation down, line by line. No formula becomes a step without the kernel's verdict."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
-from derivations.algebra.sums import products_as_norms
+from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
+from derivations.algebra.proving.facts import inside
 from derivations.errors import DerivationError, TooLarge
+from derivations.kernel import rules
 from derivations.kernel.domain import Condition, conditions
-from derivations.kernel.verdicts import Equation, Judgement, Verdict, follows, judge, judge_sign
+from derivations.kernel.theorem import Theorem
 from derivations.language import translate
 from derivations.notation import Notation
 from derivations.steps import Declaration, Document, Prose, Section, Step
@@ -31,8 +33,9 @@ class Script:
         self.title = self.words(title)
         self.taken: set[str] = set(notation.names.values())
         self.needs: dict[Prose, None] = {}  # in the order met
+        self.has_all_needs = False  # later steps add none, as a theorem shows that theirs follow
         self.unwritten_needs: list[Prose] = []  # of results that are in the code but not on the page
-        self.equation: Equation = (ZERO, ZERO)  # the latest
+        self.latest: Theorem | Statement = Statement(ZERO, "=", ZERO)
         self._sections: list[tuple[str, list[Prose | Step]]] = []
         self._chain: tuple[e.Expr, bool] = (ZERO, False)  # its end, and whether any of it is written yet
         self._skipped: list[str] = []
@@ -91,7 +94,12 @@ class Script:
         found = []
         if symbol.is_positive:
             found.append(self.condition(Condition("positive", symbol)))
-        if symbol.is_symmetric and not symbol.is_scalar:
+        if "diagonal" in symbol.traits and not symbol.is_scalar:
+            sentence = (
+                "{0} is diagonal with a positive diagonal" if "spd" in symbol.traits else "{0} is diagonal"
+            )
+            found.append(self.prose(sentence, symbol))
+        elif symbol.is_symmetric and not symbol.is_scalar:
             found.append(
                 self.prose(
                     "{0} is symmetric positive definite" if "spd" in symbol.traits else "{0} is symmetric",
@@ -104,6 +112,8 @@ class Script:
         kind, expr = condition
         if kind == "invertible":
             return self.prose("{0} is invertible", expr)
+        if kind == "definite":
+            return self.prose("{0} is symmetric positive definite", expr)
         if kind == "off the kinks":
             return self.prose("{0} (for the derivatives only)", self.condition(Condition("not zero", expr)))
         if expr.is_scalar:
@@ -125,7 +135,7 @@ class Script:
         return named
 
     def assume(self, left: e.Expr, right: e.Expr, reason: str, relation: Relation = "=") -> None:
-        self._add(Statement(left, relation, right), reason, Verdict.ASSUMED)
+        self.record(Statement(left, relation, right), reason, Verdict.ASSUMED)
 
     def argue(self, english: str, *items: Item) -> None:
         """An argument in words, which the kernel cannot check."""
@@ -148,12 +158,7 @@ class Script:
             reasons = list(dict.fromkeys([*self._skipped, self.words(reason)]))
             while len(reasons) > 1 and len("; ".join(reasons)) > _LONGEST_REASON:
                 del reasons[(len(reasons) - 1) // 2]
-            self._add(
-                Statement(left, "=", right),
-                self.words("; ").join(reasons),
-                self._accept(judge(left, right)),
-                begun,
-            )
+            self._judged(Statement(left, "=", right), self.words("; ").join(reasons), begun)
         return right
 
     def equal(self, left: e.Expr, right: e.Expr, reason: str) -> e.Expr:
@@ -163,8 +168,12 @@ class Script:
     def bound(self, relation: Relation, reason: str) -> None:
         """End the chain by comparing it with zero."""
         left, begun = self._chain
-        judgement = judge_sign(left if relation in ">≥" else -left, strict=relation in "<>")
-        self._add(Statement(left, relation, ZERO), reason, self._accept(judgement), begun)
+        self._judged(Statement(left, relation, ZERO), reason, begun)
+
+    @property
+    def premise(self) -> Theorem:
+        """The latest line. One that was not proved becomes a hypothesis of what follows from it."""
+        return self.latest if isinstance(self.latest, Theorem) else rules.assume(self.latest)
 
     def rearrange(
         self,
@@ -176,25 +185,43 @@ class Script:
     ) -> None:
         """The latest equation, multiplied by `before` and `after`, with terms moved across."""
         statement = Statement(left, "=", right)
-        if self.typesetter.text(statement) != self.typesetter.text(
-            Statement(self.equation[0], "=", self.equation[1])
-        ):
-            judgement = follows(self.equation, (left, right), before, after)
-            # A factor that cancels is gone from the result, which still needs it to be invertible.
-            self._add(statement, reason, self._accept(judgement), factors=[x for x in (before, after) if x])
+        if self.typesetter.text(statement) != self.typesetter.text(self.premise.statement):
+            self._follows(statement, lambda hole: e.Mul(tuple(filter(None, (before, hole, after)))), reason)
 
     def transpose(self, left: e.Expr) -> None:
         """The latest equation, whose right side is zero, transposed."""
-        judgement = judge(self.equation[0].T, left)
-        self._add(Statement(left, "=", e.Zero(left.shape)), "transpose both sides", self._accept(judgement))
+        self._follows(Statement(left, "=", e.Zero(left.shape)), e.Transpose, "transpose both sides")
+
+    def _follows(self, statement: Statement, change: Callable[[e.Expr], e.Expr], reason: str) -> None:
+        changed = inside(self.premise, change)
+        judgement = self._accept(judge(statement.difference, changed.statement.difference))
+        if judgement.theorem:
+            self.record(rules.restate(statement, changed, judgement.theorem), reason)
+        else:  # a factor that cancels is gone from the result, which still needs it to be invertible
+            self.rest_on([], changed.conditions)
+            self.record(statement, reason, judgement.verdict)
 
     def root(self, unknown: e.Symbol, named: e.Named, reason: str) -> None:
-        """A value of the unknown at which the latest equation holds."""
-        left, right = (substitute(side, {unknown: named.body}) for side in self.equation)
-        self._add(Statement(named, "=", named.body), reason, self._accept(judge(left, right)))
+        """A value of the unknown at which the latest equation holds.
+
+        Unless the equation is proved to force that value, the value is a definition, which is then checked.
+        """
+        premise = self.premise
+        holds = premise.statement.changed(lambda side: substitute(side, {unknown: named}))
+        self._accept(decide(holds))
+        forced = Statement(e.Named(named.name, unknown), "=", named.body)
+        if (found := search(forced, [premise.conclusion])) and found.theorem:
+            self.record(rules.discharge(found.theorem, premise), reason)
+        else:
+            self.define(named, reason)
+            self._judged(holds, "the equation holds there")
+
+    def _judged(self, statement: Statement, reason: str, continues: bool = False) -> None:
+        judgement = self._accept(decide(statement))
+        self.record(judgement.theorem or statement, reason, judgement.verdict, continues)
 
     @staticmethod
-    def _accept(judgement: Judgement) -> Verdict:
+    def _accept(judgement: Judgement) -> Judgement:
         if judgement.verdict == Verdict.WRONG:
             raise WrongStep(
                 f"a derived step is wrong, which is a bug: {judgement.detail}: {judgement.counterexample}"
@@ -209,10 +236,12 @@ class Script:
                 " matrix, a zero divisor or the logarithm of a negative number, and declare what is positive"
                 " or positive definite"
             )
-        return judgement.verdict
+        return judgement
 
     def stated(self, needs: Iterable[Condition]) -> list[Prose]:
         """Each condition as it, or a stronger one, was first written."""
+        from derivations.algebra.sums import products_as_norms  # it loads SymPy
+
         found = []
         for need in needs:
             subject = products_as_norms(unfold(need.expr))
@@ -223,38 +252,46 @@ class Script:
             found.append(self.condition(stronger or self._spellings.setdefault((need.kind, subject), need)))
         return found
 
-    def _add(
-        self,
-        statement: Statement,
-        reason: str,
-        verdict: Verdict,
-        continues: bool = False,
-        factors: Sequence[e.Expr] = (),
-    ) -> None:
-        sides = statement.left, statement.right
-        used = [
-            trait
-            for symbol in symbols(*sides)
-            if "nonzero" not in symbol.traits
-            for trait in self._traits(symbol)
-        ]
-        used += self.stated(c for c in conditions(*sides, *factors) if not isinstance(c.expr, e.Derivative))
-        if statement.relation != "←":  # an update rule is advice, and no result rests on it
-            self.needs.update(dict.fromkeys(used))
-        step = Step(
-            statement,
-            self.typesetter.text(statement),
-            self.words(reason),
-            verdict,
-            tuple(dict.fromkeys(map(self.plain, used))),
-            continues,
-        )
-        self._sections[-1][1].append(step)
-        self._chain, self._skipped = (statement.right, True), []
-        self.equation = sides
+    def _used(self, propositions: Sequence[Proposition], needs: Iterable[Condition]) -> list[Prose]:
+        exprs = [expr for proposition in propositions for expr in proposition.expressions]
+        traits = [trait for x in symbols(*exprs) if "nonzero" not in x.traits for trait in self._traits(x)]
+        return traits + self.stated(need for need in needs if not isinstance(need.expr, e.Derivative))
 
-    def document(self) -> Document:
+    def rest_on(self, propositions: Sequence[Proposition], needs: Iterable[Condition]) -> None:
+        self.needs.update(dict.fromkeys(self._used(propositions, needs)))
+
+    def record(
+        self,
+        line: Theorem | Proposition,
+        reason: str,
+        verdict: Verdict = Verdict.PROVED,
+        continues: bool = False,
+    ) -> None:
+        """Write a step. It is proved if, and only if, it is a theorem."""
+        theorem = line if isinstance(line, Theorem) else None
+        claim = line.conclusion if isinstance(line, Theorem) else line
+        used = self._used(
+            [claim], [*conditions(*claim.expressions), *(theorem.conditions if theorem else ())]
+        )
+        # An update rule is advice, and no result rests on it.
+        if not self.has_all_needs and not (isinstance(claim, Statement) and claim.relation == "←"):
+            self.needs.update(dict.fromkeys(used))
+        assumptions = tuple(dict.fromkeys(map(self.plain, used)))
+        text = self.typesetter.text(claim)
+        self._sections[-1][1].append(
+            Step(claim, text, self.words(reason), verdict, assumptions, continues, theorem)
+        )
+        if isinstance(claim, Statement):
+            self._chain, self._skipped, self.latest = (claim.right, True), [], theorem or claim
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [self.plain(need) for need in dict.fromkeys([*self.needs, *self.unwritten_needs])]
+
+    def document(self, with_closing: bool = True) -> Document:
         sections = [Section(heading, tuple(items)) for heading, items in self._sections if items]
+        if not with_closing:
+            return Document(self.title, tuple(sections), self.notation)
         verdicts = [item.verdict for section in sections for item in section.items if isinstance(item, Step)]
         counts = [
             str(verdicts.count(verdict)) for verdict in (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)

@@ -4,9 +4,23 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 
 from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS
+from derivations.terms.traversal import children
 
 Signs = frozenset[int]  # the signs that are possible
 POSITIVE, ZERO, NOT_NEGATIVE, ANY = Signs({1}), Signs({0}), Signs({0, 1}), Signs({-1, 0, 1})
+
+
+@e.node
+class Known(e.Expr):
+    """An expression whose signs a theorem gives: those of its entries, and those of its quadratic form."""
+
+    arg: e.Expr
+    entries: Signs
+    form: Signs
+
+    def _checked_shape(self) -> e.Shape:
+        return self.arg.shape
 
 
 def _plus(a: Signs, b: Signs) -> Signs:
@@ -45,8 +59,26 @@ def entry_signs(expr: e.Expr) -> Signs:
     match expr:
         case e.Number(value):
             return Signs({(value > 0) - (value < 0)})
-        case e.Pi() | e.Size() | e.Ones() | e.Apply("exp" | "sigmoid", _):
+        case e.Pi() | e.Size() | e.Ones():
             return POSITIVE
+        case Known(arg, entries, _):
+            return entries & entry_signs(arg) or entries
+        case e.Symbol() if {"diagonal", "spd"} <= expr.traits and not expr.is_scalar:
+            return NOT_NEGATIVE
+        case e.Entry(arg, row, column) if row == column is not None and form_signs(arg) != ANY:
+            return _plus(form_signs(arg), form_signs(arg))
+        case e.Diag(arg) if 1 not in arg.shape and form_signs(arg) != ANY:
+            return _plus(form_signs(arg), form_signs(arg))
+        case e.Expectation(arg) | e.Vec(arg):
+            return _plus(entry_signs(arg), entry_signs(arg))
+        case e.Covariance(left, right) if left == right and expr.is_scalar:
+            return NOT_NEGATIVE
+        case e.Sqrtm() if expr.is_scalar:
+            return POSITIVE
+        case e.Block(_, entries) | e.Matrix(_, entries):
+            return Signs().union(*map(entry_signs, entries))
+        case e.Kron(left, right):
+            return _times(map(entry_signs, (left, right)))
         case e.Zero():
             return ZERO
         case e.Identity():
@@ -61,10 +93,8 @@ def entry_signs(expr: e.Expr) -> Signs:
             return _plus(entry_signs(arg), entry_signs(arg))
         case e.Product(_, arg) if entry_signs(arg) <= NOT_NEGATIVE:
             return entry_signs(arg)
-        case e.Apply("tanh" | "sign", arg):
-            return entry_signs(arg)
-        case e.Apply("abs" | "sqrt", arg):
-            return Signs(map(abs, entry_signs(arg)))
+        case e.Apply(function, arg):
+            return Signs(sign for own in entry_signs(arg) for sign in FUNCTIONS[function].signs[own + 1])
         case e.Norm(_, arg):
             return POSITIVE if _is_nonzero(arg) or 0 not in entry_signs(arg) else NOT_NEGATIVE
         case e.Neg(arg):
@@ -79,8 +109,8 @@ def entry_signs(expr: e.Expr) -> Signs:
             expr, e.ElementPow
         ):
             power = e.constant(exponent)
-            if power is None and e.is_whole(exponent) and -1 in entry_signs(base):
-                return ANY
+            if power is None and e.is_whole(exponent):
+                return ANY if -1 in entry_signs(base) else entry_signs(base) | POSITIVE
             if not power:
                 return POSITIVE
             signs = entry_signs(base) if power > 0 else _divisor(entry_signs(base))
@@ -116,8 +146,22 @@ def form_signs(matrix: e.Expr) -> Signs:
             return ZERO
         case e.Symbol() if "spd" in matrix.traits:
             return POSITIVE
-        case e.Named(_, arg) | e.Transpose(arg) | e.Sum(_, arg):
+        case Known(arg, _, form):
+            return form & form_signs(arg) or form
+        case e.Sqrtm():
+            return POSITIVE
+        case e.Covariance(left, right) if left == right:
+            return NOT_NEGATIVE
+        case e.Named(_, arg) | e.Transpose(arg) | e.Pinv(arg):
             return form_signs(arg)
+        case e.Sum(_, arg) | e.Expectation(arg):
+            return _plus(form_signs(arg), form_signs(arg))
+        case e.Kron() | e.Hadamard() if all(map(_is_semidefinite, children(matrix))):
+            return _times(map(form_signs, children(matrix)))  # for entrywise products, by Schur's theorem
+        case e.Pow(base, exponent) if _is_symmetric(base):
+            if _is_semidefinite(base):
+                return form_signs(base) | POSITIVE
+            return NOT_NEGATIVE if (e.constant(exponent) or 0) % 2 == 0 else ANY
         case e.Neg(arg):
             return _negated(form_signs(arg))
         case e.Add((e.Diag(p), spread)) if _is_distribution(p) and spread == -e.Mul((p, p.T)):
@@ -134,6 +178,10 @@ def form_signs(matrix: e.Expr) -> Signs:
         case e.Mul():
             return _product_signs(_flat(matrix))
     return ANY
+
+
+def _is_semidefinite(matrix: e.Expr) -> bool:
+    return matrix.shape[0] == matrix.shape[1] and form_signs(matrix) <= NOT_NEGATIVE
 
 
 def _is_distribution(expr: e.Expr) -> bool:

@@ -39,6 +39,12 @@ class Statement:
         larger, smaller = (self.right, self.left) if self.relation in "<≤" else (self.left, self.right)
         return larger if is_zero(smaller) and larger.shape == smaller.shape else e.Add((larger, -smaller))
 
+    @property
+    def bound(self) -> Statement:
+        """The same inequality, as its difference against zero."""
+        mirrored: dict[Relation, Relation] = {"<": ">", "≤": "≥"}
+        return against_zero(self.difference, mirrored.get(self.relation, self.relation))
+
     def changed(self, change: Change) -> Statement:
         return Statement(change(self.left), self.relation, change(self.right))
 

@@ -7,9 +7,9 @@ import sympy
 
 from derivations import DerivationError, derive
 from derivations.algebra import calculus
+from derivations.algebra.deciding import judge
 from derivations.deriving.script import WrongStep
 from derivations.errors import TooLarge
-from derivations.kernel.verdicts import judge
 from derivations.terms import nodes as e
 
 OBJECTIVES = json.loads(Path(__file__).with_name("objectives.json").read_text())

@@ -2,10 +2,11 @@ from fractions import Fraction
 
 import pytest
 
-from derivations.kernel.verdicts import Verdict, follows, judge, judge_sign
+from derivations.algebra.deciding import Verdict, judge
 from derivations.terms import nodes as e
 from derivations.terms.nodes import Apply, Derivative, Entry, Inverse, Norm, Sum, Symbol, Trace
 from derivations.terms.traversal import substitute
+from tests.test_derivations.verdicts import judge_sign
 
 X, Y = Symbol("X", ("n", "d")), Symbol("Y", ("n", "d"))
 y, w = Symbol("y", ("n", 1)), Symbol("w", ("n", 1))
@@ -107,9 +108,8 @@ def test_a_counterexample_is_small():
     assert (case.left[0, 0], case.right[0, 0]) == (1, -1)
 
 
-def test_an_identity_beyond_the_normal_form_is_only_tested():
-    pushed = X.T * Inverse(X * X.T + lam * e.Identity("n"))
-    assert judge(Inverse(G) * X.T, pushed).verdict == Verdict.TESTED
+def test_an_identity_beyond_the_rules_is_only_tested():
+    assert judge(Apply("sin", a) ** 2 + Apply("cos", a) ** 2, e.number(1)).verdict == Verdict.TESTED
 
 
 def test_nothing_is_proved_of_what_is_never_defined():
@@ -123,18 +123,12 @@ def test_substitution_differentiates_first():
     assert judge(substitute(gradient, {a: t.T * v}), 2 * (t.T * v) * t).verdict == Verdict.TESTED
 
 
-def test_an_equation_follows_by_its_multiplier():
-    premise = (X.T * X * t, X.T * y)
-    assert follows(premise, (t, Inverse(X.T * X) * X.T * y), Inverse(X.T * X)).verdict == Verdict.PROVED
-    assert follows(premise, (t, X.T * y), Inverse(X.T * X)).verdict == Verdict.WRONG
-
-
 @pytest.mark.parametrize(
     ("expr", "strict", "verdict"),
     [
         (Norm(2, X * v) ** 2 + lam * Norm(2, v) ** 2, True, Verdict.PROVED),
         (v.T * X.T * X * v, False, Verdict.PROVED),
-        (v.T * X.T * X * v, True, Verdict.TESTED),
+        (v.T * X.T * X * v, True, Verdict.WRONG),
         (v.T * W * v, True, Verdict.PROVED),
         (v.T * S * v, False, Verdict.WRONG),
         (Trace(A.T * X.T * X * A * W), False, Verdict.PROVED),

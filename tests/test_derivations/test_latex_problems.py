@@ -7,8 +7,8 @@ from hypothesis import given as drawn
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from derivations.algebra.deciding import Verdict, judge
 from derivations.errors import DerivationError
-from derivations.kernel.verdicts import Verdict, judge
 from derivations.notation import Notation
 from derivations.writing.text import boxes
 from derivations.writing.text.formulas import Typesetter

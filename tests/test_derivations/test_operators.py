@@ -5,9 +5,9 @@ import pytest
 import scipy
 import sympy
 
+from derivations.algebra.deciding import Verdict
 from derivations.algebra.export import to_sympy
 from derivations.errors import DerivationError
-from derivations.kernel.verdicts import Verdict
 from derivations.notation import Notation
 from derivations.reading.keywords import read_keywords
 from derivations.reading.problems import read_problem

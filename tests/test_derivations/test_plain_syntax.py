@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derivations import DerivationError, derive
-from derivations.kernel.verdicts import Verdict, judge
+from derivations.algebra.deciding import Verdict, judge
 from derivations.reading.problems import read_objective
 
 SHAPES = {"X": ("n", "d"), "y": ("n", 1), "theta": ("d", 1), "A": ("d", "d"), "a": (1, 1), "b": (1, 1)}

@@ -4,17 +4,18 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from derivations.algebra.calculus import gradient, hessian
+from derivations.algebra.deciding import Verdict, judge, search
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import expand, tidy
 from derivations.effort import at_most
 from derivations.errors import DerivationError
-from derivations.kernel.normal_form.forms import are_equal
-from derivations.kernel.normal_form.polynomials import Unsupported
+from derivations.kernel.normal_form.forms import is_zero
 from derivations.kernel.signs import entry_signs
-from derivations.kernel.verdicts import Verdict, judge, judge_sign, refute
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import symbols
 from tests.test_derivations.random_expressions import DIMS, expression, slip
+from tests.test_derivations.verdicts import judge_sign, refute
 
 randoms = st.randoms(use_true_random=True)
 
@@ -37,11 +38,11 @@ def test_a_slip_is_never_proved(random):
     slipped = slip(random, attempt(expand, original))
     try:
         with at_most(20_000):
-            proved = are_equal(original, slipped)
-    except (Unsupported, DerivationError):
+            proved = is_zero(original - slipped)
+    except DerivationError:
         reject()
+    proved = proved or search(Statement(original, "=", slipped), [])
     assert not (proved and refute(original, slipped))
-    assert proved or judge(original, slipped).verdict != Verdict.PROVED
 
 
 @settings(max_examples=150)

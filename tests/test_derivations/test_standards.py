@@ -8,7 +8,7 @@ import pytest
 
 import derivations
 from derivations import STANDARD, DerivationError, standard
-from derivations.kernel.verdicts import Verdict, judge
+from derivations.algebra.deciding import Verdict, judge
 from derivations.terms import nodes as e
 from derivations.terms.traversal import substitute
 from derivations.writing.text import html, latex

@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.reports.results import Step
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.documents.formulas import Document
 from derivations.reading.documents.quoting import has_relation, latex_of, step_at
 from derivations.reading.documents.sources import Place

@@ -6,8 +6,8 @@ from html import escape
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from derivations.algebra.deciding import Verdict
 from derivations.checking.reports.results import Results, Step, plural, printable, remedies
-from derivations.kernel.verdicts import Verdict
 from derivations.reading.documents.sources import Place
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from derivations.kernel.verdicts import Verdict
+from derivations.algebra.deciding import Verdict
 from derivations.reading.documents.sources import Place, Skipped
 
 

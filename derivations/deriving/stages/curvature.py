@@ -5,6 +5,7 @@ No more is claimed than the kernel proves.
 
 from derivations.algebra.calculus import directional, hessian
 from derivations.algebra.calculus import gradient as gradient_of
+from derivations.algebra.deciding import judge
 from derivations.algebra.scalars import factored, from_sympy
 from derivations.algebra.sums import matrix_form, products_as_norms
 from derivations.algebra.words import Rewriter, Term, build, inner, tidy
@@ -14,7 +15,6 @@ from derivations.deriving.stages.stationary import Stationary, kinks
 from derivations.errors import DerivationError
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, Signs, entry_signs, form_signs
-from derivations.kernel.verdicts import judge
 from derivations.steps import Declaration, Extremum
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Relation, Statement

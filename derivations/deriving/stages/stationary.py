@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from derivations.algebra.deciding import Verdict, judge
 from derivations.algebra.equations import Linearised, LinearSystem, linearise, scalar_roots
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
 from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs, form_signs
-from derivations.kernel.verdicts import Verdict, judge
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
 from derivations.terms.traversal import contains, substitute, walk

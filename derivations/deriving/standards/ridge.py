@@ -73,7 +73,7 @@ def ridge_dual(s: Script) -> Formulas:
     s.rearrange(
         m.theta, tidy(-(factor * build([data], gradient.shape))), "rescale, and move one term across", factor
     )
-    dual_condition = s.equation
+    dual_condition = s.latest
 
     s.section("One unknown for each sample")
     a = s.symbol("a b", m.n)
@@ -92,7 +92,7 @@ def ridge_dual(s: Script) -> Formulas:
     system = linear_system(s, bracket, a)
     weights = isolate(s, system)
     solution = estimate(s, m.theta, tidy(m.X.T * weights.body))
-    s.equation = dual_condition
+    s.latest = dual_condition
     s.root(m.theta, solution, "the gradient is zero here")
     s.argue(
         "The objective is strictly convex, so this is its only minimum. The system has {0} unknowns "

@@ -5,59 +5,128 @@ Derivatives come from dual numbers, which share nothing with the derivative rule
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import reduce
+from itertools import accumulate, product
 
 from flint import arb, arb_mat, ctx
 
 from derivations.effort import at_most, spend
+from derivations.kernel.evaluation import gaussians
 from derivations.kernel.evaluation import values as v
 from derivations.kernel.evaluation.values import Dual, Numbers, Undefined, Value
 from derivations.terms import nodes as e
-from derivations.terms.traversal import contains, free_indices
+from derivations.terms import sizes
+from derivations.terms.propositions import Gaussian
+from derivations.terms.traversal import contains, free_indices, random_symbols, symbols
 
-__all__ = ["PRECISION", "Point", "Undefined", "evaluate"]
+__all__ = ["PRECISION", "Evaluator", "Point", "Undefined", "evaluate", "precisely"]
 
 PRECISION = 256
 MOST_OPERATIONS = 250_000
 
+Values = Mapping[e.Symbol, Value]
+Positions = Mapping[e.Index, int]
+
+# python-flint has one precision for the whole process, so threads take turns and put it back.
+_precision_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_precision_lock.acquire,
+        after_in_parent=_precision_lock.release,
+        after_in_child=_precision_lock.release,
+    )
+
+
+@contextmanager
+def precisely() -> Iterator[None]:
+    """All arithmetic on balls goes inside this."""
+    with _precision_lock, ctx.workprec(PRECISION):
+        yield
+
 
 @dataclass(frozen=True)
 class Point:
+    """A value for every size and symbol.
+
+    A random symbol has a value in each of the equally likely `outcomes`, or is one of the `gaussians`, which
+    are independent of each other and of the outcomes. Any symbol may instead have a definition.
+    """
+
     sizes: Mapping[str, int]
-    values: Mapping[e.Symbol, Value]
-    positions: Mapping[e.Index, int] = field(default_factory=dict)
+    values: Values
+    positions: Positions = field(default_factory=dict)
+    outcomes: Sequence[Values] = ()
+    gaussians: Sequence[Gaussian] = ()
+    definitions: Mapping[e.Symbol, e.Expr] = field(default_factory=dict)
+
+    @property
+    def is_exact(self) -> bool:
+        return not any(
+            isinstance(x, arb_mat) for each in (self.values, *self.outcomes) for x in each.values()
+        )
 
     def size(self, dim: e.Dim) -> int:
-        return dim if isinstance(dim, int) else self.sizes[dim]
+        return sizes.value_of(dim, lambda name: self.sizes.get(name) or int(name))
 
 
 def evaluate(expr: e.Expr, point: Point, operations: int = MOST_OPERATIONS) -> Numbers:
-    with ctx.workprec(PRECISION), at_most(operations):
-        return _Evaluator(point).at(expr, point.positions)
+    with precisely(), at_most(operations):
+        return Evaluator(point).at(expr, point.positions)
 
 
-Positions = Mapping[e.Index, int]
-
-
-class _Evaluator:
+class Evaluator:
     """Values at one point.
 
-    Moving one symbol makes a new evaluator, which asks this one for all that is unmoved.
+    Moving a symbol, or drawing the random ones, makes a new evaluator, which asks this one for all that is
+    unmoved.
     """
 
-    def __init__(self, point: Point, parent: _Evaluator | None = None, moved: e.Symbol | None = None) -> None:
+    def __init__(self, point: Point, parent: Evaluator | None = None, moved: e.Symbol | None = None) -> None:
         self.point, self.parent, self.moved = point, parent, moved
         self.depth: int = parent.depth + 1 if parent else 0
         self.known: dict[tuple[e.Expr, tuple[int, ...]], Value] = {}
+        self._draws: dict[tuple[tuple[Gaussian, ...], int, bool], list[tuple[Numbers, Evaluator]]] = {}
 
-    def moving(self, symbol: e.Symbol, value: Value) -> _Evaluator:
-        return _Evaluator(replace(self.point, values={**self.point.values, symbol: value}), self, symbol)
+    def moving(self, symbol: e.Symbol, value: Value) -> Evaluator:
+        return Evaluator(replace(self.point, values={**self.point.values, symbol: value}), self, symbol)
+
+    def draws(self, expr: e.Expr, degree: int) -> list[tuple[Numbers, Evaluator]]:
+        """Weights and values of its random symbols, which give the mean of any polynomial of that degree."""
+        sources = self._sources(expr)
+        laws = [
+            *self.point.definitions.values(),
+            *(x for g in self.point.gaussians for x in g.expressions[1:]),
+        ]
+        if self.moved and any(contains(law, self.moved) for law in laws):
+            raise gaussians.NoRule("a mean is not differentiated by a symbol of the distribution")
+        normals = tuple(gaussian for gaussian in self.point.gaussians if gaussian.value in sources)
+        has_outcomes = len(sources) > len(normals)
+        if (key := (normals, degree // 2, has_outcomes)) not in self._draws:
+            moments = [(self.at(each.mean, {}), self.at(each.covariance, {})) for each in normals]
+            outcomes = self.point.outcomes if has_outcomes else [{}]
+            drawn = []
+            for (weight, node), outcome in product(gaussians.cubature(moments, degree // 2), outcomes):
+                spend(4)
+                values = dict(zip(symbols(*(each.value for each in normals)), node, strict=True))
+                there = replace(self.point, values={**self.point.values, **outcome, **values})
+                drawn.append((weight / len(outcomes), Evaluator(there, self)))
+            self._draws[key] = drawn
+        return self._draws[key]
+
+    def _sources(self, expr: e.Expr) -> set[e.Symbol]:
+        defined = self.point.definitions
+        return set().union(
+            *(self._sources(defined[x]) if x in defined else {x} for x in random_symbols(expr))
+        )
 
     def at(self, expr: e.Expr, positions: Positions) -> Value:
-        if self.parent and not contains(expr, self.moved):
+        if self.parent and not (contains(expr, self.moved) if self.moved else random_symbols(expr)):
             return self.parent.at(expr, positions)
         key = expr, tuple(positions[index] for index in sorted(free_indices(expr), key=repr))
         if key not in self.known:
@@ -73,9 +142,11 @@ class _Evaluator:
             return [self.at(body, {**positions, index: at}) for at in range(self.point.size(index.dim))]
 
         rows, columns = map(self.point.size, expr.shape)
+        spend(rows * columns // 16)
         match expr:
             case e.Symbol():
-                return self.point.values[expr]
+                values = self.point.values
+                return values[expr] if expr in values else self.at(self.point.definitions[expr], {})
             case e.Mul(factors):
                 value, shape = of(factors[0]), factors[0].shape
                 for factor in factors[1:]:
@@ -119,6 +190,8 @@ class _Evaluator:
                 )
             case e.Pow(base, exponent) | e.ElementPow(base, exponent):
                 power = e.constant(exponent)
+                if power is None and e.is_whole(exponent):
+                    power = Fraction(int(of(exponent)[0, 0]))
                 if power is None or power.denominator > 2:
                     return v.apply("exp", v.scale(v.apply("log", of(base)), of(exponent)))
                 root = of(base) if power.denominator == 1 else v.apply("sqrt", of(base))
@@ -144,8 +217,8 @@ class _Evaluator:
             case e.Diag(arg):
                 return v.matmul(v.hadamard(of(arg), v.identity(rows)), v.filled(rows, 1, 1))
             case e.Entry(arg):
-                left, right = self._selectors(expr, positions)
-                return v.matmul(v.matmul(left, of(arg)), right)
+                before, after = self._selectors(expr, positions)
+                return v.matmul(v.matmul(before, of(arg)), after)
             case e.Sum(index, body):
                 return reduce(v.add, over(index, body))
             case e.Product(index, body):
@@ -153,9 +226,30 @@ class _Evaluator:
             case e.Stack(index, body):
                 placed = (v.matmul(v.unit(rows, 1, at, 0), row) for at, row in enumerate(over(index, body)))
                 return reduce(v.add, placed)
-            case e.Matrix(_, entries):
-                units = (v.unit(rows, columns, *divmod(at, columns)) for at in range(len(entries)))
-                return reduce(v.add, map(v.scale, units, map(of, entries)))
+            case e.Matrix(width, entries) | e.Block(width, entries):
+                block = e.Block(width, entries)
+                tops, lefts = (
+                    accumulate(map(self.point.size, dims[:-1]), initial=0)
+                    for dims in (block.heights, block.widths)
+                )
+                corners = zip(entries, product(tops, lefts), strict=True)
+                return reduce(
+                    v.add, (v.placed(of(entry), *corner, rows, columns) for entry, corner in corners)
+                )
+            case e.Kron(left, right):
+                return v.kron(of(left), of(right))
+            case e.Vec(arg):
+                return v.vec(of(arg))
+            case e.Pinv(arg):
+                return v.pseudoinverse(of(arg))
+            case e.Sqrtm(arg):
+                return v.root(of(arg))
+            case e.Covariance():
+                return of(expr.definition)
+            case e.Expectation(arg):
+                normals = {gaussian.value for gaussian in self.point.gaussians}
+                drawn = self.draws(arg, gaussians.degree(arg, normals, self.point.definitions))
+                return reduce(v.add, (v.scale(there.at(arg, positions), weight) for weight, there in drawn))
             case e.At(body, symbol, value):
                 return self.moving(symbol, of(value)).at(body, positions)
             case e.Derivative():
@@ -184,9 +278,7 @@ class _Evaluator:
                 direction = left.transpose() * unit * right.transpose()
             if symbol.is_symmetric:
                 direction = v.scale(direction + direction.transpose(), v.rational(Fraction(1, 2)))
-            moved = self.moving(symbol, Dual(level, self.point.values[symbol], direction)).at(
-                expr.body, positions
-            )
+            moved = self.moving(symbol, Dual(level, self.at(symbol, {}), direction)).at(expr.body, positions)
             if isinstance(moved, Dual) and moved.level == level:
                 if expr.body.is_scalar:
                     result = v.add(result, v.scale(unit, moved.slope))

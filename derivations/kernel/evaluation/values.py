@@ -15,6 +15,8 @@ from derivations.effort import spend
 
 Numbers = Any  # fmpq_mat or arb_mat
 _MOST_EXACT_BITS = 8000
+_MOST_ITERATIONS = 60
+_CONVERGED = 2.0**-230
 
 
 class Undefined(ArithmeticError):
@@ -30,7 +32,7 @@ class Dual:
     slope: Value
 
 
-Value = Numbers | Dual
+Value = Any  # Numbers, or a Dual
 
 
 def rational(value: Fraction | int) -> Numbers:
@@ -49,7 +51,11 @@ def unit(rows: int, columns: int, row: int, column: int) -> Numbers:
 
 @lru_cache(maxsize=64)
 def identity(size: int) -> Numbers:
-    return fmpq_mat(size, size, [int(at % (size + 1) == 0) for at in range(size * size)])
+    spend(size * size // 256)
+    matrix = fmpq_mat(size, size)
+    for at in range(size):
+        matrix[at, at] = 1
+    return matrix
 
 
 def size_of(value: Value) -> tuple[int, int]:
@@ -60,14 +66,15 @@ def _bounded(numbers: Numbers) -> Numbers:
     """Rationals that have grown too long go on as balls."""
     if isinstance(numbers, fmpq_mat):
         entries = numbers.entries()
-        spend(1 + len(entries) // 16)
-        if max(map(fmpq.height_bits, entries)) > _MOST_EXACT_BITS:
+        bits = max(map(fmpq.height_bits, entries))
+        spend(1 + len(entries) * (1 + bits // 256) // 8)
+        if bits > _MOST_EXACT_BITS:
             return arb_mat(numbers)
     return numbers
 
 
 def _alike(a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
-    spend(1)
+    spend(1 + a.nrows() * a.ncols() // 32)
     return (a, b) if type(a) is type(b) else (arb_mat(a), arb_mat(b))
 
 
@@ -106,25 +113,51 @@ def _bilinear(operation: Callable[[Numbers, Numbers], Numbers]) -> Callable[[Val
     return lifted
 
 
+def _matmul(a: Numbers, b: Numbers) -> Numbers:
+    spend(a.nrows() * a.ncols() * b.ncols() // (400 if isinstance(a, fmpq_mat) else 40))
+    return a * b
+
+
+def _hadamard(a: Numbers, b: Numbers) -> Numbers:
+    spend(a.nrows() * a.ncols() // 4)
+    return type(a)(a.nrows(), a.ncols(), list(map(operator.mul, a.entries(), b.entries())))
+
+
+def _kron(a: Numbers, b: Numbers) -> Numbers:
+    spend(a.nrows() * a.ncols() * b.nrows() * b.ncols() // 4)
+    return type(a)([[x * y for x in outer for y in inner] for outer in a.tolist() for inner in b.tolist()])
+
+
 negate = _linear(operator.neg)
 transpose = _linear(lambda a: a.transpose())
 total = _linear(lambda a: type(a)(1, 1, [sum(a.entries())]))
-matmul = _bilinear(operator.mul)
+trace = _linear(lambda a: type(a)(1, 1, [sum(a[at, at] for at in range(a.nrows()))]))
+vec = _linear(lambda a: type(a)(a.nrows() * a.ncols(), 1, a.transpose().entries()))
+matmul = _bilinear(_matmul)
 scale = _bilinear(lambda a, by: a * by[0, 0])
-hadamard = _bilinear(
-    lambda a, b: type(a)(a.nrows(), a.ncols(), list(map(operator.mul, a.entries(), b.entries())))
-)
+hadamard = _bilinear(_hadamard)
+kron = _bilinear(_kron)
 
 
-def trace(a: Value) -> Value:
-    return total(hadamard(a, identity(size_of(a)[0])))
+def placed(block: Value, top: int, left: int, rows: int, columns: int) -> Value:
+    """A matrix of zeros with the block in it."""
+
+    def place(numbers: Numbers) -> Numbers:
+        spend(1 + numbers.nrows() * numbers.ncols() // 4)
+        whole = type(numbers)(rows, columns)
+        for down, row in enumerate(numbers.tolist()):
+            for across, entry in enumerate(row):
+                whole[top + down, left + across] = entry
+        return whole
+
+    return _linear(place)(block)
 
 
 def inverse(a: Value) -> Value:
     if isinstance(a, Dual):
         inverted = inverse(a.value)
         return Dual(a.level, inverted, negate(matmul(inverted, matmul(a.slope, inverted))))
-    spend(a.nrows() ** 2)
+    spend(a.nrows() ** 2 + a.nrows() ** 4 // 200)
     try:
         return _bounded(a.inv())
     except ZeroDivisionError:
@@ -135,7 +168,53 @@ def determinant(a: Value) -> Value:
     if isinstance(a, Dual):
         value = determinant(a.value)
         return Dual(a.level, value, matmul(value, trace(matmul(inverse(a.value), a.slope))))
+    spend(a.nrows() ** 4 // 1000)
     return _bounded(type(a)(1, 1, [a.det()]))
+
+
+def pseudoinverse(a: Value) -> Value:
+    """From a factorisation A = CF of full rank, A⁺ = Fᵀ(CᵀAFᵀ)⁻¹Cᵀ. A ball round zero counts as zero."""
+    if isinstance(a, Dual):
+        raise Undefined("a pseudoinverse is not differentiated")
+    rest, columns, rows = a, [], []
+    while pivots := [(abs(x), at) for at, x in enumerate(rest.entries()) if x > 0 or x < 0]:
+        spend(len(pivots))
+        i, j = divmod(max(pivots, key=lambda pivot: float(pivot[0]))[1], a.ncols())
+        columns.append([row[j] / rest[i, j] for row in rest.tolist()])
+        rows.append(rest.tolist()[i])
+        rest = rest - type(a)([columns[-1]]).transpose() * type(a)([rows[-1]])
+    if not rows:
+        return filled(a.ncols(), a.nrows(), 0)
+    before, after = type(a)(rows).transpose(), type(a)(columns)
+    return before * inverse(after * a * before) * after
+
+
+def definiteness(a: Numbers) -> list[Any]:
+    """Numbers that are all positive if a symmetric matrix is definite, and none negative if semidefinite."""
+    spend(a.nrows() ** 4 // 20)
+    return list((-a).charpoly().coeffs())[:-1]
+
+
+def root(a: Value) -> Value:
+    """By Denman and Beavers' iteration. For semidefinite R, ‖√A − R‖² ≤ ‖A − R²‖, which gives the radius."""
+    size = size_of(a)[0]
+    if isinstance(a, Dual):
+        value = root(a.value)
+        sylvester = add(kron(identity(size), value), kron(value, identity(size)))
+        unstack = _linear(lambda column: type(column)(size, size, column.entries()).transpose())
+        return Dual(a.level, value, unstack(matmul(inverse(sylvester), vec(a.slope))))
+    if any(x > 0 or x < 0 for x in (a - a.transpose()).entries()) or not all(x > 0 for x in definiteness(a)):
+        raise Undefined("a matrix under a root is not positive definite")
+    guess, other = arb_mat(a).mid(), arb_mat(identity(size))
+    for _ in range(_MOST_ITERATIONS):
+        guess, other = ((guess + inverse(other)) / 2).mid(), ((other + inverse(guess)) / 2).mid()
+        if sum(abs(x) for x in (guess * other - identity(size)).mid().entries()) < _CONVERGED:
+            break
+    guess = ((guess + guess.transpose()) / 2).mid()
+    if not all(x > 0 for x in definiteness(guess)):
+        raise Undefined("a matrix under a root is nearly singular")
+    radius = sum((abs(x) for x in (guess * guess - a).entries()), arb(0)).upper().sqrt().upper()
+    return guess + arb_mat(filled(size, size, 1)) * arb(0, radius)
 
 
 def whole_power(a: Value, times: int, multiply: Callable[[Value, Value], Value], one: Value) -> Value:
@@ -173,24 +252,48 @@ def _sign(entry: Any) -> fmpq:
     return fmpq((entry > 0) - (entry < 0))
 
 
-def apply(function: str, a: Value) -> Value:
-    ones = filled(*size_of(a), 1)
-    if function == "abs":
-        return hadamard(a, apply("sign", a))
-    if function == "sigmoid":
-        return reciprocal(add(ones, apply("exp", negate(a))))
+def _ones(a: Value) -> Numbers:
+    return filled(*size_of(a), 1)
+
+
+def _smooth(name: str, rate: Callable[[Value, Value], Value]) -> Callable[[Value], Value]:
+    """Arb's function of that name, whose derivative is `rate` of the argument and the value."""
+
+    def function(a: Value) -> Value:
+        if not isinstance(a, Dual):
+            return _each(a, lambda entry: getattr(arb(entry), name)())
+        value = function(a.value)
+        return Dual(a.level, value, hadamard(rate(a.value, value), a.slope))
+
+    return function
+
+
+def _signs(a: Value) -> Value:
     if not isinstance(a, Dual):
-        return _each(a, _sign if function == "sign" else lambda entry: getattr(arb(entry), function)())
-    value = apply(function, a.value)
-    match function:
-        case "sign":
-            return value
-        case "exp":
-            rate = value
-        case "log":
-            rate = reciprocal(a.value)
-        case "sqrt":
-            rate = reciprocal(add(value, value))
-        case "tanh":
-            rate = add(ones, negate(hadamard(value, value)))
-    return Dual(a.level, value, hadamard(rate, a.slope))
+        return _each(a, _sign)
+    signs = _signs(a.value)
+    if not all(signs.entries()):
+        raise Undefined("a derivative is taken at a kink")
+    return signs
+
+
+def _magnitudes(a: Value) -> Value:
+    return hadamard(a, _signs(a)) if isinstance(a, Dual) else _each(a, abs)
+
+
+# What each function of the table means. Nothing here is read from that table.
+MEANINGS: dict[str, Callable[[Value], Value]] = {
+    "exp": _smooth("exp", lambda _, value: value),
+    "log": _smooth("log", lambda a, _: reciprocal(a)),
+    "sqrt": _smooth("sqrt", lambda _, value: reciprocal(add(value, value))),
+    "tanh": _smooth("tanh", lambda a, value: add(_ones(a), negate(hadamard(value, value)))),
+    "sin": _smooth("sin", lambda a, _: apply("cos", a)),
+    "cos": _smooth("cos", lambda a, _: negate(apply("sin", a))),
+    "sigmoid": lambda a: reciprocal(add(_ones(a), apply("exp", negate(a)))),
+    "abs": _magnitudes,
+    "sign": _signs,
+}
+
+
+def apply(function: str, a: Value) -> Value:
+    return MEANINGS[function](a)

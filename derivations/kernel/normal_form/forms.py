@@ -1,11 +1,13 @@
 """From an expression to its normal form: a polynomial in its row and column indices."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
+from itertools import permutations
 
 from derivations.effort import spend
-from derivations.kernel.normal_form import functions
-from derivations.kernel.normal_form.monomials import Factor, Label, Polynomial, atom
+from derivations.kernel.normal_form import functions, moments, parts
+from derivations.kernel.normal_form.monomials import Factor, Label, Polynomial, atom, fresh
 from derivations.kernel.normal_form.partials import differentiate
 from derivations.kernel.normal_form.polynomials import (
     ONE,
@@ -20,14 +22,22 @@ from derivations.kernel.normal_form.polynomials import (
     scale,
     size,
 )
-from derivations.kernel.normal_form.summation import determinant, inverse, summed
-from derivations.kernel.signs import entry_signs
+from derivations.kernel.normal_form.summation import determinant, inverse, summed, uninterpreted, vanishes
+from derivations.kernel.signs import POSITIVE, entry_signs
 from derivations.terms import nodes as e
-from derivations.terms.traversal import substitute, walk
+from derivations.terms import sizes
+from derivations.terms.functions import FUNCTIONS
+from derivations.terms.propositions import Gaussian
+from derivations.terms.traversal import free_indices, random_symbols, substitute, symbols, walk
+
+_LARGEST_LEIBNIZ = 4
+_BINDERS = e.Derivative | e.At | e.Expectation | e.Covariance
 
 
 def _spelt(dim: e.Dim) -> str:
-    return f"={dim}" if isinstance(dim, int) else f":{dim}"
+    if isinstance(dim, sizes.Compound):
+        return f"%{dim}"
+    return f":{dim}" if sizes.as_number(dim) is None else f"={dim}"
 
 
 def _label(name: str, dim: e.Dim) -> Label:
@@ -69,18 +79,85 @@ def _times(left: Polynomial, left_shape: e.Shape, right: Polynomial, right_shape
     return summed(multiply(left, right), _real(shared))
 
 
-def are_equal(left: e.Expr, right: e.Expr) -> bool:
-    """True only if the two are equal wherever both are defined."""
-    form = _NormalForms()
-    return functions.is_zero(add(form.of(left), scale(form.of(right), -1)))
+def is_zero(expr: e.Expr, gaussians: Sequence[Gaussian] = (), cancel: bool = True) -> bool:
+    """True only if it is zero wherever it is defined, given these mutually independent Gaussian symbols.
+
+    With `cancel`, an inverse cancels against its argument. The result then depends on the order of the work,
+    so a sum that is zero with each inverse as a plain letter must be checked without it.
+    """
+    has_signs = any(
+        isinstance(part, e.Derivative) or (isinstance(part, e.Apply) and part.function == "sign")
+        for part in walk(expr)
+    )
+    try:
+        return vanishes(_NormalForms(_normals(gaussians), cancel, has_signs).of(expr))
+    except Unsupported:
+        return False
+
+
+def is_affine(expr: e.Expr, gaussians: Sequence[Gaussian]) -> bool:
+    """True only if it is a fixed affine function of these symbols."""
+    return moments.is_affine(_NormalForms({}).of(expr), _normals(gaussians))
+
+
+def _normals(gaussians: Sequence[Gaussian]) -> moments.Gaussians:
+    normals = {}
+    for gaussian in gaussians:
+        assert isinstance(gaussian.value, e.Symbol)
+        form, covariance = _NormalForms({}, cancel=False), gaussian.covariance
+        row, column = _axes(covariance.shape)
+        symmetric = form.of((covariance + covariance.T) / 2)
+        normals[_key(gaussian.value)] = moments.Normal(
+            form.of(gaussian.mean), symmetric, _real(row), _real(column)
+        )
+    return normals
+
+
+def _rate(function: str, argument: Polynomial) -> Polynomial:
+    form, x = _NormalForms({}), e.Symbol("x")
+    form.bound[x] = argument
+    return form.of(FUNCTIONS[function].derivative(x))
+
+
+def _in_block(layout: Sequence[e.Dim], at: int, whole: Label, inner: Label) -> Polynomial:
+    """1 where the position `whole` is the position `inner` of the block `at`."""
+    if len(layout) == 1:
+        return delta(whole, inner) if _real(whole) else ONE
+    if all(dim == 1 for dim in layout):
+        return delta(whole, _position(at, whole))
+    return product(parts.part(list(map(_spelt, layout)), at, whole, inner))
+
+
+def _in_runs(whole: Label, slow: Label, fast: Label) -> Polynomial:
+    """1 where the position `whole` is the position `fast` of the run `slow`."""
+    real = _real(slow, fast)
+    return product(parts.pair(whole, slow, fast)) if len(real) == 2 else delta(whole, *real) if real else ONE
+
+
+def _opaque(expr: e.Expr) -> Polynomial:
+    """An atom that equals only what is written in the same way."""
+    made = atom("opaque", repr(expr))
+    made.symbols = frozenset(map(_key, symbols(expr)))
+    made.randoms = frozenset(map(_key, random_symbols(expr)))
+    return product(Factor(made, _real(*_axes(expr.shape), *sorted(map(_index, free_indices(expr))))))
 
 
 class _NormalForms:
-    def __init__(self) -> None:
+    def __init__(self, gaussians: moments.Gaussians, cancel: bool = True, has_signs: bool = True) -> None:
+        self.gaussians, self.cancel, self.has_signs = gaussians, cancel, has_signs
+        self.bound: dict[e.Symbol, Polynomial] = {}
         self.of = cache(self._of)
 
     def _of(self, expr: e.Expr) -> Polynomial:
         spend(1)
+        try:
+            return self._interpreted(expr)
+        except Unsupported:
+            if self.bound:
+                raise
+            return _opaque(expr)
+
+    def _interpreted(self, expr: e.Expr) -> Polynomial:
         row, column = axes = _axes(expr.shape)
         match expr:
             case e.Number(value):
@@ -90,10 +167,7 @@ class _NormalForms:
             case e.Size(dim):
                 return size(_spelt(dim))
             case e.Symbol():
-                symmetric = expr.is_symmetric and not expr.is_scalar
-                leaf = atom("symbol", _key(expr), positive=expr.is_positive, symmetric=symmetric)
-                leaf.symbols = frozenset([_key(expr)])
-                return product(Factor(leaf, _real(*axes)))
+                return self.bound[expr] if expr in self.bound else self._symbol(expr)
             case e.Identity():
                 return ONE if expr.is_scalar else delta(row, column)
             case e.Ones():
@@ -124,8 +198,8 @@ class _NormalForms:
             case e.Pow(base, exponent) | e.ElementPow(base, exponent):
                 if (power := e.constant(exponent)) is not None:
                     return self._power(base, power)
-                if e.is_whole(exponent) and -1 in entry_signs(base):
-                    raise Unsupported("the sign of this power may depend on a size's parity")
+                if e.is_whole(exponent) and entry_signs(base) != POSITIVE:
+                    raise Unsupported("a whole power is defined also where the base has no logarithm")
                 return functions.exp(self._log(expr))
             case e.Transpose(arg):
                 return _moved(self.of(arg), _axes(arg.shape), (column, row))
@@ -136,6 +210,18 @@ class _NormalForms:
             case e.Trace(arg):
                 first, second = _axes(arg.shape)
                 return summed(rename(self.of(arg), {second: first}), _real(first))
+            case e.Pinv(arg):
+                return uninterpreted("pinv", self.of(arg.T), _real(*axes))
+            case e.Sqrtm(arg) if arg.is_scalar:
+                return self._power(arg, Fraction(1, 2))
+            case e.Sqrtm(arg):
+                return uninterpreted("sqrtm", self.of(arg), axes)
+            case e.Expectation(arg):
+                return moments.expectation(self.of(arg), self.gaussians)
+            case e.Covariance():
+                return self.of(expr.definition)
+            case e.Det(e.Matrix(order, entries)) if order <= _LARGEST_LEIBNIZ:
+                return self._leibniz(order, entries)
             case e.Det(arg):
                 return self.of(arg) if arg.is_scalar else determinant(self.of(arg), *_axes(arg.shape))
             case e.Norm(1, arg):
@@ -145,8 +231,8 @@ class _NormalForms:
             case e.Total(arg):
                 return summed(self.of(arg), _real(*_axes(arg.shape)))
             case e.Diag(arg):
-                entries = _moved(self.of(arg), _axes(arg.shape), (row, row))
-                return entries if column.dim == "=1" else multiply(entries, delta(row, column))
+                along = _moved(self.of(arg), _axes(arg.shape), (row, row))
+                return along if column.dim == "=1" else multiply(along, delta(row, column))
             case e.Entry(arg):
                 return _moved(self.of(arg), _axes(arg.shape), self._positions(expr, _axes(arg.shape)))
             case e.Sum(index, body):
@@ -156,27 +242,67 @@ class _NormalForms:
             case e.Stack(index, body):
                 return rename(self.of(body), {_index(index): row})
             case e.Matrix(columns, entries):
+                return self.of(e.Block(columns, entries))
+            case e.Block(columns, entries):
                 cells = []
                 for at, entry in enumerate(entries):
-                    here = zip(axes, divmod(at, columns), strict=True)
-                    ties = [delta(axis, _position(fixed, axis)) for axis, fixed in here if _real(axis)]
-                    cells.append(multiply(self.of(entry), *ties))
+                    cell, i, j = self._at_fresh_indices(entry)
+                    down = _in_block(expr.heights, at // columns, row, i)
+                    across = _in_block(expr.widths, at % columns, column, j)
+                    cells.append(summed(multiply(cell, down, across), _real(i, j)))
                 return add(*cells)
+            case e.Kron(left, right):
+                (outer, i, j), (inner, k, l) = map(self._at_fresh_indices, (left, right))
+                placed = multiply(outer, inner, _in_runs(row, i, k), _in_runs(column, j, l))
+                return summed(placed, _real(i, j, k, l))
+            case e.Vec(arg):
+                cell, i, j = self._at_fresh_indices(arg)
+                return summed(multiply(cell, _in_runs(row, j, i)), _real(i, j))
             case e.Derivative():
                 return self._derivative(expr)
-            case e.At(body, symbol, value) if not any(isinstance(p, e.Derivative | e.At) for p in walk(body)):
+            case e.At(body, symbol, value) if not any(isinstance(p, _BINDERS) for p in walk(body)):
                 return self.of(substitute(body, {symbol: value}))
         raise Unsupported(type(expr).__name__)
+
+    @staticmethod
+    def _symbol(symbol: e.Symbol) -> Polynomial:
+        row, column = _axes(symbol.shape)
+        is_diagonal = "diagonal" in symbol.traits and not symbol.is_scalar
+        leaf = atom(
+            "symbol",
+            _key(symbol),
+            positive="spd" in symbol.traits if is_diagonal else symbol.is_positive,
+            symmetric=symbol.is_symmetric and not symbol.is_scalar,
+        )
+        leaf.symbols = frozenset([_key(symbol)])
+        leaf.randoms = frozenset(map(_key, random_symbols(symbol)))
+        if is_diagonal:
+            return multiply(product(Factor(leaf, (row,))), delta(row, column))
+        return product(Factor(leaf, _real(row, column)))
+
+    def _at_fresh_indices(self, expr: e.Expr) -> tuple[Polynomial, Label, Label]:
+        row, column = (fresh(axis.dim) for axis in _axes(expr.shape))
+        return _moved(self.of(expr), _axes(expr.shape), (row, column)), row, column
+
+    def _leibniz(self, order: int, entries: Sequence[e.Expr]) -> Polynomial:
+        terms = []
+        for columns in permutations(range(order)):
+            swaps = sum(a > b for at, a in enumerate(columns) for b in columns[at:])
+            picked = (self.of(entries[row * order + column]) for row, column in enumerate(columns))
+            terms.append(scale(multiply(*picked), (-1) ** swaps))
+        return add(*terms)
 
     @staticmethod
     def _positions(entry: e.Entry, axes: tuple[Label, Label]) -> tuple[Label, Label]:
         return _position(entry.row, axes[0]), _position(entry.column, axes[1])
 
     def _derivative(self, expr: e.Derivative) -> Polynomial:
+        if self.gaussians:  # their moments would be taken to move with the variable
+            return _NormalForms({}, self.cancel).of(expr)
         # The variable's axes have names of their own until the body's have been told apart from them.
         own = _axes(expr.symbol.shape, "uv")
         at = self._positions(expr.variable, own) if isinstance(expr.variable, e.Entry) else own
-        changed = differentiate(self.of(expr.body), _key(expr.symbol), _real(*at))
+        changed = differentiate(self.of(expr.body), _key(expr.symbol), _real(*at), _rate)
         return _moved(changed, own, _axes(expr.symbol.shape, "rc" if expr.body.is_scalar else "cv"))
 
     def _entrywise_factors(self, expr: e.Expr) -> list[tuple[e.Expr, int]] | None:
@@ -223,19 +349,19 @@ class _NormalForms:
                 return self._power(arg, Fraction(1, 2))
             case "exp":
                 return functions.exp(self.of(arg))
-            case "tanh":
-                return functions.tanh(self.of(arg))
             case "sign":
                 return functions.sign(self.of(arg))
             case "abs":
-                return multiply(self.of(arg), functions.sign(self.of(arg)))
-            case "sigmoid":
-                return functions.power(add(ONE, functions.exp(scale(self.of(arg), -1))), -1)
-        raise Unsupported(function)
+                return multiply(self.of(arg), functions.sign(self.of(arg), "sign" if self.has_signs else "±"))
+        if definition := FUNCTIONS[function].definition:
+            return self.of(definition(arg))
+        return functions.applied(FUNCTIONS[function], self.of(arg))
 
     def _inverse(self, matrix: e.Expr) -> Polynomial:
         if matrix.is_scalar:
             return self._power(matrix, Fraction(-1))
+        if not self.cancel:
+            return uninterpreted("plain inverse", self.of(matrix), _axes(matrix.shape))
         match matrix:
             case e.Named(_, body):
                 return self._inverse(body)

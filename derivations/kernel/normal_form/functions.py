@@ -23,6 +23,7 @@ from derivations.kernel.normal_form.polynomials import (
     product,
     scale,
 )
+from derivations.terms.functions import Function
 
 
 def _primes(value: Fraction) -> list[tuple[Polynomial, int]]:
@@ -94,6 +95,8 @@ def log(inner: Polynomial) -> Polynomial:
     for factor in factors:
         if factor.atom.kind in ("exp", "bracket"):
             part = argument(factor) if factor.atom.kind == "exp" else log(argument(factor))
+        elif factor.atom.kind in ("sign", "±"):
+            part = {}
         else:
             part = opaque(product(factor._replace(exponent=1)))
         parts.append(scale(part, factor.exponent))
@@ -112,18 +115,20 @@ def exp(inner: Polynomial) -> Polynomial:
     return multiply(ONE, *parts)
 
 
-def tanh(inner: Polynomial) -> Polynomial:
-    if not inner:
-        return {}
-    flip = 1 if inner[min(inner)] > 0 else -1
-    return scale(product(enclose("tanh", scale(inner, flip))), flip)
+def applied(function: Function, inner: Polynomial) -> Polynomial:
+    """A function of which only the table's value at zero and parity are known."""
+    if not inner and function.at_zero is not None:
+        return constant(function.at_zero)
+    flip = -1 if inner and function.parity and inner[min(inner)] < 0 else 1
+    return scale(product(enclose(function.name, scale(inner, flip))), flip if function.parity == "odd" else 1)
 
 
-def sign(inner: Polynomial) -> Polynomial:
+def sign(inner: Polynomial, kind: str = "sign") -> Polynomial:
+    """The kind `±` is never zero, so its square is 1. It can stand for the sign only in |x| = x·sign(x)."""
     if not inner:
         return {}
     _, _, flip, rest = _content(inner)
-    return scale(ONE if is_positive(rest) else product(enclose("sign", rest)), flip)
+    return scale(ONE if is_positive(rest) else product(enclose(kind, rest)), flip)
 
 
 def is_zero(polynomial: Polynomial) -> bool:

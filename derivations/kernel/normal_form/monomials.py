@@ -29,6 +29,8 @@ class Atom(str):
     positive: bool = False
     symmetric: bool = False
     symbols: frozenset[str] = frozenset()
+    randoms: frozenset[str] = frozenset()  # the random symbols that its value depends on
+    layout: tuple[str, ...] = ()  # of a compound axis
     # What a function is applied to, and the indices there that the atom's own indices stand for.
     argument: Polynomial
     slots: tuple[Label, ...]
@@ -89,6 +91,8 @@ def merge(factors: Iterable[Factor]) -> tuple[Factor, ...]:
     for base, labels, exponent in factors:
         key = base, tuple(sorted(labels)) if base.symmetric else labels
         exponents[key] = exponents.get(key, 0) + exponent
+        if base.kind == "±":
+            exponents[key] %= 2
     return tuple(
         sorted(Factor(*key, int(e) if e.denominator == 1 else e) for key, e in exponents.items() if e)
     )

@@ -69,7 +69,10 @@ def delta(first: Label, second: Label) -> Polynomial:
 
 
 def size(dim: str) -> Polynomial:
-    """A dimension as a number. A literal one is spelt `=3`."""
+    """A dimension as a number. It is spelt `=3` in digits, `:n` as a name, and `%d*n+2*p+1` as a compound."""
+    if dim[0] == "%":
+        terms = (term.split("*") for term in dim[1:].split("+"))
+        return add(*(multiply(*(size((":", "=")[x.isdecimal()] + x) for x in term)) for term in terms))
     return constant(int(dim[1:])) if dim[0] == "=" else product(Factor(atom("size", dim, positive=True), ()))
 
 
@@ -146,6 +149,7 @@ def enclose(
     made = atom(kind, spelling, positive=positive, symmetric=symmetric)
     made.argument, made.slots = template, slots
     made.symbols = frozenset().union(*(f.atom.symbols for monomial in inner for f in monomial.factors))
+    made.randoms = frozenset().union(*(f.atom.randoms for monomial in inner for f in monomial.factors))
     return Factor(made, order)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from derivations.effort import spend
-from derivations.kernel.normal_form.functions import power
+from derivations.kernel.normal_form import parts
+from derivations.kernel.normal_form.functions import is_zero, power
 from derivations.kernel.normal_form.monomials import (
     DELTA,
     Factor,
@@ -12,6 +13,7 @@ from derivations.kernel.normal_form.monomials import (
     Monomial,
     Polynomial,
     connected,
+    fresh,
     is_summed,
     labels_of,
     merge,
@@ -19,6 +21,7 @@ from derivations.kernel.normal_form.monomials import (
     relabel,
 )
 from derivations.kernel.normal_form.polynomials import (
+    ONE,
     Unsupported,
     add,
     delta,
@@ -55,6 +58,11 @@ def _summed(monomial: Monomial, labels: set[Label]) -> Polynomial:
             over.remove(gone)
             inner = relabel(inner, {gone: kept})
     factors = merge(inner)
+    if any(map(parts.is_placement, factors)):
+        if parts.clash(factors):
+            return {}
+        if simpler := parts.resolved(factors, over):
+            return summed(tidy(Monomial(tuple(simpler[0]), apart)), simpler[1])
     for factor in factors:
         if not over.isdisjoint(factor.labels):
             for cancelled in _cancellations(factor, factors, over):
@@ -170,7 +178,7 @@ def _matches(
 
 def _require_closed(matrix: Polynomial, row: Label, column: Label) -> None:
     if not matrix or not set(free_labels(matrix)) <= {row, column}:
-        raise Unsupported("an inverse or determinant that depends on an index")
+        raise Unsupported("an inverse or determinant that is zero, or depends on an index")
 
 
 def inverse(matrix: Polynomial, row: Label, column: Label) -> Polynomial:
@@ -186,4 +194,29 @@ def inverse(matrix: Polynomial, row: Label, column: Label) -> Polynomial:
 
 def determinant(matrix: Polynomial, row: Label, column: Label) -> Polynomial:
     _require_closed(matrix, row, column)
+    if matrix == delta(row, column):
+        return ONE
     return product(enclose("det", matrix, (row, column))._replace(labels=()))
+
+
+def uninterpreted(kind: str, matrix: Polynomial, axes: tuple[Label, ...]) -> Polynomial:
+    """A function of a whole matrix that commutes with transposing, and of which nothing else is known."""
+    if not set(free_labels(matrix)) <= set(axes):
+        raise Unsupported("a function of a matrix that depends on an index")
+    return product(enclose(kind, matrix, axes))
+
+
+def vanishes(polynomial: Polynomial) -> bool:
+    """Whether it is zero, if need be block by block."""
+    if is_zero(polynomial):
+        return True
+    free = free_labels(polynomial)
+    placements = (f for m in polynomial for f in m.factors if parts.is_placement(f) and f.labels[0] in free)
+    if (found := next(placements, None)) is None:
+        return False
+    whole, layout = found.labels[0], found.atom.layout
+    if found.atom.kind == "pair":
+        pickers = [parts.pair(whole, *map(fresh, layout))]
+    else:
+        pickers = [parts.part(layout, at, whole, fresh(dim)) for at, dim in enumerate(layout)]
+    return all(vanishes(summed(multiply(polynomial, product(picker)), [whole])) for picker in pickers)

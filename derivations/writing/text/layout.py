@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from derivations.kernel.verdicts import Verdict
+from derivations.algebra.deciding import Verdict
 from derivations.language import translate
 from derivations.steps import Prose, Section, Step
 from derivations.writing.text import boxes

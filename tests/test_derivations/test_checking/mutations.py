@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from derivations.algebra.deciding import Verdict
 from derivations.errors import ShapeError
-from derivations.kernel.verdicts import Verdict, refute
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
 from derivations.terms.traversal import children, rebuild
+from tests.test_derivations.verdicts import refute
 
 
 def _here(expr):
@@ -63,7 +64,9 @@ def slips(derivation):
 
 def planted(derivation, step, right, write):
     """The text with the slip, and the number of the line that holds it."""
-    slipped = _with(derivation, step, replace(step, claim=replace(step.claim, right=right)))
+    slipped = _with(
+        derivation, step, replace(step, claim=replace(step.claim, right=right), verdict=Verdict.TESTED)
+    )
     before, after = write(derivation).splitlines(), write(slipped).splitlines()
     line = next((k for k, pair in enumerate(zip(before, after, strict=False), 1) if pair[0] != pair[1]), None)
     return "\n".join(after), line

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from derivations import STANDARD, DerivationError, derive, standard
+from derivations.algebra.deciding import judge
 from derivations.checking import check
-from derivations.kernel.verdicts import judge
 from tests.test_derivations.test_checking.mutations import catch_rate
 
 NOTATIONS = {

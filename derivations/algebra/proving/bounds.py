@@ -1,0 +1,312 @@
+"""What is known not to be negative: the makings of a proof of an inequality."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import combinations, combinations_with_replacement, permutations
+from typing import NamedTuple
+
+from derivations.algebra.proving.completion import Completion
+from derivations.algebra.proving.facts import Fact
+from derivations.algebra.proving.polynomials import Polynomial, added, frozen, scaled, variables_in
+from derivations.algebra.proving.ratios import ONE, Ratio
+from derivations.kernel import laws, rules
+from derivations.kernel.domain import conditions
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
+from derivations.kernel.theorem import Theorem
+from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS
+from derivations.terms.propositions import Relation, against_zero
+from derivations.terms.traversal import free_indices, random_symbols, walk
+
+_MOST_VECTORS = (14, 36)  # in a narrow search and in a wide one
+
+
+class Form(NamedTuple):
+    """An expression whose sign can be read off it, once the facts give the signs of some parts."""
+
+    expr: e.Expr
+    facts: tuple[Fact, ...] = ()
+
+
+class Candidate(NamedTuple):
+    parts: Sequence[tuple[int, Polynomial]]  # its value is their sum, each with its sign
+    form: Callable[[], Form]
+
+
+class Vector(NamedTuple):
+    polynomial: Polynomial
+    shape: e.Shape
+
+
+def bound(fact: Fact) -> Fact:
+    """An inequality as its difference against zero."""
+    own = fact.statement.bound
+    return Fact(lambda: own, lambda: rules.by_signs(own, [fact.theorem]), [fact])
+
+
+def is_form(fact: Fact) -> bool:
+    return fact.statement.relation in "≻⪰" or fact.statement.left.is_scalar
+
+
+def is_entrywise(fact: Fact) -> bool:
+    return fact.statement.relation in ">≥" or fact.statement.left.is_scalar
+
+
+def whole(expr: e.Expr) -> e.Expr:
+    """Kept in one piece, so that a product with its transpose shows as one."""
+    return e.Add((expr,)) if isinstance(expr, e.Mul | e.Neg) else expr
+
+
+def square(vector: e.Expr, weight: e.Expr) -> e.Expr:
+    """vᵀPv."""
+    if vector.is_scalar:
+        return (
+            weight
+            if e.constant(vector) in (1, -1)
+            else vector**2
+            if isinstance(weight, e.Identity)
+            else e.Mul((whole(weight), vector**2))
+        )
+    if isinstance(vector, e.Identity):
+        return e.Mul((whole(weight), vector)) if weight.is_scalar else weight
+    if isinstance(weight, e.Identity) or weight.is_scalar:
+        plain = e.Norm(2, vector) ** 2 if vector.shape[1] == 1 else e.Mul((whole(vector).T, whole(vector)))
+        return plain if isinstance(weight, e.Identity) else e.Mul((whole(weight), plain))
+    return e.Mul((whole(vector).T, whole(weight), whole(vector)))
+
+
+class Bounds:
+    """The candidates for the terms of one polynomial that is to be shown not negative."""
+
+    def __init__(
+        self,
+        system: Completion,
+        target: Polynomial,
+        shape: e.Shape,
+        given: Sequence[Fact],
+        natural: Sequence[e.Expr],
+        show: Callable[[e.Expr, Relation], Fact | None],
+    ) -> None:
+        self.system, self.algebra, self.target, self.shape = system, system.algebra, target, shape
+        self.given, self.natural, self.show = given, natural, show
+        self.variables = [self.algebra.variables[number] for number in sorted(variables_in(target))]
+        self._weights: dict[e.Dim, list[Form]] = {}
+        self._products: dict[object, Polynomial] = {}
+
+    def reduced(self, expr: e.Expr) -> Polynomial:
+        polynomial = self.system.of(expr)
+        self.system.settle()
+        return self.system.reduce(polynomial, expr.shape).result
+
+    def candidate(self, form: Form) -> Candidate:
+        return Candidate([(1, self.reduced(form.expr))], lambda: form)
+
+    @cached_property
+    def atoms(self) -> list[e.Expr]:
+        """The target's letters and variables."""
+        words = "".join([*self.target, *(variable.word for variable in self.variables)])
+        letters = (self.algebra.letters[min(letter, self.algebra.flipped(letter))].expr for letter in words)
+        return list(dict.fromkeys([*letters, *(x.expr for x in self.variables if not x.word)]))
+
+    # Facts
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        sizes = [laws.at_least_one(x.dim) for x in self.atoms if isinstance(x, e.Size)]
+        found = [*self.given, *(bound(Fact.of(theorem, "a size is at least one")) for theorem in sizes)]
+        return found + [bound(fact.as_lemma()) for fact in self._tangents()]
+
+    def _tangents(self) -> Iterator[Fact]:
+        parts = list(walk(*self.atoms))
+        applied = [
+            x
+            for x in parts
+            if isinstance(x, e.Apply) and FUNCTIONS[x.function].curvature and not free_indices(x)
+        ]
+        for part in applied:
+            one, curvature = e.Ones(part.shape), FUNCTIONS[part.function].curvature
+            points = [one, *([] if FUNCTIONS[part.function].domain else [-one, e.Zero(part.shape)])]
+            points += [
+                x.arg for x in applied if x.function == part.function and x.shape == part.shape and x != part
+            ]
+            for point in points:
+                theorem = laws.tangent(part.function, part.arg, point)
+                if set(theorem.conditions) <= set(conditions(*applied)):
+                    yield Fact.of(theorem, f"a {curvature} function and its tangent")
+        matrices = [x.arg.arg for x in applied if x.function == "log" and isinstance(x.arg, e.Det)]
+        definite = [fact for matrix in matrices if (fact := self.show(matrix, "≻"))]
+        identities = [
+            Fact.of(rules.by_signs(against_zero(e.Identity(dim), "≻")))
+            for dim in dict.fromkeys(x.shape[0] for x in matrices)
+        ]
+        for first, second in permutations([*definite, *identities], 2):
+            if first.statement.left.shape == second.statement.left.shape and first not in identities:
+                tangent: Theorem = laws.log_det_tangent(first.theorem, second.theorem)
+                yield Fact.of(tangent, "log det is concave", first, second)
+
+    def linear(self, relation: Relation) -> Iterator[Form]:
+        """The facts themselves, their sums, means and products, and any term that is plainly not negative."""
+        forms = [(Form(fact.statement.left, (fact,)), fact) for fact in self.facts]
+        forms += [
+            (Form(e.Expectation(form.expr), form.facts), fact)
+            for form, fact in forms
+            if random_symbols(form.expr)
+        ]
+        fits = is_form if relation in "≻⪰" else is_entrywise
+        yield from (form for form, fact in forms if form.expr.shape == self.shape and fits(fact))
+        signs = form_signs if relation in "≻⪰" else entry_signs
+        for word, ratio in self.target.items():
+            for monomial in ratio.above:
+                term = self.system.speller.plain({word: Ratio({monomial: ONE.constant})}, self.shape)
+                yield from [Form(term)] * (signs(term) <= NOT_NEGATIVE)
+        if self.shape != e.SCALAR:
+            return
+        entrywise = [form for form, fact in forms if is_entrywise(fact)]
+        entrywise += [Form(x) for x in self.atoms if entry_signs(x) <= NOT_NEGATIVE and not x.is_scalar]
+        yield from (Form(e.Total(form.expr), form.facts) for form in entrywise if not form.expr.is_scalar)
+        for a, b in combinations_with_replacement(entrywise[: _MOST_VECTORS[0]], 2):
+            if a.expr.shape == b.expr.shape and a.expr.shape[1] == 1:
+                left = whole(a.expr) if a.expr.is_scalar else whole(a.expr).T
+                yield Form(e.Mul((left, whole(b.expr))), a.facts + b.facts)
+
+    # Squares
+
+    def weights(self, dim: e.Dim) -> list[Form]:
+        """Semidefinite matrices of that size, and scalars that are given as not negative."""
+        if dim not in self._weights:
+            found = [Form(e.Identity(dim))]
+            found += [
+                Form(x.statement.left, (x,))
+                for x in self.given
+                if is_form(x) and x.statement.left.shape[0] in (dim, 1)
+            ]
+            for letter in list(self.algebra.letters.values()):
+                expr = letter.expr
+                if expr.shape != (dim, dim) or isinstance(expr, e.Transpose | e.Block):
+                    continue
+                if form_signs(expr) <= NOT_NEGATIVE:
+                    found.append(Form(expr))
+                elif isinstance(expr, e.Inverse | e.Pinv) and (fact := self.show(expr.arg, "⪰")):
+                    found.append(Form(expr, (fact,)))
+            random = [x for x in self.natural if random_symbols(x) and x.shape == (dim, 1)][:4]
+            random += [x for a, b in combinations(random, 2) for x in (a - b, a + b)]
+            found += [Form(e.Covariance(x, x)) for x in random]
+            self._weights[dim] = list(
+                {frozen(self.reduced(form.expr)): form for form in found[::-1]}.values()
+            )[::-1]
+        return self._weights[dim]
+
+    def vectors(self, is_wide: bool) -> list[Vector]:
+        """What might stand in a square: the parts of the claim, and the ends of the target's words."""
+        algebra, width = self.algebra, self.shape[1]
+        traced = {
+            algebra.rows(w) for x in self.variables if x.is_trace for w in algebra.spellings(x.word, True)
+        }
+        words = [each for word in self.target for each in (word, algebra.flipped(word))]
+        words += [
+            w for x in self.variables if x.word and width == 1 for w in algebra.spellings(x.word, x.is_trace)
+        ]
+        ends = sorted({word[cut:] for word in words for cut in range(len(word))}, key=algebra.order)
+        widths = [width, *sorted(traced, key=str) * (width == 1)]
+        found = [Vector({"": ONE}, (dim, dim)) for dim in widths]
+        parts = [
+            Vector(self.reduced(x), x.shape) for x in self.natural if x.shape[1] in widths and not x.is_scalar
+        ]
+        short = [Vector({end: ONE}, (algebra.rows(end), algebra.columns(end))) for end in ends]
+        found += [*(x for x in short if len(next(iter(x.polynomial))) == 1), *parts, *short]
+        found += [Vector(self.target, self.shape)] * (width != 1)
+        if is_wide:
+            letters = [x for x, letter in algebra.letters.items() if 1 not in letter.expr.shape or width != 1]
+            found += [
+                Vector(self.system.reduce(algebra.times({x: ONE}, v.polynomial), shape).result, shape)
+                for v in found[: _MOST_VECTORS[0]]
+                for x in letters
+                if algebra.columns(x) == v.shape[0] != 1 and (shape := (algebra.rows(x), v.shape[1]))
+            ]
+        distinct: dict[object, Vector] = {}
+        for vector in found:
+            if (
+                vector.polynomial
+                and vector.shape[1] in widths
+                and (vector.shape != e.SCALAR or "" in vector.polynomial)
+            ):
+                lead = vector.polynomial[max(vector.polynomial, key=algebra.order)]
+                number = Ratio.number(next(iter(lead.above.values())))
+                distinct.setdefault(
+                    (frozen(scaled(vector.polynomial, number.inverse())), vector.shape), vector
+                )
+        return list(distinct.values())[: _MOST_VECTORS[is_wide]]
+
+    def _halves(self) -> list[Vector]:
+        """Scalars whose squares or products the target has."""
+        halves = {()} | {
+            half
+            for monomial in (self.target.get("", ONE).above if self.shape == e.SCALAR else ())
+            for half in (
+                tuple((x, k // 2) for x, k in monomial if k > 1),
+                *(((x, 1),) for x, k in monomial if sum(p for _, p in monomial) > 1),
+            )
+        }
+        return [Vector({"": Ratio({half: ONE.constant})}, e.SCALAR) for half in sorted(halves) if half]
+
+    def _inner(self, a: Vector, weight: Form, b: Vector, outer: Form | None) -> Polynomial:
+        """aᵀPb + bᵀPa. Against a scalar target it is tr(·Q), with `outer` for Q."""
+        key = frozen(a.polynomial), frozen(b.polynomial), a.shape, weight.expr, outer and outer.expr
+        if key not in self._products:
+            algebra = self.algebra
+            product = algebra.times(algebra.transposed(a.polynomial), self.reduced(weight.expr), b.polynomial)
+            product = added(product, algebra.transposed(product))
+            if outer:
+                product = algebra.trace(algebra.times(product, self.reduced(outer.expr)), a.shape[1])
+            self._products[key] = self.system.reduce(
+                scaled(product, Ratio.number(2).inverse()), self.shape
+            ).result
+        return self._products[key]
+
+    def _square(self, parts: Sequence[tuple[int, Vector]], weight: Form, outer: Form | None) -> Form:
+        vector = added(*(scaled(part.polynomial, Ratio.number(sign)) for sign, part in parts))
+        inner = square(self.system.speller.expression(vector, parts[0][1].shape), weight.expr)
+        if outer is None:
+            return Form(inner, weight.facts)
+        both = inner if isinstance(outer.expr, e.Identity) else e.Mul((whole(inner), whole(outer.expr)))
+        return Form(e.Trace(both), weight.facts + outer.facts)
+
+    def squares(self, with_pairs: bool, is_wide: bool) -> Iterator[Candidate]:
+        """vᵀPv, and (v ± w)ᵀP(v ± w)."""
+        vectors = [*self.vectors(is_wide), *self._halves()]
+        for shape in dict.fromkeys(vector.shape for vector in vectors):
+            alike = [vector for vector in vectors if vector.shape == shape]
+            outers: Sequence[Form | None] = [None] if shape[1] == self.shape[1] else self.weights(shape[1])
+            for weight, outer in ((P, Q) for P in self.weights(shape[0]) for Q in outers):
+                for a in alike:
+                    yield Candidate(
+                        [(1, self._inner(a, weight, a, outer))],
+                        partial(self._square, [(1, a)], weight, outer),
+                    )
+                for a, b in combinations(alike, 2) if with_pairs else ():
+                    own, other, cross = (
+                        self._inner(x, weight, y, outer) for x, y in ((a, a), (b, b), (a, b))
+                    )
+                    for sign in -1, 1:
+                        yield Candidate(
+                            [(1, own), (1, other), (2 * sign, cross)],
+                            partial(self._square, [(1, a), (sign, b)], weight, outer),
+                        )
+
+    def cauchy_schwarz(self) -> Iterator[Form]:
+        """(aᵀPa)(bᵀPb) − (aᵀPb)² is half the squared length of abᵀ − baᵀ."""
+        speller = self.system.speller
+        columns = [speller.expression(*v) for v in self.vectors(False) if v.shape[1] == 1 != v.shape[0]]
+        for a, b in combinations(columns[:6], 2):
+            for weight in self.weights(a.shape[0]) if a.shape == b.shape else ():
+                skew = e.Mul((a, b.T)) - e.Mul((b, a.T))
+                if isinstance(weight.expr, e.Identity):
+                    yield Form(e.Norm(2, skew) ** 2)
+                elif not weight.expr.is_scalar:
+                    yield Form(
+                        e.Trace(e.Mul((whole(square(skew, weight.expr)), whole(weight.expr)))), weight.facts
+                    )
+        turn = e.Matrix(2, tuple(map(e.number, (0, 1, -1, 0))))
+        for pair in combinations([x for x in self.natural if x.is_scalar and random_symbols(x)][:4], 2):
+            joint = e.Covariance(e.Matrix(1, pair), e.Matrix(1, pair))
+            yield Form(e.Trace(e.Mul((turn.T, joint, turn, joint))))

@@ -1,0 +1,151 @@
+"""From polynomials back to expressions, as a person would write them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from derivations.algebra.proving.polynomials import Algebra, Polynomial, Word, added, scaled
+from derivations.algebra.proving.ratios import ONE, Factor, Monomial, Ratio
+from derivations.effort import spend
+from derivations.terms import nodes as e
+
+Layout = tuple[e.Dim, ...]
+Holes = Mapping[int, e.Expr]  # what to write for some variables
+
+
+def product(factors: Sequence[e.Expr]) -> e.Expr:
+    return e.Mul(tuple(factors)) if len(factors) > 1 else factors[0] if factors else e.number(1)
+
+
+def total(terms: Iterable[e.Expr], shape: e.Shape) -> e.Expr:
+    """A term that is added goes first."""
+    listed = list(terms)
+    first = next((at for at, term in enumerate(listed) if not isinstance(term, e.Neg)), 0)
+    listed[: first + 1] = listed[first : first + 1] + listed[:first]
+    return e.Add(tuple(listed)) if len(listed) > 1 else listed[0] if listed else e.Zero(shape)
+
+
+def common_factor(coefficients: Sequence[Ratio]) -> Ratio:
+    """The variables and sums that divide all of them, and each denominator that all of them have."""
+    powers = [coefficient.factors()[1] for coefficient in coefficients]
+    common = ONE
+    for factor, power in powers[0].items():
+        shared = [each.get(factor, 0) for each in powers]
+        if all(own * power > 0 for own in shared):
+            common *= Ratio(dict(factor)) ** min(shared, key=abs)
+    return common
+
+
+class Speller:
+    def __init__(self, algebra: Algebra) -> None:
+        self.algebra = algebra
+        self.places: dict[Word, tuple[Layout, int]] = {}  # the letters that are block columns [0; I; 0]
+
+    def _rank(self, variable: int) -> tuple[int, int]:
+        return self.algebra.variables[variable].weight, variable
+
+    def _simplicity(self, term: tuple[Monomial, Any]) -> tuple[list[tuple[int, int]], Monomial]:
+        return sorted((self._rank(variable) for variable, _ in term[0]), reverse=True), term[0]
+
+    def _monomial(self, monomial: Monomial, holes: Holes) -> list[e.Expr]:
+        ordered = sorted(monomial, key=lambda pair: self._rank(pair[0]))
+        parts = ((holes.get(x) or self.algebra.variables[x].expr, power) for x, power in ordered)
+        return [base if power == 1 else base**power for base, power in parts]
+
+    def factor(self, factor: Factor, holes: Holes | None = None) -> e.Expr:
+        terms = []
+        for monomial, number in sorted(factor, key=self._simplicity):
+            body = product(
+                [*[_number(abs(number))] * (abs(number) != 1), *self._monomial(monomial, holes or {})]
+            )
+            terms.append(-body if number < 0 else body)
+        return total(terms, e.SCALAR)
+
+    def _coefficient(self, ratio: Ratio, holes: Holes) -> tuple[bool, list[e.Expr]]:
+        """Whether it is negated, and its factors."""
+        spend(4 + 2 * len(ratio.above))
+        number, powers = ratio.factors()
+        above: list[e.Expr] = [e.number(abs(int(number.p)))] * (abs(number.p) != 1)
+        below: list[e.Expr] = [e.number(int(number.q))] * (number.q != 1)
+        is_negated = bool(number < 0)
+
+        def rank(factor: Factor) -> Any:
+            return max(self._rank(x) for monomial, _ in factor for x, _ in monomial), len(factor)
+
+        for factor in sorted(powers, key=rank):
+            power = powers[factor]
+            if self.is_turned(factor) or (is_negated and power == 1 and any(n < 0 for _, n in factor)):
+                factor = frozenset((monomial, -n) for monomial, n in factor)
+                is_negated ^= power % 2 == 1
+            base = self.factor(factor, holes)
+            (above if power > 0 else below).append(base if abs(power) == 1 else base ** abs(power))
+        return is_negated, [e.Div(product(above), product(below))] if below else above
+
+    def divisor(self, factor: Factor, holes: Holes | None = None) -> tuple[e.Expr, Ratio]:
+        """The factor, or its negative, just as a denominator has it; and its value."""
+        value = -Ratio(dict(factor)) if self.is_turned(factor) else Ratio(dict(factor))
+        return self.factor(frozenset(value.above.items()), holes), value
+
+    def is_turned(self, factor: Factor) -> bool:
+        """Whether its negative reads better, as 1 − h does for h − 1."""
+        return bool(min(factor, key=self._simplicity)[1] < 0)
+
+    def scalar(self, ratio: Ratio) -> e.Expr:
+        return self.plain({"": ratio} if ratio else {}, e.SCALAR)
+
+    def _term(self, ratio: Ratio, rest: Sequence[e.Expr], holes: Holes) -> e.Expr:
+        is_negated, factors = self._coefficient(ratio, holes)
+        body = product([*factors, *rest])
+        return -body if is_negated else body
+
+    def plain(self, polynomial: Polynomial, shape: e.Shape, holes: Holes | None = None) -> e.Expr:
+        """Term by term, in one canonical order. It translates back to the same polynomial."""
+        terms = []
+        for word in sorted(polynomial, key=self.algebra.order):
+            matrix = self.algebra.product(word, shape[0])
+            rest = matrix.factors if isinstance(matrix, e.Mul) else [matrix] * (shape != e.SCALAR)
+            terms.append(self._term(polynomial[word], rest, holes or {}))
+        return total(terms, shape)
+
+    def expression(self, polynomial: Polynomial, shape: e.Shape) -> e.Expr:
+        """With blocks as blocks, and a common scalar in front."""
+        if grid := self.blocks(polynomial, shape):
+            heights, widths, cells = grid
+            shapes = [(height, width) for height in heights for width in widths]
+            kind = e.Matrix if set(shapes) == {e.SCALAR} else e.Block
+            return kind(len(widths), tuple(map(self.expression, cells, shapes)))
+        if len(polynomial) > 1 and (common := common_factor(list(polynomial.values()))) != ONE:
+            return self._term(common, [self.plain(scaled(polynomial, common.inverse()), shape)], {})
+        return self.plain(polynomial, shape)
+
+    def blocks(
+        self, polynomial: Polynomial, shape: e.Shape
+    ) -> tuple[Layout, Layout, list[Polynomial]] | None:
+        """The heights, widths and cells, if every term lies in one block."""
+        words = [word for word in polynomial if word]
+        layouts = []
+        for dim, ends in zip(
+            shape,
+            ([word[0] for word in words], [self.algebra.flipped(word[-1]) for word in words]),
+            strict=True,
+        ):
+            found = {self.places[end][0] if end in self.places else None for end in ends}
+            layouts.append((found.pop() if len(found) == 1 else None) or (dim,))
+        heights, widths = layouts
+        if len(heights) == len(widths) == 1 or ("" in polynomial and heights != widths):
+            return None
+        cells: list[Polynomial] = [{} for _ in range(len(heights) * len(widths))]
+        for word, coefficient in polynomial.items():
+            places = [(at, at) for at in range(len(heights))]
+            if word:
+                row = self.places[word[0]][1] if len(heights) > 1 else 0
+                column = self.places[self.algebra.flipped(word[-1])][1] if len(widths) > 1 else 0
+                places, word = [(row, column)], word[len(heights) > 1 : len(word) - (len(widths) > 1)]
+            for row, column in places:
+                at = row * len(widths) + column
+                cells[at] = added(cells[at], {word: coefficient})
+        return heights, widths, cells
+
+
+def _number(value: Any) -> e.Expr:
+    return e.number(Fraction(int(value.p), int(value.q)))

@@ -1,0 +1,147 @@
+"""Searching in floats: for a point that meets the givens, and for one at which the claim fails."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from derivations.algebra.derivatives import worked_out
+from derivations.algebra.sampling import sizes
+from derivations.algebra.sampling.floats import Array, NoFloats
+from derivations.algebra.sampling.model import Model
+from derivations.algebra.sampling.newton import Slot, Space
+from derivations.algebra.sampling.sizes import Sizes
+from derivations.kernel.evaluation.evaluate import Point
+from derivations.kernel.evaluation.gaussians import NoRule
+from derivations.kernel.refutation import consequences
+from derivations.terms import nodes as e
+from derivations.terms.traversal import walk
+
+Solution = Iterator[Point]  # its exact forms, the simplest first
+_WORK = 40_000  # starts, times the square of the unknowns
+
+
+class Edges:
+    def __init__(self, model: Model) -> None:
+        self.model, self.random = model, np.random.default_rng(0)
+        self.claims = [claim.changed(worked_out) for claim in consequences(model.claim)]
+
+    def _general(self, _: Slot, shape: tuple[int, ...]) -> Array:
+        return self.random.normal(size=shape)
+
+    def _simple(self, _: Slot, shape: tuple[int, ...]) -> Array:
+        """Small whole numbers: at some points mostly zeros, at some the identity, at some all ones."""
+        values = self.random.choice([0, 1, 1, 1, -1, -1, 2], shape)
+        style = self.random.integers(8, size=(shape[0], 1, 1, 1))
+        sparse = values * self.random.integers(2, size=shape)
+        return np.select(
+            [style < 2, style == 2, style == 3], [sparse, np.eye(shape[-2], shape[-1]), np.ones(1)], values
+        )
+
+    def _extreme(self, _: Slot, shape: tuple[int, ...]) -> Array:
+        """Each symbol, or each of its entries, at a scale of its own, and at some points all of one sign."""
+        each = (shape[0], 1, 1, 1)
+        values = self.random.normal(size=shape)
+        sign = self.random.choice([0, 0, 1, -1], each)
+        scale = self.random.uniform(-3, 3, each) * self.random.random(each)
+        scale = scale + self.random.uniform(-1, 1, shape) * self.random.integers(3, size=each)
+        return np.where(sign, sign * abs(values), values) * 10**scale
+
+    def _space(self, chosen: Sizes, spare: int) -> Space | None:
+        """None where some matrix is singular whatever the values are."""
+        space = Space(self.model, chosen, spare)
+        exprs = [worked_out(expr) for expr in self.model.expressions]
+        floats = space.floats(space.starts(3, self._general), exprs)
+        matrices = [
+            a for part in walk(*exprs) if isinstance(part, e.Inverse) for a in floats.entries(part.arg)
+        ]
+        finite = (a[np.isfinite(a).all(axis=(-1, -2))] for a in matrices)
+        is_singular = any(len(a) and (np.linalg.matrix_rank(a) < a.shape[-1]).all() for a in finite)
+        return None if is_singular else space
+
+    def _margins(self, space: Space, x: Array) -> Array:
+        if not len(x):
+            return np.zeros(0)
+        # A strict inequality fails where its sides meet.
+        return np.min(
+            [space.margins(x, c) - 1e-6 * (c.is_strict or c.relation == "≠") for c in self.claims], axis=0
+        )
+
+    def general(self, choices: Iterable[Sizes]) -> Iterator[Solution]:
+        """Ordinary points, two at most for each of the sizes."""
+        for chosen in choices:
+            with np.errstate(all="ignore"):
+                if (space := self._space(chosen, 1)) is None:
+                    continue
+                x = space.solve(space.starts(2, self._general))
+                x = x[np.isfinite(self._margins(space, x))]
+                if not len(x):
+                    x = space.solve(space.starts(self._many(space, 8), self._simple))
+                    x = x[np.isfinite(self._margins(space, x))]
+            yield from map(space.points, x[:2])
+
+    @staticmethod
+    def _many(space: Space, most: int) -> int:
+        return int(np.clip(_WORK // (space.unknowns + 1) ** 2, 3, most))
+
+    def _suspects(self, space: Space, x: Array, most: int) -> Array:
+        """Where the claim seems to fail: those in simple fractions first, and among them the smallest."""
+        x = x[self._margins(space, x) < -1e-9]
+        twelfths = 12 * x
+        is_round = abs(twelfths - twelfths.round()) < 1e-6
+        is_whole = abs(x - x.round()) < 1e-6
+        cost = 1000 * ~is_round.all(axis=1) + (3 * ~is_round + 2 * ~is_whole + np.log1p(abs(x))).sum(axis=1)
+        return x[np.argsort(cost)[:most]]
+
+    def simple(self, chosen: Sizes) -> Iterator[Solution]:
+        """Small numbers at which the claim seems to fail. Only some symbols move, so the rest stay whole."""
+        for spare in (0, 1)[: 1 + bool(self.model.random)]:
+            with np.errstate(all="ignore"):
+                if (space := self._space(chosen, spare)) is None:
+                    return
+                x = space.starts(self._many(space, 64), self._simple)
+                movable = np.ones((len(x), space.unknowns + 1), dtype=bool)
+                for slot in space.slots:
+                    movable[:, slot.positions] = self.random.random((len(x), 1, 1, 1)) < 0.6
+                found = self._suspects(space, space.solve(x, movable[:, :-1]), 2)
+            yield from map(space.points, found)
+
+    def extreme(self, chosen: Sizes) -> Iterator[Solution]:
+        """Points at many scales, and from them a descent to where an inequality is nearest to failing."""
+        with np.errstate(all="ignore"):
+            if (space := self._space(chosen, 2)) is None:
+                return
+            many = self._many(space, 24) if self.model.constraints else 400
+            x = np.concatenate([space.starts(many, draw) for draw in (self._general, self._extreme)])
+            x = space.solve(x if self.model.constraints else x[space.meets(x)]) if len(x) else x
+            found = [self._suspects(space, x, 3)]
+            for claim in self.claims:
+                if claim.relation != "=" and len(x) and space.unknowns:
+                    nearest = x[np.argsort(space.margins(x, claim))[:3]]
+                    starts = np.concatenate([nearest, x[: self._many(space, 9)]])
+                    found.append(self._suspects(space, space.solve(starts, against=claim), 2))
+        yield from map(space.points, np.concatenate(found))
+
+
+def ordinary(model: Model, choices: Iterable[Sizes]) -> Iterator[Solution]:
+    try:
+        yield from Edges(model).general(choices)
+    except NoFloats as error:
+        raise NoRule(f"givens with a {error} in them cannot be solved") from None
+
+
+def suspects(model: Model, simple_only: bool = False) -> Iterator[Solution]:
+    """Points at which the claim seems to fail, at the smallest sizes first."""
+    edges = Edges(model)
+    choices = sizes.small(model.expressions, 3)
+    if not simple_only:
+        # Every order of the sizes matters more than every small one.
+        larger = [x for x in islice(sizes.general(model.expressions, 2), 6) if x not in choices]
+        choices = [*choices[:12], *choices[12 :: 1 + len(choices) // 8], *larger]
+    try:
+        for chosen in choices:
+            yield from edges.simple(chosen)
+            if not simple_only:
+                yield from edges.extreme(chosen)
+    except NoFloats:
+        return

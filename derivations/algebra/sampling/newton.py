@@ -1,0 +1,268 @@
+"""Points that satisfy the givens, by least-norm Gauss–Newton steps from many starts at once.
+
+An inequality counts as its shortfall. A point is then rounded to simple fractions where that keeps the
+givens true, and is otherwise refined to the kernel's precision.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from derivations.algebra.derivatives import worked_out
+from derivations.algebra.sampling.floats import Array, Floats, guarded, spectral, transposed
+from derivations.algebra.sampling.model import Model
+from derivations.algebra.sampling.sizes import Sizes
+from derivations.effort import spend
+from derivations.kernel.evaluation.evaluate import Evaluator, Point, precisely
+from derivations.kernel.evaluation.gaussians import degree
+from derivations.kernel.refutation import RESIDUAL
+from derivations.kernel.theorem import needs
+from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement, against_zero, traits_of
+from derivations.terms.traversal import free_indices, random_symbols, walk
+
+_STEPS, _REFINEMENTS = 30, 14
+_SOLVED, _CLEARANCE, _NUDGE, _RANK = 1e-11, 0.1, 1e-5, 1e-7
+_DENOMINATORS = (12, 1000)
+
+
+class Slot(NamedTuple):
+    """Where a symbol's numbers are among the unknowns: one position for each entry in each outcome."""
+
+    symbol: e.Symbol
+    positions: Array  # −1 stands for a zero
+
+
+def _flat(arrays: Sequence[Array], points: int) -> Array:
+    parts = [np.broadcast_to(a, (points, *a.shape[1:])).reshape(points, -1) for a in arrays]
+    return np.concatenate([np.zeros((points, 0)), *parts], axis=1)
+
+
+def _shortfall(values: Array, room: float) -> Array:
+    return np.minimum(values - room, 0)
+
+
+def _lowest(gap: Array, relation: str) -> Array:
+    """What an inequality needs to be positive: the entries, or the least eigenvalue."""
+    if relation not in "≻⪰":
+        return gap
+    return guarded(lambda a: np.linalg.eigvalsh((a + transposed(a)) / 2)[..., :1, None], gap)
+
+
+class Space:
+    """All the numbers of a model at some sizes, as one vector of unknowns."""
+
+    def __init__(self, model: Model, sizes: Sizes, spare: int) -> None:
+        self.model, self.sizes, self.outcomes = model, sizes, model.outcomes(sizes, spare)
+        self.slots, self.unknowns = list[Slot](), 0
+        for symbol in model.free:
+            self._add(symbol)
+        hypotheses = [
+            *model.constraints,
+            *(
+                x
+                for symbol in model.free
+                for x in traits_of(symbol)
+                if x.relation != "=" or "orthonormal" in symbol.traits
+            ),
+            *(against_zero(gaussian.covariance, "⪰") for gaussian in model.gaussians),
+            *(
+                x.statement
+                for x in needs(model.claim, *model.givens)
+                if x.kind in ("positive", "not negative", "definite")
+            ),
+        ]
+        self.bounds = [x.changed(worked_out) for x in dict.fromkeys(hypotheses) if x.relation not in "=≠"]
+        self.equations = [worked_out(x.difference) for x in hypotheses if x.relation == "="]
+        self.equations += [x.difference - x.difference.T for x in self.bounds if x.relation in "≻⪰"]
+
+    def _add(self, symbol: e.Symbol) -> None:
+        rows, columns = map(Point(self.sizes, {}).size, symbol.shape)
+        copies = self.outcomes if random_symbols(symbol) else 1
+        spend(copies * rows * columns)
+        grid = np.arange(copies * rows * columns).reshape(copies, rows, columns)
+        if symbol.is_symmetric:
+            grid = np.minimum(grid, transposed(grid))
+        is_free = np.broadcast_to(
+            np.eye(rows, columns, dtype=bool) | ("diagonal" not in symbol.traits), grid.shape
+        )
+        positions = np.full(grid.shape, -1)
+        used, ranks = np.unique(grid[is_free], return_inverse=True)
+        positions[is_free] = self.unknowns + ranks
+        self.slots.append(Slot(symbol, positions))
+        self.unknowns += len(used)
+
+    def starts(self, points: int, draw: Callable[[Slot, tuple[int, ...]], Array]) -> Array:
+        """Draws, made positive or definite where a trait asks for it."""
+        x = np.zeros((points, self.unknowns + 1))
+        for slot in self.slots:
+            values = draw(slot, (points, *slot.positions.shape)).astype(float)
+            if slot.symbol.is_positive or {"diagonal", "spd"} <= slot.symbol.traits:
+                values = abs(values) + (values == 0)
+            elif "spd" in slot.symbol.traits:
+                lower = np.tril(values)
+                lower += np.eye(lower.shape[-1]) * (
+                    abs(lower) < 0.2 * abs(lower).max((-1, -2), keepdims=True) + 1e-9
+                )
+                values = lower @ transposed(lower)
+            x[:, slot.positions] = values
+        return x[:, :-1]
+
+    def floats(self, x: Array, exprs: Sequence[e.Expr]) -> Floats:
+        padded = np.concatenate([x, np.zeros((len(x), 1))], axis=1)
+        normals = {gaussian.value for gaussian in self.model.gaussians}
+        parts = list(walk(*exprs, *self.model.definitions.values())) if normals else []
+        means = [
+            p.arg if isinstance(p, e.Expectation) else p.left * p.right.T
+            for p in parts
+            if isinstance(p, e.Expectation | e.Covariance)
+        ]
+        order = max([2, *(degree(arg, normals, self.model.definitions) for arg in means)]) // 2
+        return Floats(self.model, self.sizes, {s.symbol: padded[:, s.positions] for s in self.slots}, order)
+
+    def margins(self, x: Array, claim: Statement) -> Array:
+        """How well the claim holds at each point, for the size of its sides: negative where it fails."""
+        floats = self.floats(x, claim.expressions)
+        gaps = floats.entries(claim.difference)
+        sides = _flat([a for side in claim.expressions for a in floats.entries(side)], len(x))
+        if claim.relation in "=≠":
+            margin = abs(_flat(gaps, len(x))).max(axis=1) * (-1 if claim.relation == "=" else 1)
+        else:
+            margin = _flat([_lowest(gap, claim.relation) for gap in gaps], len(x)).min(axis=1)
+        if claim.relation in "≻⪰":
+            skew = abs(_flat([gap - transposed(gap) for gap in gaps], len(x))).max(axis=1)
+            margin = np.where(skew > 1e-7 * (1 + abs(sides).max(axis=1)), -skew, margin)
+        return margin / (1 + abs(sides).max(axis=1))
+
+    def _residuals(self, x: Array) -> tuple[Array, Array]:
+        """What the steps drive to zero, and whether each point already meets the givens."""
+        floats = self.floats(x, [*self.equations, *(bound.difference for bound in self.bounds)])
+        parts = [_flat([a for equation in self.equations for a in floats.entries(equation)], len(x))]
+        is_met = (abs(parts[0]) < _SOLVED).all(axis=1)
+        for bound in self.bounds:
+            gaps = floats.entries(bound.difference)
+            lowest = _flat([_lowest(gap, bound.relation) for gap in gaps], len(x))
+            is_met &= (lowest > (1e-7 if bound.is_strict else -_SOLVED)).all(axis=1)
+            # A strict bound is given room. One that is not may have to be met exactly, as in KKT conditions.
+            room = 0 if bound.relation in "≤≥" else _CLEARANCE if bound.is_strict else _CLEARANCE**2
+            if bound.relation in "≻⪰" and (lowest < room).any():
+                parts.append(_flat([spectral(partial(_shortfall, room=room), gap) for gap in gaps], len(x)))
+            elif bound.relation not in "≻⪰":
+                parts.append(_shortfall(lowest, room))
+        return np.concatenate(parts, axis=1), is_met
+
+    def meets(self, x: Array) -> Array:
+        return self._residuals(x)[1]
+
+    def _linearised(self, x: Array, function: Callable[[Array], Array]) -> tuple[Array, Array]:
+        """The function's values and Jacobians, by central differences."""
+        nudges = _NUDGE * np.eye(self.unknowns)
+        spend(len(x) * self.unknowns**2 // 100)
+        around = x[:, None] + np.concatenate([np.zeros((1, self.unknowns)), nudges, -nudges])
+        values = function(around.reshape(-1, self.unknowns)).reshape(len(x), 2 * self.unknowns + 1, -1)
+        above, below = np.split(values[:, 1:], 2, axis=1)
+        return values[:, 0], np.nan_to_num(transposed(above - below) / (2 * _NUDGE), posinf=0, neginf=0)
+
+    def solve(self, x: Array, movable: Array = True, against: Statement | None = None) -> Array:
+        """The points that reach the givens. With `against`, they also move to where that claim fails."""
+        depths = np.resize([0.1, 1e-5, 1e-2], len(x))
+        found, movable = [x[:0]], np.broadcast_to(movable, x.shape)
+        for step in range(_STEPS):
+            residuals, is_met = self._residuals(x)
+            is_done = is_met & (self.margins(x, against) < -1e-9) if against else is_met
+            found.append(x[is_done | (is_met & (step == _STEPS - 1))])
+            goes_on = ~is_done & np.isfinite(residuals).all(axis=1) & (abs(x) < 1e6).all(axis=1)
+            x, movable, depths = x[goes_on], movable[goes_on], depths[goes_on]
+            if not x.size:
+                break
+
+            def shortfalls(points: Array, depths: Array = depths) -> Array:
+                own = self._residuals(points)[0]
+                if against is None:
+                    return own
+                depth = np.repeat(depths * (not against.is_strict), len(points) // len(depths))
+                return np.column_stack([own, np.maximum(self.margins(points, against) + depth, 0)])
+
+            values, jacobians = self._linearised(x, shortfalls)
+            change = (_least_norm(jacobians * movable[:, None]) @ np.nan_to_num(values)[..., None])[..., 0]
+            reach = 1 + abs(x).max(axis=1, keepdims=True)
+            x = x - change * reach / np.maximum(reach, abs(change).max(axis=1, keepdims=True))
+            is_moving = abs(change).max(axis=1) > 1e-14
+            x, movable, depths = x[is_moving], movable[is_moving], depths[is_moving]
+            if not x.size:
+                break
+        return np.concatenate(found)
+
+    def points(self, x: Array) -> Iterator[Point]:
+        """Exact forms of one solution, the simplest first. The kernel says which meet the givens."""
+        seen = []
+        for denominator in _DENOMINATORS:
+            spend(4 * len(x))
+            rounded = [Fraction(value).limit_denominator(denominator) for value in x]
+            if rounded not in seen and self.meets(np.array([rounded], dtype=float))[0]:
+                seen.append(rounded)
+                yield self._point([fmpq(each.numerator, each.denominator) for each in rounded], fmpq_mat)
+        with precisely():
+            refined = self._refined(np.where(abs(x) < 1e-9, 0, x))
+        yield refined
+
+    def _point(self, numbers: Sequence[Any], kind: type) -> Point:
+        padded = [*numbers, 0]
+        values: dict[e.Symbol, Any] = {}
+        outcomes: list[dict[e.Symbol, Any]] = [{} for _ in range(self.outcomes)]
+        for symbol, positions in self.slots:
+            for home, grid in zip(
+                outcomes if random_symbols(symbol) else [values], positions.tolist(), strict=True
+            ):
+                home[symbol] = kind([[padded[at] for at in row] for row in grid])
+        return self.model.point(self.sizes, values, outcomes)
+
+    def _refined(self, x: Array) -> Point:
+        """Iterative refinement: exact residuals, and the one Jacobian from floats."""
+        gaps = [*self.equations, *(bound.difference for bound in self.bounds if bound.relation in "≤≥")]
+        gaps = [_stacked(gap) for gap in gaps if not self.model.gaussians or not random_symbols(gap)]
+
+        def residuals(points: Array) -> Array:
+            floats = self.floats(points, gaps)
+            return _flat([floats.at(gap, {}) for gap in gaps], len(points))
+
+        (values,), (jacobian,) = self._linearised(x[None], residuals)
+        is_active = abs(values) < 1e-7
+        numbers = [arb(value) for value in x]
+        if not jacobian[is_active].any():
+            return self._point([fmpq(*value.as_integer_ratio()) for value in x], fmpq_mat)
+        inverse = _least_norm(jacobian[is_active])
+        for _ in range(_REFINEMENTS):
+            point = self._point(numbers, arb_mat)
+            evaluator = Evaluator(point)
+            exact = [
+                entry
+                for gap in gaps
+                for there in (
+                    [each for _, each in evaluator.draws(gap, 0)] if random_symbols(gap) else [evaluator]
+                )
+                for entry in there.at(gap, {}).entries()
+            ]
+            left = np.array([float(entry) for entry in exact])[is_active]
+            if not RESIDUAL / 16 < abs(left).max() < 1e-7:
+                break
+            numbers = [
+                (number - change).mid() for number, change in zip(numbers, inverse @ left, strict=True)
+            ]
+        return point
+
+
+def _stacked(expr: e.Expr) -> e.Expr:
+    """All the positions of its free indices in one matrix."""
+    for index in sorted(free_indices(expr), key=repr):
+        expr = e.Stack(index, e.Vec(expr).T)
+    return expr
+
+
+def _least_norm(jacobians: Array) -> Array:
+    spend(20 + jacobians.size * min(jacobians.shape[-2:]) // 400)
+    return np.linalg.pinv(jacobians, _RANK) if jacobians.size else transposed(jacobians)

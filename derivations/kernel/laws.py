@@ -1,0 +1,190 @@
+"""The facts of linear algebra and analysis that are taken as axioms.
+
+Each says what one operation means. Identities such as Woodbury's are consequences, which search finds. A
+premise must be written exactly as the law writes it; `rules.combine` and `rules.restate` put it in that form.
+"""
+
+from derivations.kernel.theorem import Theorem, conclude, require
+from derivations.terms import nodes as e
+from derivations.terms.functions import FUNCTIONS, raised, times
+from derivations.terms.propositions import Relation, Statement, against_zero, invertible
+from derivations.terms.traversal import free_indices
+
+
+def _equal(left: e.Expr, right: e.Expr, *premises: Theorem) -> Theorem:
+    return conclude(Statement(left, "=", right), *premises)
+
+
+def _product(*factors: e.Expr) -> e.Expr:
+    return e.Mul(factors)
+
+
+def _says(premise: Theorem, *options: Statement) -> None:
+    require(premise.conclusion in options, "a premise is not the one that the law needs")
+
+
+def _semidefinite(premise: Theorem, strict: bool = False) -> e.Expr:
+    matrix = premise.statement.left
+    relations: list[Relation] = ["≻", ">"] if strict else ["≻", ">", "⪰", "≥"]
+    _says(premise, *(against_zero(matrix, each) for each in relations if matrix.is_scalar or each in "≻⪰"))
+    return matrix
+
+
+def _is_square(*matrices: e.Expr) -> bool:
+    return all(matrix.shape[0] == matrix.shape[1] for matrix in matrices)
+
+
+# Inverses and roots
+
+
+def inverse(A: e.Expr) -> tuple[Theorem, Theorem]:
+    """A⁻¹A = I and AA⁻¹ = I."""
+    identity = e.Identity(A.shape[0])
+    return _equal(_product(e.Inverse(A), A), identity), _equal(_product(A, e.Inverse(A)), identity)
+
+
+def invertible_factors(A: e.Expr, B: e.Expr, product: Theorem, regular: Theorem) -> tuple[Theorem, Theorem]:
+    """If M = AB is invertible and A and B are square, then both are invertible."""
+    M = product.statement.left
+    require(_is_square(A, B), "the factors are not square")
+    _says(product, Statement(M, "=", _product(A, B)))
+    _says(regular, invertible(M))
+    return conclude(invertible(A), product, regular), conclude(invertible(B), product, regular)
+
+
+def regular(A: e.Expr) -> Theorem:
+    """A is invertible, on the conditions that A⁻¹ needs."""
+    return conclude(invertible(A), inverse(A)[0])
+
+
+def penrose(A: e.Expr) -> list[Theorem]:
+    """The four equations that define the pseudoinverse."""
+    P = e.Pinv(A)
+    return [
+        _equal(_product(A, _product(P, A)), A),
+        _equal(_product(P, _product(A, P)), P),
+        _equal(_product(A, P).T, _product(A, P)),
+        _equal(_product(P, A).T, _product(P, A)),
+    ]
+
+
+def root(A: e.Expr) -> Theorem:
+    return _equal(_product(e.Sqrtm(A), e.Sqrtm(A)), A)
+
+
+def root_commutes(A: e.Expr, B: e.Expr, commuting: Theorem) -> Theorem:
+    """What commutes with A commutes with its root, which is a polynomial in A."""
+    require(A.shape == B.shape, "the matrices differ in shape")
+    _says(commuting, Statement(_product(A, B), "=", _product(B, A)))
+    return _equal(_product(e.Sqrtm(A), B), _product(B, e.Sqrtm(A)), commuting)
+
+
+def equal_roots(first: Theorem, second: Theorem, squares: Theorem) -> Theorem:
+    """Semidefinite A and B with A² = B² are equal."""
+    A, B = _semidefinite(first), _semidefinite(second)
+    _says(squares, Statement(_product(A, A), "=", _product(B, B)))
+    return _equal(A, B, first, second, squares)
+
+
+# Definiteness
+
+
+def symmetric(semidefinite: Theorem) -> Theorem:
+    A = _semidefinite(semidefinite)
+    return _equal(A.T, A, semidefinite)
+
+
+def definite(semidefinite: Theorem, regular: Theorem) -> Theorem:
+    """A semidefinite matrix that is invertible is definite."""
+    A = _semidefinite(semidefinite)
+    _says(regular, invertible(A))
+    return conclude(against_zero(A, ">" if A.is_scalar else "≻"), semidefinite, regular)
+
+
+def squared_length(A: e.Expr, P: e.Expr) -> e.Expr:
+    return e.Trace(_product(A.T, _product(P, A)))
+
+
+def vanishing(A: e.Expr, weight: Theorem, length: Theorem) -> Theorem:
+    """If P is definite and tr(AᵀPA) is not positive, then A = 0."""
+    P = _semidefinite(weight, strict=True)
+    _says(length, against_zero(squared_length(A, P), "="), against_zero(squared_length(A, P), "≤"))
+    return _equal(A, e.Zero(A.shape), weight, length)
+
+
+# Determinants
+
+
+def det_of_product(A: e.Expr, B: e.Expr) -> Theorem:
+    """det(AB) = det(A)·det(B), and det(cB) = cⁿ·det(B)."""
+    require(_is_square(A, B) and (A.is_scalar or A.shape == B.shape), "the factors are not square")
+    first = e.Det(A) if A.shape == B.shape else _to_the_size(A, B)
+    return _equal(e.Det(_product(A, B)), _product(first, e.Det(B)))
+
+
+def _to_the_size(base: e.Expr, matrix: e.Expr) -> e.Expr:
+    order = matrix.shape[0]
+    return e.Pow(base, e.number(order) if isinstance(order, int) else e.Size(order))
+
+
+def det_of_swap(A: e.Expr, B: e.Expr) -> Theorem:
+    """Sylvester's det(I + AB) = det(I + BA)."""
+    require(A.shape == B.shape[::-1], "the factors do not fit both ways")
+    left, right = (e.Det(e.Identity(P.shape[0]) + _product(P, Q)) for P, Q in ((A, B), (B, A)))
+    return _equal(left, right)
+
+
+def det_of_triangle(A: e.Expr, B: e.Expr, D: e.Expr) -> Theorem:
+    """det [A, B; 0, D] = det(A)·det(D)."""
+    require(_is_square(A, D), "the diagonal blocks are not square")
+    return _equal(e.Det(e.Block(2, (A, B, e.Zero(B.shape[::-1]), D))), _product(e.Det(A), e.Det(D)))
+
+
+def det_of_kron(A: e.Expr, B: e.Expr) -> Theorem:
+    require(_is_square(A, B), "the factors are not square")
+    return _equal(e.Det(e.Kron(A, B)), _product(_to_the_size(e.Det(A), B), _to_the_size(e.Det(B), A)))
+
+
+def det_of_diagonal(entries: e.Expr, index: e.Index) -> Theorem:
+    require(
+        entries.shape[1] == 1 and index not in free_indices(entries), "a column and a new index are needed"
+    )
+    return _equal(e.Det(e.Diag(entries)), e.Product(index, e.Entry(entries, index)))
+
+
+# Convexity and order
+
+
+def at_least_one(dim: e.Dim) -> Theorem:
+    return conclude(Statement(e.Size(dim), "≥", e.number(1)))
+
+
+def tangent(function: str, x: e.Expr, a: e.Expr) -> Theorem:
+    """A convex function lies above its tangent at a, and a concave one below."""
+    entry = FUNCTIONS[function]
+    require(entry.curvature and x.shape == a.shape, "the function is neither convex nor concave")
+    line = e.Apply(function, a) + times(entry.derivative(a), e.Add((x, -a)))
+    return conclude(Statement(e.Apply(function, x), "≥" if entry.curvature == "convex" else "≤", line))
+
+
+def log_det_tangent(first: Theorem, second: Theorem) -> Theorem:
+    """log det is concave: log det S ≤ log det A + tr(A⁻¹(S − A)), for definite S and A."""
+    S, A = _semidefinite(first, strict=True), _semidefinite(second, strict=True)
+    line = e.Apply("log", e.Det(A)) + e.Trace(_product(e.Inverse(A), e.Add((S, -A))))
+    return conclude(Statement(e.Apply("log", e.Det(S)), "≤", line), first, second)
+
+
+def increasing(function: str, statement: Statement, premise: Theorem) -> Theorem:
+    """An increasing function keeps the order of two sides, so either comparison gives the other."""
+    require(FUNCTIONS[function].is_increasing and statement.relation in "=<≤>≥", "the order is not kept")
+    pairs = (statement, premise.statement), (premise.statement, statement)
+    require(any(a.changed(lambda x: e.Apply(function, x)) == b for a, b in pairs), "the sides differ")
+    return conclude(statement, premise)
+
+
+def by_squares(larger: Theorem, squares: Theorem, smaller: e.Expr) -> Theorem:
+    """If a ≥ 0 and a² ≥ b², then a ≥ b, and likewise for >."""
+    a, relation, two = larger.statement.left, squares.statement.relation, e.number(2)
+    _says(larger, against_zero(a, "≥"), against_zero(a, ">"))
+    _says(squares, *(Statement(raised(a, two), each, raised(smaller, two)) for each in ("≥", ">")))
+    return conclude(Statement(a, relation, smaller), larger, squares)
