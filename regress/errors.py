@@ -14,7 +14,7 @@ class SingularError(InputError):
 
 
 class CollinearityWarning(UserWarning):
-    """Several coefficient vectors fit equally well, and the shortest was returned."""
+    """Several coefficient vectors fit equally well. The message says which was returned."""
 
 
 class ConvergenceWarning(UserWarning):

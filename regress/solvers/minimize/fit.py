@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from regress.errors import ConvergenceWarning, InputError, warn
+from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, warn
 from regress.results import Certificate
 from regress.rows import one_blas_thread
 from regress.solvers.minimize.derived import Problem, Task
@@ -18,6 +18,10 @@ from regress.solvers.minimize.smooth import NAMES
 
 MAX_UNKNOWNS = 5_000  # The certificate factors the Hessian.
 _MOST_FOR_NEWTON = 1_000, 200  # unknowns, where the Hessian is one formula, and where it takes one for each
+_NOT_UNIQUE = (
+    "the objective is level in some direction, to working precision, as with collinear columns: "
+    "this is one of many solutions"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,8 @@ def solve(task: Task, data: Any, method: str = "auto") -> Minimum:
     with np.errstate(all="ignore"), one_blas_thread() if problem.f.axes else nullcontext():
         found = _in_closed_form(problem) if method == "auto" else None
         x, value, certificate, _ = found or _by_iteration(problem, method)
+    if certificate.converged and not certificate.unique:
+        warn(_NOT_UNIQUE, CollinearityWarning)
     solution = tuple(problem.layout.unpack(x).values())
     return Minimum(solution if len(solution) > 1 else solution[0], problem.sign * value, certificate)
 

@@ -39,6 +39,13 @@ def unconverged(*arguments, match=None, **keywords):
     return result
 
 
+def not_unique(*arguments):
+    with pytest.warns(regress.CollinearityWarning, match="one of many"):
+        result = regress.minimize(*arguments)
+    assert result.converged and not result.certificate.unique and result.certificate.error_bound == np.inf
+    return result
+
+
 def classes(n, d, seed=0):
     rng = np.random.default_rng(seed)
     X = np.column_stack([np.ones(n), rng.normal(size=(n, d - 1))])
@@ -115,7 +122,8 @@ def test_convergence_agrees_with_a_linear_program_for_separability(method):
         X, y = X[:, : rng.integers(2, 6)], rng.integers(0, 2, n)
         margins = X * (2 * y - 1)[:, None]
         separable = optimize.linprog(-margins.sum(axis=0), -margins, np.zeros(n), bounds=(-1, 1)).fun < -1e-7
-        run = unconverged if separable else regress.minimize
+        independent = np.linalg.matrix_rank(X) == X.shape[1]
+        run = unconverged if separable else regress.minimize if independent else not_unique
         verdicts.add(run(derived(LOGISTIC), {"X": X, "y": y}, method).converged)
     assert verdicts == {False, True}
 
@@ -146,16 +154,13 @@ def test_a_start_on_a_saddle_or_a_maximum_is_left(method):
 @each_method
 def test_a_valley_of_minima_is_reported(method):
     X, y = classes(80, 3)
-    result = regress.minimize(derived(LOGISTIC), {"X": np.column_stack([X, X[:, 1]]), "y": y}, method)
-    assert result.converged and not result.certificate.unique and result.certificate.error_bound == np.inf
+    result = not_unique(derived(LOGISTIC), {"X": np.column_stack([X, X[:, 1]]), "y": y}, method)
     assert result.objective == pytest.approx(regress.minimize(derived(LOGISTIC), {"X": X, "y": y}).objective)
     M = X.T @ X
-    low_rank = regress.minimize(
+    low_rank = not_unique(
         derive("normF(M - U*U')^2", "U", shapes={"U": ("d", "k")}), {"M": M, "k": 2}, method
     )
-    assert (
-        low_rank.objective == pytest.approx(np.linalg.eigvalsh(M)[0] ** 2) and not low_rank.certificate.unique
-    )
+    assert low_rank.objective == pytest.approx(np.linalg.eigvalsh(M)[0] ** 2)
 
 
 @each_method
@@ -196,8 +201,8 @@ def test_least_absolute_deviations(method):
     result = regress.minimize(derived("norm1(X*w - y)"), {"X": X, "y": y}, method)
     dual = optimize.linprog(-y, A_eq=X.T, b_eq=np.zeros(3), bounds=(-1, 1))
     assert_allclose([result.objective, *result.solution], [-dual.fun, *-dual.eqlin.marginals], rtol=1e-9)
-    even = regress.minimize(derived("sum(abs(y - m))", "m", "m"), {"y": [1, 2, 4, 8]}, method)
-    assert 2 <= even.solution <= 4 and not even.certificate.unique
+    even = not_unique(derived("sum(abs(y - m))", "m", "m"), {"y": [1, 2, 4, 8]}, method)
+    assert 2 <= even.solution <= 4
 
 
 @pytest.mark.parametrize("method", ["auto", "newton", "lbfgs", "gradient-descent"])
