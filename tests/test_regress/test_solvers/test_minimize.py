@@ -268,6 +268,17 @@ def test_constraints_of_a_task(method):
         solve(Task(body, (w,), ((w.T * w - 1, "="),)), {"X": X, "y": y}, method)
 
 
+@pytest.mark.parametrize("error", [0.0, 0.1])
+def test_a_closed_form_under_a_constraint_is_checked(error):
+    X, y = noisy(30, 3)
+    body, (w,), _ = task(SQUARES, "w")
+    expected = np.linalg.solve(np.block([[X.T @ X, np.ones((3, 1))], [np.ones(3), 0]]), [*y @ X, 1])[:3]
+    offered = expected + error * np.array([1, -1, 0])
+    result = solve(Task(body, (w,), ((e.Total(w) - 1, "="),), solve=lambda _: offered), {"X": X, "y": y})
+    assert (result.certificate.method == "closed form") == (not error)
+    assert_allclose(result.solution, expected, rtol=1e-10)
+
+
 class Quadratic:
     def __init__(self, H, c):
         self.value, self.gradient, self.hessian = (
