@@ -25,7 +25,7 @@ def annotations_of(results: Results) -> str:
     lines = [_annotation("error", step.place, "Wrong step", step.message) for step in results.wrong]
     for steps in results.unread.values():
         for step in steps:
-            advice = step.remedy and f"To have it checked: {step.remedy}"
+            advice = step.remedy and f"Remedy: {step.remedy}"
             lines.append(_annotation(doubt, step.place, "Unread step", step.message, advice))
     lines += [
         _annotation("warning", place, kind.capitalize(), message) for place, kind, message in results.notes

@@ -1,5 +1,6 @@
 """A report as HTML that needs no network and no script: each step in MathML, beside its verdict."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from html import escape
@@ -44,7 +45,9 @@ _SPELLINGS = {
     "mathbbm": r"\mathbb{#1}",
     "ensuremath": "{#1}",
     "boxed": "{#1}",
-    "xspace": "{}",
+    "nicefrac": "#1/#2",
+    "norm": r"\left\|#1\right\|",
+    "abs": r"\left|#1\right|",
 }
 
 
@@ -52,7 +55,9 @@ _SPELLINGS = {
 def _converter() -> "LatexToMathML":
     from math_core import LatexToMathML
 
-    return LatexToMathML(macros=_SPELLINGS, allow_unreliable_rendering=True, fancy_error=False)
+    return LatexToMathML(
+        macros=_SPELLINGS, ignore_unknown_commands=True, allow_unreliable_rendering=True, fancy_error=False
+    )
 
 
 def _text(text: str) -> str:
@@ -60,11 +65,20 @@ def _text(text: str) -> str:
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 
+def _within_text(text: re.Match[str]) -> str:
+    """The converter takes only words inside \\text, so the text is closed round any mathematics."""
+    parts = text[1].split("$")
+    parts[::2] = [r"\text{" + re.sub(r"\\?_", r"\\_", words) + "}" for words in parts[::2]]
+    return f"{{{''.join(parts)}}}"
+
+
 def _typeset(formula: str) -> str:
     from math_core import LatexError
 
+    plain = re.sub(r"\\(?:text|mbox)\s*\{((?:[^{}$]|\$[^$]*\$)*+)\}", _within_text, formula)
+    plain = re.sub(r"\\operatorname(?=\{\\(?:math|bold))", "", plain)
     try:
-        shown = _converter().convert_with_local_state(formula, displaystyle=False)
+        shown = _converter().convert_with_local_state(plain, displaystyle=False)
     except LatexError:
         shown = f"<code>{_text(formula)}</code>"
     return f'<div class="formula">{shown}</div>'
@@ -103,7 +117,7 @@ def _unread(results: Results) -> Iterable[str]:
     for cause, steps in results.unread.items():
         if steps[0].cause or steps[1:]:
             yield f"<h3>{_text(cause)} ({len(steps)})</h3>"
-        yield from (_paragraph(f"To have it checked: {remedy}") for remedy in remedies(steps))
+        yield from (_paragraph(f"Remedy: {remedy}") for remedy in remedies(steps))
         yield from map(_step, steps)
 
 

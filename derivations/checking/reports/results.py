@@ -67,7 +67,7 @@ class Results:
     strict: bool = False
 
     def count(self, verdict: Verdict) -> int:
-        return sum(step.verdict is verdict for step in self.steps)
+        return sum(step.verdict == verdict for step in self.steps)
 
     @property
     def wrong(self) -> list[Step]:

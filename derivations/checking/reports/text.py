@@ -11,9 +11,7 @@ def text_of(results: Results, every_step: bool) -> str:
     blocks = [[line for step in results.wrong for line in _lines(step)]]
     for cause, steps in results.unread.items():
         heading = [f"{plural(len(steps), 'step')} unread: {cause}"] if steps[0].cause or steps[1:] else []
-        advice = [
-            f"    to have {'them' if steps[1:] else 'it'} checked: {remedy}" for remedy in remedies(steps)
-        ]
+        advice = [f"    remedy: {remedy}" for remedy in remedies(steps)]
         block = [*heading, *(line for step in steps for line in _lines(step)), *advice]
         blocks.append(block)
     blocks.append([f"{place}: {kind}: {message}" for place, kind, message in results.notes])

@@ -16,6 +16,7 @@ _DEFINITION = re.compile(
     r"|(?:re)?newenvironment\*?\s*\{(?P<environment>[A-Za-z*]+)\})"
     r"\s*(?:\[(?P<count>\d)\]\s*(?:\[(?P<default>[^\]\n]{0,200})\])?|(?P<marks>(?:#\d)+)|=)?\s*"
 )
+_INTERNAL = re.compile(r"\\[A-Za-z]*@")  # a class's own machinery: the command keeps its usual meaning
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _ARGUMENT = re.compile(r"\s*(\\[A-Za-z@]+|\\?\S|)")
 _DELIMITED = re.compile(r"[^{}\n]{1,80}(?=\{)")
@@ -67,7 +68,9 @@ def definitions_in(text: str) -> Iterator[Definition]:
             match["braced"] or match["bare"],
             None if delimited else Macro(body, count, match["default"]),
         )
-        if how == "DeclareMathOperator":
+        if _INTERNAL.search(body):
+            macro = None
+        elif how == "DeclareMathOperator":
             macro = Macro(rf"\operatorname{{{body}}}")
         elif how == "DeclarePairedDelimiter":
             closing, end = braces.argument(end)

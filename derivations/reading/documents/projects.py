@@ -11,6 +11,7 @@ from derivations.errors import DerivationError
 from derivations.reading.documents.inclusions import Inclusion, inclusions_in, root_named_in
 from derivations.reading.documents.sources import (
     DOCUMENT_SUFFIXES,
+    PACKAGE_SUFFIXES,
     TEX_SUFFIXES,
     Piece,
     Place,
@@ -144,7 +145,7 @@ class _Reader:
                 return short if _real(Path(short)) == _real(path) else str(path)
         if paths[0] not in inside:
             raise DerivationError(f"it {_OUTSIDE}")
-        if is_package:
+        if is_package or source.file.endswith(PACKAGE_SUFFIXES):
             return None
         raise DerivationError("there is no such file")
 

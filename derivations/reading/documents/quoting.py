@@ -13,12 +13,12 @@ _RELATION = re.compile(
 )
 _STACKED = frozenset({r"\overset", r"\underset", r"\stackrel"})
 _SEPARATOR = re.compile(
-    r"[,;]|\\(?:q?quad|(?:Long)?(?:[Rr]ight|Leftright|leftright)arrow|implies|iff|therefore|tag|(?:short)?intertext)"
+    r"[,;]|\\(?:q?quad|hspace|(?:Long)?(?:[Rr]ight|Leftright|leftright)arrow|implies|iff|therefore|tag|(?:short)?intertext)"
 )
 _OPERATOR = re.compile(r"[-+*/]|\\(?:cdot|times|pm)")
 _OPENING = re.compile(r"[(\[]|\\(?:\{|left|begin\{.*)")
 _CLOSING = re.compile(r"[)\]]|\\(?:\}|right|end\{.*)")
-_SIZE = re.compile(r"\\(?:left|right|middle|[bB]igg?[lrm]?)")
+_TAKES_ARGUMENT = re.compile(r"[_^{]|macro|\\(?!(?:left|right|middle|[bB]igg?[lrm]?)$)[A-Za-z]+")
 _LAYOUT = frozenset(
     {"&", "\\\\", r"\quad", r"\qquad", r"\nonumber", r"\notag", r"\qedhere", r"\displaybreak"}
 )
@@ -28,18 +28,17 @@ _UNPRINTED = frozenset({r"\label", r"\tag"})
 def latex_of(tokens: Sequence[Token]) -> str:
     parts: list[str] = []
     for at, token in enumerate(tokens):
-        before = tokens[at - 1] if at else None
-        if (before and before.text in _UNPRINTED and token.kind == "group") or token.text in _UNPRINTED:
+        before = tokens[at - 1].text if at else ""
+        if token.text in _UNPRINTED or (before in _UNPRINTED and token.kind == "group"):
             continue
         text = "" if token.kind == "error" else token.text
         if token.kind == "group":
             text = latex_of(token.arguments[0])
             # What a macro gave needs braces only where it may be an argument.
-            is_argument = before and (before.text[0] in "^_\\" or before.kind == "group")
-            if token.text == "{" or (before and is_argument and not _SIZE.fullmatch(before.text)):
+            if token.text == "{" or _TAKES_ARGUMENT.fullmatch(before):
                 text = f"{{{text}}}"
         ends_in_word = parts and re.search(r"\\[A-Za-z]+$", parts[-1][-40:])
-        if (before and token.at > before.end) or (ends_in_word and text[:1].isalpha()):
+        if (at and token.at > tokens[at - 1].end) or (ends_in_word and text[:1].isalpha()):
             parts.append(" ")
         parts.append(text)
     return "".join(parts).strip()
@@ -48,7 +47,8 @@ def latex_of(tokens: Sequence[Token]) -> str:
 def _is_relation(tokens: Sequence[Token], at: int) -> bool:
     token = tokens[at]
     if token.kind != "group":
-        return token.kind == "sign" and bool(_RELATION.fullmatch(token.text))
+        is_bracket = at and tokens[at - 1].text in (r"\left", r"\right")
+        return token.kind == "sign" and not is_bracket and bool(_RELATION.fullmatch(token.text))
     inside = token.arguments[0]
     if not 0 < len(inside) <= 4 or (at and tokens[at - 1].text in ("_", "^")):
         return False
@@ -58,22 +58,30 @@ def _is_relation(tokens: Sequence[Token], at: int) -> bool:
 def _side(tokens: Sequence[Token], positions: Iterable[int], is_forward: bool) -> list[Token]:
     """The tokens from a relation outwards, up to the next relation or the end of the statement."""
     side: list[Token] = []
-    depth = 0
+    brackets = matrices = 0
     for at in positions:
-        text = tokens[at].text
-        if text.startswith(("\\begin{", "\\end{")) and text.partition("{")[2][:-1] in ROW_ENVIRONMENTS:
-            continue
-        if not (at and tokens[at - 1].text in (r"\left", r"\right")):
-            depth += (bool(_OPENING.fullmatch(text)) - bool(_CLOSING.fullmatch(text))) * (
-                1 if is_forward else -1
-            )
-        if depth < 0 or (not depth and (_is_relation(tokens, at) or text in _STACKED)):
+        text, before = tokens[at].text, tokens[at - 1].text if at else ""
+        inwards = (bool(_OPENING.fullmatch(text)) - bool(_CLOSING.fullmatch(text))) * (
+            1 if is_forward else -1
+        )
+        if text.startswith(("\\begin{", "\\end{")):
+            if text.partition("{")[2][:-1] in ROW_ENVIRONMENTS:
+                continue
+            matrices += inwards
+        elif not matrices and before not in (r"\left", r"\right"):
+            brackets += inwards
+        if brackets < 0 or matrices < 0:
             break
-        if not depth and side and (text == "\\\\" or _SEPARATOR.fullmatch(text)):
+        if matrices:
+            side.append(tokens[at])
+            continue
+        if (_is_relation(tokens, at) or text in _STACKED) and (not brackets or before == "&"):
+            break
+        if side and not brackets and (text in ("&", "\\\\") or _SEPARATOR.fullmatch(text)):
             following = next((each.text for each in tokens[at : at + 8] if each.text not in _LAYOUT), "")
             if text not in _LAYOUT or not _OPERATOR.fullmatch(following):
                 break
-        if depth or text not in _LAYOUT:
+        if text not in _LAYOUT:
             side.append(tokens[at])
     return side if is_forward else side[::-1]
 
@@ -90,7 +98,8 @@ def step_at(tokens: Sequence[Token], offset: int) -> str:
     first -= first > 0 and tokens[first - 1].text == ":"
     left = _side(tokens, range(first - 1, -1, -1), False)
     right = _side(tokens, range(at + 1, len(tokens)), True)
-    return " ".join(latex_of(part) for part in (left, tokens[first : at + 1], right)).strip().rstrip(".")
+    step = " ".join(latex_of(part) for part in (left, tokens[first : at + 1], right)).strip()
+    return step if step.endswith(r"\right.") else step.removesuffix(".").rstrip()
 
 
 def has_relation(tokens: Sequence[Token]) -> bool:

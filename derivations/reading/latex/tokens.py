@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 MACRO_TOKENS = 2000
@@ -110,6 +111,8 @@ _UNICODE = {
         )
     },
 }
+_BOXES = (r"\mbox", r"\hbox", r"\text")
+_BOLD_BOXES = ([r"\boldmath", "$", "$"], ["$", r"\boldmath", "$"])
 _RAISED = {"²": "2", "³": "3", "ᵀ": "T", "⁻¹": "-1"}
 _TOKEN = re.compile(
     r"(?P<skip>[\s\u200b]+|%[^\n]*)|(?P<number>[0-9]+(?:\.[0-9]+)?)|(?P<letter>[A-Za-z])"
@@ -180,7 +183,10 @@ def lex(source: str, start: int = 0) -> tuple[Token, ...]:
             levels[0] += [level[0]._replace(kind="error", text="a { is never closed"), *level[1:]]
         del levels[1:]
 
-    for token in _flat(source, start):
+    tokens = list(_flat(source, start))
+    # Where braces balance, a row may end inside them, as in a macro's argument.
+    is_balanced = not sum((token.text == "{") - (token.text == "}") for token in tokens)
+    for token in tokens:
         if token.text == "{":
             levels.append([token])
         elif token.text == "}" and len(levels) > 1:
@@ -199,7 +205,7 @@ def lex(source: str, start: int = 0) -> tuple[Token, ...]:
             elif (
                 token.text == "\\\\"
                 and len(levels) > 1
-                and not inner
+                and not (inner or is_balanced)
                 and [before.text for before in levels[-2][-1:]] != [r"\substack"]
             ):
                 abandon()
@@ -230,7 +236,33 @@ def pop_option(pending: list[Token]) -> tuple[Token, ...] | None:
     return tuple(option)
 
 
-_body = lru_cache(1024)(lex)
+def _in_mathematics(tokens: Sequence[Token]) -> tuple[Token, ...]:
+    """What a macro's tests for mode and style come to in a formula. \\mbox{\\boldmath$x$} is a bold x."""
+    done: list[Token] = []
+    pending = list(reversed(tokens))
+    while pending:
+        token = pending.pop()
+        rest = [each.text for each in reversed(pending)] if token.text == r"\ifmmode" else []
+        boxed = pending[-1].arguments[0] if token.text in _BOXES and pending and pending[-1].arguments else ()
+        if token.text == r"\mathchoice":
+            displayed, *_ = (pop_argument(pending) for _ in range(4))
+            pending += reversed(displayed)
+        elif r"\fi" in rest:
+            branches = [pending.pop() for _ in range(rest.index(r"\fi") + 1)]
+            pending += reversed(list(takewhile(lambda each: each.text not in (r"\else", r"\fi"), branches)))
+        elif [each.text for each in (*boxed[:2], *boxed[-1:])] in _BOLD_BOXES:
+            pending[-1] = pending[-1]._replace(arguments=(boxed[2:-1],))
+            done.append(token._replace(text=r"\boldsymbol"))
+        elif token.kind == "group":
+            done.append(token._replace(arguments=(_in_mathematics(token.arguments[0]),)))
+        elif token.text not in (r"\relax", r"\protect", r"\xspace"):
+            done.append(token)
+    return tuple(done)
+
+
+@lru_cache(1024)
+def _body(source: str) -> tuple[Token, ...]:
+    return _in_mathematics(lex(source))
 
 
 class _Endless(Exception):

@@ -1,9 +1,13 @@
+import inspect
 import json
 
+import click
 import pytest
 from click.testing import CliRunner
 
+from derivations.checking import Report, check, check_files
 from regress.cli import main
+from regress.cli.check import command
 
 RIGHT = "所以\n$$(a + b)^2 = a^2 + 2ab + b^2$$\n"
 WRONG = RIGHT.replace("+ 2ab", "- 2ab")
@@ -71,3 +75,41 @@ def test_files_as_they_are_saved(run):
 def test_a_broken_notebook_is_bad_input(run):
     result = run({"a.ipynb": "{"})
     assert (result.exit_code, "not a Jupyter notebook" in result.stderr) == (2, True)
+
+
+def test_formats_and_the_page(run, tmp_path):
+    result = run({"a.md": WRONG}, "--format", "github", "--html", "a.html")
+    assert result.exit_code == 1
+    assert result.stdout.startswith("::error file=a.md,line=2,col=15,")
+    assert (
+        run({"a.md": WRONG}, "--format", "html").stdout.strip()
+        == (tmp_path / "a.html").read_text("utf-8").strip()
+    )
+    assert run({"a.md": WRONG}, "--format", "json").stdout == run({"a.md": WRONG}, "--json").stdout
+    assert run({"a.md": WRONG}, "--format", "github", "--json").exit_code == 2
+
+
+@pytest.mark.parametrize("page", ["a.tex", "other.tex", "part.txt"])
+def test_the_page_never_replaces_a_document(run, tmp_path, page):
+    files = {"a.tex": r"\input{part.txt}", "other.tex": RIGHT, "part.txt": RIGHT}
+    assert run(files, "--html", page).exit_code == 2
+    assert (tmp_path / page).read_text("utf-8") == files[page]
+
+
+def test_standard_input():
+    result = CliRunner().invoke(
+        main, ["check", "-", "--file", "a.tex"], input=f"% {WRONG[3:]}{WRONG}".encode()
+    )
+    assert (result.exit_code, result.stdout[:14]) == (1, "a.tex:3: wrong")
+
+
+def test_every_keyword_has_a_flag_and_every_flag_a_keyword():
+    keywords = {
+        name
+        for function in (check, check_files, Report.to_text)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.default is not parameter.empty
+    }
+    flags = {each.name: each.opts for each in command.params if isinstance(each, click.Option)}
+    assert all(f"--{name.replace('_', '-')}" in flags[name] for name in keywords)
+    assert flags.keys() - keywords == {"format_", "as_json", "html"}  # the report's to_… methods
