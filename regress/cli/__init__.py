@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-SUBCOMMANDS = ("derive", "check", "fit", "verify")
+SUBCOMMANDS = ("derive", "prove", "simplify", "check", "fit", "verify")
 
 
 class BadInput(click.ClickException):
@@ -48,7 +48,7 @@ class Subcommands(click.Group):
 def main() -> None:
     """Regression mathematics, checked end to end.
 
-    Exit status: 0 all is well; 1 a wrong step or a failing solver; 2 bad input.
+    Exit status: 0 all is well; 1 a wrong step or claim, or a failing solver; 2 bad input.
     """
     # Importing Numba or SymPy makes many objects that all stay alive, and the collector would visit them
     # again and again, and once more at exit: that is a third of a short run.

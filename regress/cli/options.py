@@ -25,6 +25,13 @@ def refuse_unknown_options(arguments: tuple[str, ...]) -> None:
         raise click.NoSuchOption(unknown[0])
 
 
+def one_formula(arguments: tuple[str, ...]) -> str:
+    refuse_unknown_options(arguments)
+    if len(arguments) > 1:
+        raise click.UsageError("give one formula, in quotes, and put --given before each hypothesis")
+    return arguments[0]
+
+
 def _names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
     return [name.strip() for value in values for name in value.split(",")]
 

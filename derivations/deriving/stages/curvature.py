@@ -92,6 +92,10 @@ def _along(
 def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
     if affine == variable:
         return direction
+    if not contains(affine, variable):
+        return e.Zero(affine.shape)
+    if isinstance(affine, e.Block):
+        return rebuild(affine, lambda block: _linear_part(block, variable, direction))
     if isinstance(affine, e.Add):
         return e.Add(
             tuple(_linear_part(t, variable, direction) for t in affine.terms if contains(t, variable))
