@@ -16,14 +16,20 @@ from regress.results import Path
 from regress.results.report import columns_aligned
 from regress.rows import Array, Arrays, Block
 from regress.solvers.folds import require_two, split_rows
-from regress.solvers.lasso import lasso_cv
+from regress.solvers.lasso import elastic_net_cv, lasso_cv
 from regress.solvers.local import local_fit
 from regress.solvers.ols import ols
 from regress.solvers.ridge_cv import ridge_cv
 
 Method = Callable[..., Any]
 
-_NAMED: dict[str, Method] = {"ols": ols, "ridge": ridge_cv, "lasso": lasso_cv, "lwlr": local_fit}
+_NAMED: dict[str, Method] = {
+    "ols": ols,
+    "ridge": ridge_cv,
+    "lasso": lasso_cv,
+    "elastic-net": elastic_net_cv,
+    "lwlr": local_fit,
+}
 _TIE = 1e-7  # relative; solvers of one problem differ by less
 
 
@@ -60,9 +66,9 @@ def compare(
 ) -> Comparison:
     """Fits every method without each fold in turn, and measures its error on that fold.
 
-    A method is "ols", "ridge", "lasso" or "lwlr", which choose their penalty or bandwidth from the training
-    rows alone. Or it is a name mapped to a function of arrays (X, y) whose result has `predict`; of a path,
-    the last row counts. `weights` and other keywords, such as `intercept`, go to every method.
+    A method is "ols", "ridge", "lasso", "elastic-net" or "lwlr", which choose their penalty or bandwidth from
+    the training rows alone. Or it is a name mapped to a function of arrays (X, y) whose result has `predict`;
+    of a path, the last row counts. `weights` and other keywords, such as `intercept`, go to every method.
     """
     solvers = _solvers(methods)
     data = prepare(X, y, weights=weights)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -94,7 +95,7 @@ def column_names(X: Any) -> Names:
 def as_array(value: Any, argument: str) -> NDArray[Any]:
     """Real numbers, without a copy where they already are an array. Missing values become NaN."""
     if type(value) is np.ndarray and value.dtype.kind in "fiub":
-        return value if value.dtype.kind == "f" else _unrounded(value, argument)
+        return value if value.dtype.char in "dfe" else _unrounded(value, argument)
     if hasattr(type(value), "toarray"):
         raise InputError(
             f"{argument} is a sparse matrix, which only the X of ols, ridge, lasso and elastic_net can be: "
@@ -104,6 +105,8 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
     if hasattr(type(value), "to_numpy") and hasattr(value, "shape"):
         names = column_names(value)
         value = _frame_values(value, argument)
+    elif isinstance(value, list | tuple) and value and isinstance(value[0], np.ma.MaskedArray):
+        value = [as_array(row, argument) for row in value]
     elif isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiub":
         _unrounded(value.data, argument)
         value = np.ma.filled(value.astype(np.float64), np.nan)
@@ -128,8 +131,8 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
                     f"{argument} holds {cell!r:.60}{place(index, names)}, not a real number"
                 ) from None
         raise
-    if array.dtype.kind == "O" and _is_huge(floats):
-        _unrounded(array, argument, names)
+    if _is_huge(floats):
+        _unrounded(array if array.dtype.kind == "O" else array.astype(str).astype(object), argument, names)
     return floats
 
 
@@ -139,7 +142,7 @@ def _is_huge(array: NDArray[Any]) -> bool:
 
 def _unrounded(array: NDArray[Any], argument: str, names: Names = None) -> NDArray[Any]:
     """Refuses whole numbers whose differences float64 would blur, such as nanoseconds since 1970."""
-    if array.dtype.kind in "fb" or array.itemsize < 8 or array.ndim not in (1, 2) or not array.size:
+    if array.dtype.char in "dfe" or array.itemsize < 8 or array.ndim not in (1, 2) or not array.size:
         return array
     if array.dtype.kind != "O" and not _is_huge(array):
         return array
@@ -148,9 +151,8 @@ def _unrounded(array: NDArray[Any], argument: str, names: Names = None) -> NDArr
         if not (np.isfinite(floats).all() and _is_huge(floats) and np.ptp(floats) < 2.0**62):
             continue
         if column.dtype.kind == "O":
-            column = np.array(
-                [float(cell) if isinstance(cell, str | bytes) else int(cell) for cell in column], object
-            )
+            cells = (Decimal(cell) if isinstance(cell, str) else cell for cell in column)
+            column = np.array([int(cell) for cell in cells], object)
         steps = (column - column.min()).astype(np.float64)
         if np.abs(floats - floats.min() - steps).max() > 1e-14 * steps.max():
             where = argument if array.ndim == 1 else f"column {names[j] if names else j!r} of {argument}"

@@ -52,6 +52,7 @@ class Partitions(Rows):
     names: tuple[str, ...] | None = None
     targets: int | None = None
     lengths: Sequence[int] | None = None  # of the blocks, if known
+    stored: bool = False
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
         delayed = _need("dask").delayed
@@ -105,7 +106,9 @@ def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
     dask, da = _need("dask"), _need("dask.array")
     X = as_frame(X)
     names = column_names(X._meta if hasattr(type(X), "to_dask_array") else X)
-    shuffled = any(_shuffles(value.__dask_graph__()) for value in (X, y, weights) if is_dask(value))
+    graphs = [value.__dask_graph__() for value in (X, y, weights) if is_dask(value)]
+    shuffled = any(map(_shuffles, graphs))
+    stored = not any(_need("dask.core").istask(task) for graph in graphs for task in graph.values())
     X, y = _as_array(X, "X", shuffled), _as_array(y, "y", shuffled)
     X, y, weights = aligned(X, y, None if weights is None else _as_array(weights, "weights", shuffled))
     arrays = [array for array in (X, y, weights) if array is not None]
@@ -121,7 +124,7 @@ def from_collections(X: Any, y: Any, weights: Any) -> Partitions:
     loaders = [
         dask.delayed(_in_fixed_order if shuffled else Block)(*chunk) for chunk in zip(*parts, strict=True)
     ]
-    return Partitions(loaders, X.shape[1], names, y.shape[1] if y.ndim == 2 else None, sizes)
+    return Partitions(loaders, X.shape[1], names, y.shape[1] if y.ndim == 2 else None, sizes, stored)
 
 
 def _shuffles(graph: Iterable[Any]) -> set[Any]:

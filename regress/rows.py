@@ -115,6 +115,7 @@ class Rows(ABC):
     columns: int
     names: tuple[str, ...] | None = None
     targets: int | None = None  # None when y is a vector
+    stored = False  # The rows lie in memory, and so cannot change between passes.
 
     @abstractmethod
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
@@ -133,6 +134,7 @@ class Arrays(Rows):
     columns: int
     names: tuple[str, ...] | None = None
     targets: int | None = None
+    stored = True
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T]) -> T | None:
         lazy = isinstance(self.block.X, Columns)

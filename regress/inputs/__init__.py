@@ -261,14 +261,14 @@ def prepare(
             *aligned(matrix, as_array(y, "y"), None if weights is None else as_array(weights, "weights"))
         )
         rows = Arrays(block, block.X.shape[1], names, block.y.shape[1] if block.y.ndim == 2 else None)
-    if not isinstance(rows, Arrays):
+    if not rows.stored:
         rows = Watched(rows, rows.columns, rows.names, rows.targets)
     if rows.names:
         _refuse_repeats(rows.names, "X")
     if rows.targets is not None and not several_targets:
         if rows.targets > 1:
             raise InputError(f"y has {rows.targets} columns, but this solver fits one target at a time")
-        rows = replace(rows, targets=None)
+        rows = replace(rows, targets=None)  # type: ignore[type-var]
     if each and len(degrees) != rows.columns:
         raise InputError(f"degree has {len(degrees)} entries, but X has {rows.columns} columns")
     differ = min(degrees) < max(degrees)

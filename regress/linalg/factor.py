@@ -168,12 +168,12 @@ def _penalty(
         deviation, powers = np.frexp(summary.x_deviation[columns - 1])
         unit, unit_power = unit * deviation**2, powers.astype(np.int64)
     needed = (power // 2 + unit_power + 64) // 128 * 128
-    excess, relief = np.where(columns > 0, np.maximum(needed - exponent - 256, 0), 0), None
-    if excess.any():
-        relief = np.zeros(len(summary.gram), np.int64)
-        relief[columns] = 2 * excess
-    exponent = np.where(columns > 0, np.maximum(exponent, needed - excess), exponent)
-    return np.ldexp(fraction * unit, power + 2 * (unit_power - exponent - excess)), exponent, relief
+    lifted, relief = np.where(columns > 0, np.maximum(exponent, needed), exponent), None
+    penalty = np.ldexp(fraction * unit, power + 2 * (unit_power - lifted))
+    if max((lifted - exponent).tolist(), default=0) > 256:
+        excess, relief = np.maximum(lifted - exponent - 256, 0), np.zeros(len(summary.gram), np.int64)
+        lifted, relief[columns] = lifted - excess, 2 * excess
+    return penalty, lifted, relief
 
 
 def _measure(T: Array, G: Array, sizes: Array) -> tuple[float, float, float]:

@@ -27,6 +27,10 @@ from regress.rows import Array, Block, Edited
 
 _STIFF = 1e4  # the mean weight over the least, below which weights cost too few digits to matter
 _MOST_TERMS = 400
+LIGHT_ROWS_VANISH = (
+    "the weights are so far apart that the light rows vanish beside the heavy ones: "
+    "use ols, which solves this exactly"
+)
 TOO_FAR_APART = (
     f"the weights are too far apart for more than {_MOST_TERMS} terms: "
     "raise the least of them, or set them to zero"
@@ -35,19 +39,22 @@ TOO_FAR_APART = (
 
 def despite_weights(data: Data, summary: Summary, alpha: float, solution: Solution) -> Solution:
     """`solution` if the weights did it no harm, and otherwise the exact one."""
-    if summary.weight / summary.rows < _STIFF * summary.lightest:
+    all_ones = summary.lightest == 1 and not summary.log_weights
+    if all_ones or summary.weight / summary.rows < _STIFF * summary.lightest:
         return solution
     sizes = np.ldexp(np.sqrt(summary.squares(False)), summary.exponent)[1 + summary.terms :]
     drowned = summary.weight > 1e20 * summary.lightest and (solution.residual_norm < 1e-15 * sizes).any()
     if solution.certificate.error_bound < 1e-14 and not drowned:
         return solution
 
-    plain = Data(Edited(data.rows, unweighted), data.design, data.standardize)
-    plain_summary = summarise(plain)
+    plain, plain_summary = _without_weights(data)
     plain_summary.x_deviation = summary.x_deviation
     columns = live_columns(plain, plain_summary)
     system = factor(plain, plain_summary, columns, min(alpha / summary.lightest, 1e300))
     p, lost = len(system.T), len(system.T) - data.design.intercept > (solution.certificate.rank or 0)
+    collinear_anyway = system.dependent is not None or len(columns) < data.design.intercept + summary.terms
+    if collinear_anyway and not (lost or drowned) and solution.certificate.converged:
+        return solution
     if p > _MOST_TERMS:
         if lost:
             raise InputError(TOO_FAR_APART)
@@ -88,6 +95,22 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
         cancels=True,
         system=replace(system, view=view, T=F, inflation=1.0),
     )
+
+
+def require_rank(data: Data, summary: Summary | None) -> None:
+    """For a method in working precision: refuses weights that hide directions which the rows determine."""
+    if summary is not None and summary.weight > 1e20 * summary.lightest:
+        ranks = (
+            len(factor(*pair, live_columns(*pair), 0.0).T)
+            for pair in ((data, summary), _without_weights(data))
+        )
+        if operator.lt(*ranks):
+            raise InputError(LIGHT_ROWS_VANISH)
+
+
+def _without_weights(data: Data) -> tuple[Data, Summary]:
+    plain = Data(Edited(data.rows, unweighted), data.design, data.standardize)
+    return plain, summarise(plain)
 
 
 def unweighted(block: Block) -> Block:

@@ -128,6 +128,7 @@ class Fit:
         """The coefficient table and statistics: text to print, whose attributes hold the numbers."""
         heading = f"{self.solver} on {self.rows:,} rows"
         heading += "" if self.alpha is None else f", alpha = {self.alpha:.6g}"
+        heading += "" if self.l1_ratio is None else f", l1_ratio = {self.l1_ratio:g}"
         parameters = np.concatenate([np.asarray(self.intercept)[..., None], self.coef], axis=-1)
         footing = str(self.certificate)
         return describe(heading, footing, self.design, parameters, self.r_squared, self.inference, level)

@@ -18,6 +18,7 @@ from regress.linalg import Summary, solve_each, summarise
 from regress.linalg.dual import Dual
 from regress.linalg.factor import factor
 from regress.linalg.primal import live_columns
+from regress.linalg.stiff import require_rank
 from regress.linalg.summary import scaled_columns, scaled_rows
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Edited, Piece, on_own_threads
@@ -60,7 +61,7 @@ def ridge_cv(
     alphas = _default_alphas(problem) if given is None else given
     while True:
         errors, near, power = _errors(problem, alphas)
-        decisive = errors if given is not None else deciding(errors, near)
+        decisive = errors if given is not None or near is errors else deciding(errors, near)
         # Errors that are all rounding fall no further.
         if (
             given is not None
@@ -94,6 +95,7 @@ def _default_alphas(problem: Squares) -> Array:
     if problem.spare_rows <= problem.data.design.intercept:
         return alphas
     data, summary = problem.groups[0]
+    require_rank(data, summary)
     system = factor(data, summary, live_columns(data, summary), 0.0)
     view, p = system.view, len(system.T)
     deviation = np.append(0.0, summary.x_deviation if data.standardize else np.ones(summary.terms))
@@ -110,7 +112,8 @@ def _errors(problem: Squares, alphas: Array) -> tuple[Array, Array, int]:
         parts = [_tall_errors(data, summary, alphas) for data, summary in problem.groups]
     sums, power = np.concatenate([part.sums for part in parts], axis=2), np.hstack([p.power for p in parts])
     near, far = np.ldexp(sums, 2 * (power - power.max())).mean(axis=2)
-    return near + far, near if parts[0].far_rows <= 2 + problem.rows / 20 else near + far, power.max()
+    errors = near + far
+    return errors, near if 0 < parts[0].far_rows <= 2 + problem.rows / 20 else errors, power.max()
 
 
 class _Errors(NamedTuple):
@@ -211,7 +214,7 @@ def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) ->
         np.subtract(1.0, slack, out=slack)
         least = slack[0].min()  # the least penalty has the largest leverage
         distant = far[rows]
-        if B is bases[0].B:
+        if B is bases[0].B and least < _FAR * usual:
             distant[:] = slack[0] < _FAR * usual
         if least < _LEAST_SLACK:
             lost = slack < _LEAST_SLACK

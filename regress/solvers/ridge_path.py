@@ -36,6 +36,7 @@ def ridge_path(
         if len(solution.collinear) and not warned:
             problem.warn_if_collinear(solution, alpha)
             warned = True
+    problem.warn_if_stalled(min(certificates, key=lambda certificate: certificate.converged))
     parameters = np.array(rows)
     coefs, intercepts = parameters[..., 1:].copy(), parameters[..., 0].copy()
     return Path(

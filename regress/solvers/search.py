@@ -10,8 +10,10 @@ _GAIN = 0.01  # relative fall of the error, over the last decade, that makes the
 
 def still_falling(candidates: Array, errors: Array) -> bool:
     """Whether the last of some falling candidates is the best, by a margin that promises more beyond it."""
+    if errors[-1] > errors.min():
+        return False
     earlier = errors[max(int(np.searchsorted(-candidates, -10 * candidates[-1])) - 1, 0)]
-    return bool(errors[-1] <= errors.min() and errors[-1] < (1 - _GAIN) * earlier)
+    return bool(errors[-1] < (1 - _GAIN) * earlier)
 
 
 def deciding(errors: Array, without_far: Array, margin: float = 1.01) -> Array:

@@ -18,7 +18,7 @@ from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
 from regress.linalg.stiff import TOO_FAR_APART, despite_weights
 from regress.linalg.summary import MAX_TERMS
-from regress.results import Fit
+from regress.results import Certificate, Fit
 from regress.rows import Array, Arrays, Block, Edited
 from regress.solvers.large import MOST_STEPS, least_squares
 from regress.solvers.reduced import Reduced, from_rows, from_summary
@@ -135,13 +135,8 @@ class Squares:
             solution, exact = self.dual.solve(alpha)
             if exact or not self._worth_the_primal(alpha, solution):
                 return solution
-        return self._joined(
-            alpha, [solve(data, summary, alpha, method=method) for data, summary in self.groups]
-        )
-
-    def _joined(self, alpha: float, parts: Sequence[Solution]) -> Solution:
         return _joined(
-            [despite_weights(*group, alpha, part) for group, part in zip(self.groups, parts, strict=True)]
+            [despite_weights(*group, alpha, solve(*group, alpha, method=method)) for group in self.groups]
         )
 
     def _worth_the_primal(self, alpha: float, dual: Solution) -> bool:
@@ -162,9 +157,10 @@ class Squares:
                 lambda last, alpha: self.solution(alpha, before=last if alpha else None),
                 initial=first,
             )
-        return map(
-            self._joined, alphas, zip(*(solve_each(*group, alphas) for group in self.groups), strict=True)
+        parts = (
+            map(partial(despite_weights, *group), alphas, solve_each(*group, alphas)) for group in self.groups
         )
+        return map(_joined, zip(*parts, strict=True))
 
     def ridge(self, alpha: float, solver: str, **extras: Any) -> Fit:
         solution = self.solution(alpha)
@@ -183,14 +179,14 @@ class Squares:
             norms = self.summary.moments(self.data.design.intercept)[1]
             norms = norms / self.summary.x_deviation if self.data.standardize else norms
         norms = norms[norms > 0] if norms.any() else np.ones(1)
-        top, bottom = np.clip(2 * np.log10([np.hypot.reduce(norms), norms.min()]) + (3, -6), -300, 300)
-        return np.logspace(float(top), float(bottom), count)
+        ends = 2 * np.log10([np.hypot.reduce(norms), norms.min()]) + (3, -6)
+        top, bottom = (min(max(end, -300), 300) for end in ends.tolist())
+        return np.asarray(10.0 ** (np.arange(count) * ((bottom - top) / (count - 1)) + top))
 
     def fit(self, solution: Solution, solver: str, **extras: Any) -> Fit:
         several = self.data.rows.targets is not None
         parameters = solution.parameters
-        if not solution.certificate.converged:
-            warn(f"refinement stalled short of the last digits: {solution.certificate}", ConvergenceWarning)
+        self.warn_if_stalled(solution.certificate)
         return Fit(
             parameters[:, 1:].copy() if several else parameters[0, 1:].copy(),
             parameters[:, 0].copy() if several else parameters.item(0),
@@ -215,6 +211,10 @@ class Squares:
             kind = "constant, so collinear with the intercept" if design.intercept else "zero"
             return f"column {names} is {kind}"
         return f"columns {names} are collinear" + (" with the intercept" if with_intercept else "")
+
+    def warn_if_stalled(self, certificate: Certificate) -> None:
+        if not certificate.converged:
+            warn(f"refinement stalled short of the last digits: {certificate}", ConvergenceWarning)
 
     def warn_if_collinear(self, solution: Solution, alpha: float = 0.0) -> None:
         if len(solution.collinear):

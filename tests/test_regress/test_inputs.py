@@ -95,6 +95,7 @@ def test_one_column_and_one_row():
         ({"X": spoilt(X, (2, 0), None)}, "NaN.* at row 2, column 0"),
         ({"X": spoilt(X, (2, 0), "n/a")}, "'n/a' at row 2, column 0"),
         ({"X": np.ma.masked_equal(X, 8)}, "NaN.* at row 4, column 0"),
+        ({"X": list(np.ma.masked_equal(X, 8))}, "NaN.* at row 4, column 0"),
         ({"X": pl.DataFrame({"a": [1, None, 3, 4, 5, 6]})}, "at row 1, column 'a'"),
         ({"X": pd.DataFrame({"a": pd.array([1, None, 3, 4, 5, 6])})}, "at row 1, column 'a'"),
         ({"X": pd.DataFrame({"town": list("abcdef")})}, "column 'town' of X"),
@@ -179,6 +180,7 @@ TIMES = 1_700_000_000_000_000_000 + STEPS
         pd.Series(TIMES, dtype="Int64"),
         pl.DataFrame({"a": y, "t": TIMES}),
         pa.table({"t": TIMES}),
+        [str(time) for time in TIMES],
     ],
 )
 def test_whole_numbers_that_float64_would_blur_are_refused(times):

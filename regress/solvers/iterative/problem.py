@@ -15,7 +15,7 @@ import numpy as np
 from regress import _generated
 from regress.errors import InputError
 from regress.linalg.factor import COLLINEAR_CONDITION, triangle
-from regress.linalg.stiff import unweighted
+from regress.linalg.stiff import LIGHT_ROWS_VANISH, unweighted
 from regress.linalg.summary import EPS
 from regress.rows import Array, Arrays, Edited
 from regress.solvers.reduced import from_rows
@@ -62,10 +62,7 @@ class Problem:
         self.unique = len(self.singular) == len(self.norms)
         self.condition = float(self.singular[0] / self.singular[-1]) if len(self.singular) else 1.0
         if not self.unique and self._rank_without_weights() > len(self.singular):
-            raise InputError(
-                "the weights are so far apart that the light rows vanish beside the heavy ones: "
-                "use ols, which solves this exactly"
-            )
+            raise InputError(LIGHT_ROWS_VANISH)
         self.y_scale = self.y_norm / math.sqrt(self.weight)
 
     def _from_rows(self) -> None:

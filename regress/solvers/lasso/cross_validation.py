@@ -15,6 +15,7 @@ import numpy as np
 from regress.convert import Names
 from regress.inputs import Data, penalties_or_count, prepare, shares, whole_number
 from regress.linalg import Summary, merge
+from regress.linalg.stiff import require_rank
 from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Piece, Rows, merge_present, on_own_threads
@@ -99,6 +100,8 @@ def _search(data: Data, alphas: Any, ratios: list[float], folds: Any, seed: int)
     else:
         data = data.stored_as("csc")
         whole, training = from_rows(data), partial(training_sets, data, split)
+    if given is None:
+        require_rank(whole.data, whole.summary)
     choices = (_choose(method_for(whole, ratio), training, split, given) for ratio in ratios)
     return min(choices, key=lambda choice: choice.error)
 

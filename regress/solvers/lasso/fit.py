@@ -6,6 +6,7 @@ from typing import Any
 
 from regress.errors import InputError
 from regress.inputs import non_negative, prepare, share
+from regress.linalg.stiff import require_rank
 from regress.results import Fit
 from regress.rows import on_own_threads
 from regress.solvers.lasso.polish import polish, warn_unless_converged
@@ -84,6 +85,8 @@ def fit_at(
     coef, intercept, alpha, r_squared, certificate, _ = result
     warn_unless_converged(certificate, alpha)
     problem = method.problem
+    if not certificate.unique:
+        require_rank(problem.data, problem.summary)
     return Fit(
         coef, intercept, certificate, problem.data.design, solver, problem.rows, alpha, r_squared, **extras
     )

@@ -10,6 +10,7 @@ import numpy as np
 from regress.errors import InputError
 from regress.inputs import penalties_or_count, prepare, share
 from regress.linalg import gradients
+from regress.linalg.stiff import require_rank
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
 from regress.rows import Array, on_own_threads
@@ -108,6 +109,8 @@ def _path(problem: Reduced, given: Array | int, solver: str, l1_ratio: float | N
     if (np.diff(order) < 0).any():
         back = np.argsort(order)
         coefs, intercepts, certificates = coefs[back], intercepts[back], [certificates[i] for i in back]
+    if not all(certificate.unique for certificate in certificates):
+        require_rank(problem.data, problem.summary)
     design = problem.data.design
     return Path(
         coefs, intercepts, design, solver, problem.rows, alphas, tuple(certificates), l1_ratio=l1_ratio

@@ -208,3 +208,15 @@ def test_the_bound_holds_where_a_penalty_makes_a_coefficient_underflow(alpha, un
     fit, truth, _ = fit_and_truth(problem, alpha)
     assert relative_error(fit.coef, truth[1:]) <= fit.certificate.error_bound
     assert fit.certificate.error_bound < 1e-14 or truth[1] < 1e-300
+
+
+@pytest.mark.parametrize(
+    ("solver", "options"),
+    [("ridge_cv", {}), ("lasso_cv", {}), ("lasso", {"alpha": 0}), ("lasso_path", {"alphas": [1e-31]})],
+)
+def test_methods_that_cannot_see_the_light_rows_say_so(solver, options):
+    problem = hard_problem(0, 20, 4)
+    with pytest.raises(regress.InputError, match="light rows vanish"):
+        getattr(regress, solver)(
+            problem.X, problem.y, weights=np.where(np.arange(20) < 2, 1e30, 1), **options
+        )
