@@ -100,11 +100,16 @@ def search(
     return Judgement(Verdict.PROVED, theorem=theorem, lines=lines)
 
 
+def witness(claim: Proposition, givens: Sequence[Proposition]) -> Case | None:
+    """The claim at one ordinary point that satisfies the givens."""
+    return _Trial(claim, givens).first()
+
+
 def simplest(expr: e.Expr, givens: Sequence[Proposition]) -> Judgement:
     """That the expression equals its simplest form."""
     try:
         with at_most(_SIMPLIFYING):
-            theorem, lines = Prover(givens, [expr]).simplify(expr)
+            theorem, lines = Prover(givens, [expr], keeps_names=False).simplify(expr)
     except (NotFound, Rejected):
         theorem, lines = rules.combine(Statement(expr, "=", expr), cancel=False), []
     except Contradiction:

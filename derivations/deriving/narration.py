@@ -28,9 +28,14 @@ class Narrator:
         if inferred:
             script.say("Shapes were inferred for {0}.", script.listed(inferred))
         if random := [symbol for symbol in symbols if random_symbols(symbol)]:
-            script.say("The random symbols are {0}; all others are fixed.", script.listed(random))
+            script.say(
+                "All is fixed but {0}, which is random."
+                if len(random) == 1
+                else "All is fixed but {0}, which are random.",
+                script.listed(random),
+            )
         numbered = [
-            script.prose("{0} {1}", self._label(given), self._given(given))
+            script.prose("{0}\u00a0{1}", self._label(given), self._given(given))
             for given in dict.fromkeys(self.givens)
         ]
         if numbered:
@@ -67,6 +72,9 @@ class Narrator:
                 script.record(claim, "neither a proof nor a counterexample was found", judgement.verdict)
 
     def _write(self, lines: Sequence[Line], lemma: Proposition | None = None) -> None:
+        match lines:
+            case [Line(theorem, [Fact() as only])] if only.statement == theorem.conclusion:
+                lines = only.lines
         for reason in (reason for line in lines for reason in line.reasons):
             if isinstance(reason, Fact) and reason.statement not in self.numbers:
                 self._write(reason.lines, reason.statement)
@@ -81,9 +89,10 @@ class Narrator:
         script = self.script
         stated = [x.statement if isinstance(x, Fact) else x for x in reasons if not isinstance(x, str)]
         numbers = sorted({self.numbers[each] for each in stated if each in self.numbers})
-        words = [script.words(x) for x in reasons if isinstance(x, str)][:_MOST_WORDINGS]
-        if numbers:
-            words.append(script.plain(script.prose("by {0}", ", ".join(f"({number})" for number in numbers))))
+        labels = ", ".join(f"({number})" for number in numbers)
+        wordings = [x for x in reasons if isinstance(x, str)][:_MOST_WORDINGS]
+        wordings += ["by {0}"] * (bool(numbers) and not any("{0}" in wording for wording in wordings))
+        words = [" ".join(script.words(wording).replace("{0}", labels).split()) for wording in wordings]
         return script.words("; ").join(words) or script.words("by what is known of the symbols")
 
     def refute(self, counterexample: Counterexample) -> None:

@@ -158,7 +158,7 @@ def form_signs(matrix: e.Expr) -> Signs:
             return _plus(form_signs(arg), form_signs(arg))
         case e.Kron() | e.Hadamard() if all(map(_is_semidefinite, children(matrix))):
             return _times(map(form_signs, children(matrix)))  # for entrywise products, by Schur's theorem
-        case e.Pow(base, exponent) if _is_symmetric(base):
+        case e.Pow(base, exponent) if is_symmetric(base):
             if _is_semidefinite(base):
                 return form_signs(base) | POSITIVE
             return NOT_NEGATIVE if (e.constant(exponent) or 0) % 2 == 0 else ANY
@@ -193,18 +193,18 @@ def _is_distribution(expr: e.Expr) -> bool:
 
 def _mirrors(a: e.Expr, b: e.Expr) -> bool:
     """Whether a is plainly bᵀ."""
-    return _is_symmetric(a) if a == b else a == b.T or b == a.T
+    return is_symmetric(a) if a == b else a == b.T or b == a.T
 
 
-def _is_symmetric(matrix: e.Expr) -> bool:
+def is_symmetric(matrix: e.Expr) -> bool:
     match matrix:
         case e.Symbol() if matrix.is_symmetric:
             return True
         case e.Diag(arg):
             return 1 in arg.shape
         case e.Neg(arg):
-            return _is_symmetric(arg)
-        case e.Add(terms) if all(map(_is_symmetric, terms)):
+            return is_symmetric(arg)
+        case e.Add(terms) if all(map(is_symmetric, terms)):
             return True
     return matrix.shape[0] == matrix.shape[1] and form_signs(matrix) != ANY
 

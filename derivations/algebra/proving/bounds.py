@@ -6,16 +6,16 @@ from itertools import combinations, combinations_with_replacement, permutations
 from typing import NamedTuple
 
 from derivations.algebra.proving.completion import Completion
-from derivations.algebra.proving.facts import Fact
+from derivations.algebra.proving.facts import Fact, joined
 from derivations.algebra.proving.polynomials import Polynomial, added, frozen, scaled, variables_in
 from derivations.algebra.proving.ratios import ONE, Ratio
 from derivations.kernel import laws, rules
 from derivations.kernel.domain import conditions
-from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
+from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs, is_symmetric
 from derivations.kernel.theorem import Theorem
 from derivations.terms import nodes as e
 from derivations.terms.functions import FUNCTIONS
-from derivations.terms.propositions import Relation, against_zero
+from derivations.terms.propositions import Relation, Statement, against_zero
 from derivations.terms.traversal import free_indices, random_symbols, walk
 
 _MOST_VECTORS = (14, 36)  # in a narrow search and in a wide one
@@ -69,10 +69,11 @@ def square(vector: e.Expr, weight: e.Expr) -> e.Expr:
         )
     if isinstance(vector, e.Identity):
         return e.Mul((whole(weight), vector)) if weight.is_scalar else weight
+    turned = whole(vector) if vector.shape[0] == vector.shape[1] and is_symmetric(vector) else whole(vector).T
     if isinstance(weight, e.Identity) or weight.is_scalar:
-        plain = e.Norm(2, vector) ** 2 if vector.shape[1] == 1 else e.Mul((whole(vector).T, whole(vector)))
+        plain = e.Norm(2, vector) ** 2 if vector.shape[1] == 1 else e.Mul((turned, whole(vector)))
         return plain if isinstance(weight, e.Identity) else e.Mul((whole(weight), plain))
-    return e.Mul((whole(vector).T, whole(weight), whole(vector)))
+    return e.Mul((turned, whole(weight), whole(vector)))
 
 
 class Bounds:
@@ -86,9 +87,10 @@ class Bounds:
         given: Sequence[Fact],
         natural: Sequence[e.Expr],
         show: Callable[[e.Expr, Relation], Fact | None],
+        is_wide: bool,
     ) -> None:
         self.system, self.algebra, self.target, self.shape = system, system.algebra, target, shape
-        self.given, self.natural, self.show = given, natural, show
+        self.given, self.natural, self.show, self.is_wide = given, natural, show, is_wide
         self.variables = [self.algebra.variables[number] for number in sorted(variables_in(target))]
         self._weights: dict[e.Dim, list[Form]] = {}
         self._products: dict[object, Polynomial] = {}
@@ -114,7 +116,17 @@ class Bounds:
     def facts(self) -> list[Fact]:
         sizes = [laws.at_least_one(x.dim) for x in self.atoms if isinstance(x, e.Size)]
         found = [*self.given, *(bound(Fact.of(theorem, "a size is at least one")) for theorem in sizes)]
-        return found + [bound(fact.as_lemma()) for fact in self._tangents()]
+        return found + [bound(self._tidied(fact).as_lemma()) for fact in self._tangents()]
+
+    def _tidied(self, fact: Fact) -> Fact:
+        """With its right side multiplied out."""
+        left, relation, right = fact.statement.left, fact.statement.relation, fact.statement.right
+        plain = self.system.speller.shortest(self.system.of(right), right.shape)
+        return Fact(
+            lambda: Statement(left, relation, plain),
+            lambda: joined(fact.theorem, self.system.combine(right, plain)),
+            [fact],
+        )
 
     def _tangents(self) -> Iterator[Fact]:
         parts = list(walk(*self.atoms))
@@ -188,7 +200,9 @@ class Bounds:
                     found.append(Form(expr))
                 elif isinstance(expr, e.Inverse | e.Pinv) and (fact := self.show(expr.arg, "⪰")):
                     found.append(Form(expr, (fact,)))
-            random = [x for x in self.natural if random_symbols(x) and x.shape == (dim, 1)][:4]
+            random = [x for x in self.natural if random_symbols(x) and x.shape == (dim, 1)][
+                : 4 * self.is_wide
+            ]
             random += [x for a, b in combinations(random, 2) for x in (a - b, a + b)]
             found += [Form(e.Covariance(x, x)) for x in random]
             self._weights[dim] = list(
@@ -271,9 +285,9 @@ class Bounds:
         both = inner if isinstance(outer.expr, e.Identity) else e.Mul((whole(inner), whole(outer.expr)))
         return Form(e.Trace(both), weight.facts + outer.facts)
 
-    def squares(self, with_pairs: bool, is_wide: bool) -> Iterator[Candidate]:
+    def squares(self, with_pairs: bool) -> Iterator[Candidate]:
         """vᵀPv, and (v ± w)ᵀP(v ± w)."""
-        vectors = [*self.vectors(is_wide), *self._halves()]
+        vectors = [*self.vectors(self.is_wide and with_pairs), *self._halves()]
         for shape in dict.fromkeys(vector.shape for vector in vectors):
             alike = [vector for vector in vectors if vector.shape == shape]
             outers: Sequence[Form | None] = [None] if shape[1] == self.shape[1] else self.weights(shape[1])

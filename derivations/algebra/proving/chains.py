@@ -5,13 +5,14 @@ out and reduced.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import partial
 
 from derivations.algebra.definitions import Definition
 from derivations.algebra.derivatives import worked_out
 from derivations.algebra.proving.completion import Completion
 from derivations.algebra.proving.facts import Fact, Line, Reason, Use, cited, joined
 from derivations.algebra.proving.polynomials import Polynomial
+from derivations.algebra.proving.spelling import length
 from derivations.effort import spend
 from derivations.kernel import rules
 from derivations.kernel.theorem import Rejected
@@ -20,13 +21,7 @@ from derivations.terms.propositions import Statement
 from derivations.terms.traversal import children, contains, rebuild, walk
 
 _MOST_LINES, _MOST_TERMS = 4, 6  # of one reduction, before its lines are merged
-
-
-@lru_cache(maxsize=4096)
-def length(expr: e.Expr) -> int:
-    """About how much there is to read."""
-    parts = expr.arguments if isinstance(expr, e.Named) else children(expr)
-    return sum(map(length, parts)) + (not isinstance(expr, e.Mul | e.Add | e.Transpose))
+Stage = tuple[list[Reason], list[Use], Polynomial]
 
 
 def replaced(expr: e.Expr, old: e.Expr, new: e.Expr) -> e.Expr:
@@ -36,6 +31,13 @@ def replaced(expr: e.Expr, old: e.Expr, new: e.Expr) -> e.Expr:
     if isinstance(expr, e.Derivative | e.At) or not contains(expr, old):
         return expr
     return rebuild(expr, lambda part: replaced(part, old, new))
+
+
+def _in_inverses(expr: e.Expr, old: e.Expr, new: e.Expr) -> e.Expr:
+    if isinstance(expr, e.Inverse):
+        return replaced(expr, old, new)
+    is_open = contains(expr, old) and not isinstance(expr, e.Derivative | e.At)
+    return rebuild(expr, lambda part: _in_inverses(part, old, new)) if is_open else expr
 
 
 def merged(links: Sequence[Fact]) -> Fact:
@@ -60,8 +62,9 @@ def end(expr: e.Expr, links: Sequence[Fact]) -> e.Expr:
 
 
 class Chains:
-    def __init__(self, system: Completion, definitions: Sequence[Definition]) -> None:
-        self.system = system
+    def __init__(self, system: Completion, definitions: Sequence[Definition], keeps_names: bool) -> None:
+        """With `keeps_names`, an inverse is still written with the names in it, as (XᵀMX)⁻¹ is."""
+        self.system, self.keeps_names = system, keeps_names
         self.meanings = {each.name: self._meaning(each) for each in definitions}
         self._simplest: dict[e.Symbol, Fact] = {}
 
@@ -83,10 +86,23 @@ class Chains:
                 continue
             links += self._replace(end(expr, links), Fact.of(theorem, "differentiate"))
         for name, meaning in reversed(self.meanings.items()):
+            if self.keeps_names and _in_inverses(end(expr, links), name, -name) != end(expr, links):
+                context = partial(_in_inverses, end(expr, links), name)
+                links.append(self.system.exchange(end(expr, links), self._named(name), context))
             if contains(end(expr, links), name):
                 links += self._replace(end(expr, links), self._simplified(name) if simplified else meaning)
                 spend(length(end(expr, links)))
         return links
+
+    def _named(self, name: e.Symbol) -> Fact:
+        """The symbol equals what is written as the symbol, and means its definition."""
+        meaning = self.meanings[name]
+        body = meaning.statement.right
+        links = [meaning, *self.put_in(body)]
+        named = e.Named(name.name, end(body, links))
+        self.system.named[named] = meaning.statement
+        whole = merged([*links, self.system.equation(named.body, named, [])])
+        return Fact(lambda: whole.statement, lambda: whole.theorem)
 
     def _simplified(self, name: e.Symbol) -> Fact:
         """A lemma such as b = β + (XᵀX)⁻¹Xᵀe, where the givens make a definition shorter."""
@@ -122,28 +138,20 @@ class Chains:
         system = self.system
         start = system.of(expr)
         system.settle()
-        stages: list[tuple[list[Reason], list[Use], Polynomial]] = [(self._opening(expr), [], start)]
+        is_respelt = length(system.speller.shortest(start, expr.shape)) == length(expr) and len(start) < 2
+        stages: list[Stage] = [([] if is_respelt else self._opening(expr), [], start)]
         stages += [([each.fact], each.uses, each.result) for each in system.reduce(start, expr.shape).rounds]
         links: list[Fact] = []
         reasons: list[Reason] = []
         uses: list[Use] = []
-        ends = [
-            at
-            for at in range(len(stages) - 1)
-            if self._is_worth_a_line(stages[at][2], stages[at][0], stages[at + 1][0])
-        ]
+        ends = [at for at in range(len(stages) - 1) if _is_worth_a_line(stages[: at + 1], stages[at + 1 :])]
         ends = [*ends[len(ends) // _MOST_LINES :: 1 + len(ends) // _MOST_LINES], len(stages) - 1]
         for at, (why, own, result) in enumerate(stages):
             reasons, uses = [*reasons, *why], [*uses, *own]
-            if at in ends and (written := system.speller.expression(result, expr.shape)) != end(expr, links):
+            if at in ends and (written := system.speller.shortest(result, expr.shape)) != end(expr, links):
                 links.append(system.equation(end(expr, links), written, uses))
                 links[-1].reasons, reasons, uses = reasons, [], []
         return links
-
-    @staticmethod
-    def _is_worth_a_line(result: Polynomial, reasons: list[Reason], following: list[Reason]) -> bool:
-        terms = sum(len(ratio.above) for ratio in result.values())
-        return terms <= _MOST_TERMS and bool(cited(reasons)) and cited(following) not in ([], cited(reasons))
 
     def _opening(self, expr: e.Expr) -> list[Reason]:
         """What translating it does, in words."""
@@ -164,7 +172,24 @@ class Chains:
         ]
         if any(isinstance(x, e.Kron | e.Vec) for x in products):
             return ["rules of the Kronecker product"]
+        if any(isinstance(x, e.Block | e.Matrix) for x in products):
+            return ["multiply out the blocks"]
         return ["multiply out"] if any(isinstance(x, e.Add | e.Norm) for x in products) else []
+
+
+def _is_worth_a_line(before: Sequence[Stage], after: Sequence[Stage]) -> bool:
+    """A line is short, and finishes with whatever it cites."""
+    reasons, _, result = before[-1]
+    done, to_come = (set(cited(x for stage in stages for x in stage[0])) for stages in (before, after))
+    is_finished = all(isinstance(x, str) for x in done & to_come) and cited(after[0][0]) not in (
+        [],
+        cited(reasons),
+    )
+    return (
+        is_finished
+        and bool(cited(reasons))
+        and sum(len(ratio.above) for ratio in result.values()) <= _MOST_TERMS
+    )
 
 
 def _brackets(expr: e.Expr) -> Iterator[e.Expr]:
@@ -172,5 +197,9 @@ def _brackets(expr: e.Expr) -> Iterator[e.Expr]:
     for part in children(expr) if not isinstance(expr, e.Derivative | e.At | e.Named) else ():
         yield from _brackets(part)
         is_argument = not isinstance(expr, e.Add | e.Mul | e.Neg | e.Transpose)
-        if (is_argument or isinstance(part, e.Add)) and any(children(part)):
+        if (
+            (is_argument or isinstance(part, e.Add))
+            and any(children(part))
+            and not isinstance(part, e.Norm | e.Named)
+        ):
             yield part

@@ -5,6 +5,7 @@ The equations L·XᵀX = I and XᵀXb = Xᵀy overlap in XᵀX, so L·XᵀXb red
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -26,6 +27,10 @@ class Candidate(NamedTuple):
     shape: e.Shape
     sources: Sequence[Use]
     show: Show = lambda fact: fact
+
+
+def _by_blocks(fact: Fact) -> Fact:
+    return Fact(lambda: fact.statement, lambda: fact.theorem, ["block by block", fact]).as_lemma()
 
 
 class Completion(Rewriting):
@@ -84,6 +89,8 @@ class Completion(Rewriting):
         if not reduced.result:
             return None
         uses = [*sources, *opposite(reduced.uses)]
+        if self._split(Candidate(reduced.result, shape, uses, show)):
+            return None
         word = max(reduced.result, key=self.algebra.order)
         lead = reduced.result[word]
         if not word:
@@ -98,6 +105,24 @@ class Completion(Rewriting):
         )
         fact = self.oriented(lambda: self.speller.plain({word: lead}, shape), value, shape, uses, divisor)
         return self.add_rule(Rule(word, value, shape, show(fact), lead))
+
+    def _split(self, candidate: Candidate) -> bool:
+        """Take an equation between block matrices block by block. Whether it was one."""
+        algebra, (polynomial, shape, sources, _) = self.algebra, candidate
+        for side, each in enumerate((polynomial, algebra.transposed(polynomial))):
+            layout = next((algebra.places[word[0]][0] for word in each if word[:1] in algebra.places), ())
+            for at, dim in enumerate(layout):
+                (column,) = self.translator.place(layout, at)
+                before, after = ("", column) if side else (algebra.flipped(column), "")
+                part = algebra.times({before: ONE}, polynomial, {after: ONE})
+                uses = [use.within(self.around(ONE, before, after)) for use in sources]
+                self.push(
+                    AT_ONCE,
+                    partial(Candidate, part, (shape[0], dim) if side else (dim, shape[1]), uses, _by_blocks),
+                )
+            if layout:
+                return True
+        return False
 
     def add_rule(self, rule: Rule) -> None:
         for old in [old for word, old in self.rules.items() if rule.word in word and rule.lead is ONE]:
@@ -172,7 +197,7 @@ class Completion(Rewriting):
 
     @staticmethod
     def _is_law(rule: Rule) -> bool:
-        return all(isinstance(reason, str) for reason in rule.fact.cited)
+        return all(isinstance(reason, str) for reason in rule.fact.cited[:1])
 
     def _push_product(self, rule: Rule, before: Word, after: Word, other: Rule | None = None) -> None:
         algebra = self.algebra
@@ -193,7 +218,7 @@ class Completion(Rewriting):
                 product,
                 shape,
                 sources,
-                self._after(use, "multiply on the left" if before else "multiply on the right"),
+                self._after(use, "multiply {0} on the left" if before else "multiply {0} on the right"),
             )
 
         weight = algebra.order(before + rule.word + after)[0]
@@ -206,10 +231,9 @@ class Completion(Rewriting):
         def show(fact: Fact) -> Fact:
             def lines() -> list[Line]:
                 others: list[Reason] = cited(fact.reasons[1:])
-                return [
-                    Line(use.theorem, [*use.fact.cited, how]),
-                    Line(fact.theorem, others or ["rearrange"]),
-                ]
+                own = use.fact.cited
+                first = own if not own or isinstance(own[0], str) else [how, *own]
+                return [Line(use.theorem, first), Line(fact.theorem, others or ["rearrange"])]
 
             return Fact(lambda: fact.statement, lambda: fact.theorem, (), lines)
 

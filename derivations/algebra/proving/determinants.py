@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from derivations.algebra.proving.completion import Completion
-from derivations.algebra.proving.facts import Fact
+from derivations.algebra.proving.facts import Fact, Use
 from derivations.algebra.proving.polynomials import IDENTITY, Polynomial, frozen, scaled, subtracted
 from derivations.algebra.proving.ratios import ONE
 from derivations.algebra.proving.relations import Relations, splits
-from derivations.algebra.proving.spelling import common_factor
+from derivations.algebra.proving.spelling import common_factor, product
 from derivations.kernel import laws
 from derivations.kernel.signs import form_signs
 from derivations.kernel.theorem import Theorem
@@ -20,6 +20,15 @@ _PRODUCT, _SWAP, _TRIANGLE = (
     "determinant of a block triangle",
 )
 Law = tuple[Theorem, str]
+
+
+def _without_trivial(expr: e.Expr) -> e.Expr:
+    """Without det(I), and without det round a scalar."""
+    if isinstance(expr, e.Mul):
+        return product([part for part in map(_without_trivial, expr.factors) if e.constant(part) != 1])
+    if isinstance(expr, e.Det) and isinstance(expr.arg, e.Identity):
+        return e.number(1)
+    return expr.arg if isinstance(expr, e.Det) and expr.arg.is_scalar else expr
 
 
 class Determinants:
@@ -45,7 +54,8 @@ class Determinants:
 
     def _add(self, found: Iterator[Law]) -> None:
         for theorem, name in found:
-            self.system.add(Fact.of(theorem, name).as_lemma())
+            left, right = map(_without_trivial, theorem.statement.expressions)
+            self.system.add(self.system.equation(left, right, [Use(Fact.of(theorem, name))]).as_lemma())
 
     def _reduced(self, expr: e.Expr) -> Polynomial:
         polynomial = self.system.of(expr)

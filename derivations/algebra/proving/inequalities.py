@@ -23,7 +23,7 @@ from derivations.algebra.proving.polynomials import (
 from derivations.algebra.proving.ratios import HALF, ONE, Ratio, variables_of
 from derivations.algebra.proving.spelling import common_factor, product, total
 from derivations.kernel import laws, rules
-from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
+from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs
 from derivations.kernel.theorem import Rejected
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Relation, Statement, against_zero
@@ -131,20 +131,26 @@ class Inequalities:
             and self.system.reduce(subtracted(target, self.system.algebra.transposed(target)), shape).result
         ):
             return
-        yield self._by_factors(target, shape, relation)
-        bounds = Bounds(self.system, target, shape, self.given, self.natural, self.show)
+        if (
+            entry_signs(self.speller.scalar(common_factor(list(target.values())))) != POSITIVE
+            or shape == e.SCALAR
+        ):
+            yield self._by_factors(target, shape, relation)
+        bounds = Bounds(self.system, target, shape, self.given, self.natural, self.show, self.effort > 1)
         candidates = list(map(bounds.candidate, bounds.linear(relation)))
         yield from self._combinations(target, shape, relation, candidates)
         if relation in ">≥" and shape != e.SCALAR:
             return
-        yield from self._combinations(target, shape, relation, [*candidates, *bounds.squares(False, False)])
+        yield from self._combinations(
+            target, shape, relation, [*candidates, *bounds.squares(with_pairs=False)]
+        )
         if not self.effort:
             return
         if shape == e.SCALAR:
             yield self._by_squaring(as_scalar(target), relation)
             candidates += map(bounds.candidate, bounds.cauchy_schwarz() if len(self._open) < 4 else ())
         yield from self._combinations(
-            target, shape, relation, [*candidates, *bounds.squares(True, self.effort > 1)]
+            target, shape, relation, [*candidates, *bounds.squares(with_pairs=True)]
         )
         if shape == e.SCALAR:
             yield from self._by_completing(as_scalar(target), relation)

@@ -16,8 +16,10 @@ from derivations.terms import nodes as e
 from derivations.terms import sizes
 
 Word = str
+Layout = tuple[e.Dim, ...]  # the length of each block
 Polynomial = dict[Word, Ratio]  # the empty word is 1, or the identity of whatever size is needed
 IDENTITY: Polynomial = {"": ONE}
+FUNCTION = 40  # the weight of a scalar function, which is eliminated before the products in it
 HEAVY = 50  # the weight of a letter that should be rewritten into anything else
 
 
@@ -84,6 +86,7 @@ class Algebra:
 
     def __init__(self) -> None:
         self.letters: dict[Word, Letter] = {}
+        self.places: dict[Word, tuple[Layout, int]] = {}  # the letters that are block columns [0; I; 0]
         self.variables: list[Variable] = []
         self._letters: dict[Hashable, Word] = {}
         self._variables: dict[Hashable, int] = {}
@@ -169,8 +172,9 @@ class Algebra:
         if (left, right) not in self._products:
             spend(2)
             start, end = self.row_start(left), self.column_end(right)
-            if merged := self._merged(left[-1], right[0]):
-                (joined,) = self.times({left[:-1]: ONE}, merged, {right[1:]: ONE}).items()
+            if (merged := self._merged(left[-1], right[0])) is not None:
+                terms = self.times({left[:-1]: ONE}, merged, {right[1:]: ONE}).items()
+                joined = next(iter(terms), ("", ZERO))
             elif start < len(left) and end:
                 joined = left[:start] + right[end:], self.closed(left[start:] + right[:end])
             else:
@@ -205,7 +209,7 @@ class Algebra:
             return self.size(dim)
         if (start := self.row_start(word)) < len(word):
             return as_scalar(self.times({word[start:]: ONE}, {word[:start]: ONE}))
-        if len(word) > 1 and (merged := self._merged(word[-1], word[0])):
+        if len(word) > 1 and (merged := self._merged(word[-1], word[0])) is not None:
             return as_scalar(self.trace(self.times(merged, {word[1:-1]: ONE}), self.rows(word[-1])))
         factors = self.letters[word].inside if len(word) == 1 else ()
         if factors and all(rows == columns for _, (rows, columns) in factors):
@@ -267,6 +271,15 @@ class Algebra:
         return known
 
     def _merged(self, left: Word, right: Word) -> Polynomial | None:
+        """The product of two letters, if it is simpler than they are."""
+        other, column = self.flipped(left), self.letters[right].expr
+        if other in self.places and right in self.places and self.places[other][0] == self.places[right][0]:
+            return IDENTITY if other == right else {}
+        if other == right and isinstance(column, e.Ones):
+            return of_scalar(self.size(column.shape[0]))
+        return self._merged_tensors(left, right)
+
+    def _merged_tensors(self, left: Word, right: Word) -> Polynomial | None:
         """(A ⊗ B)(C ⊗ D) = AC ⊗ BD, (A ⊗ B)vec(X) = vec(BXAᵀ) and vec(A)ᵀvec(B) = tr(AᵀB)."""
         first, second = self.letters[left].inside, self.letters[right].inside
         if not first or not second or self.columns(left) == 1:

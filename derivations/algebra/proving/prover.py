@@ -7,14 +7,14 @@ from typing import NamedTuple
 from derivations.algebra.definitions import Definition, definitions
 from derivations.algebra.proving import chains
 from derivations.algebra.proving.bounds import bound
-from derivations.algebra.proving.chains import Chains, end, length, merged
+from derivations.algebra.proving.chains import Chains, end, merged
 from derivations.algebra.proving.completion import Completion
 from derivations.algebra.proving.determinants import Determinants
 from derivations.algebra.proving.facts import Fact, Line, NotFound, Use, cited, inside, rewritten, turned
 from derivations.algebra.proving.inequalities import WEAK, Inequalities
 from derivations.algebra.proving.polynomials import as_scalar, subtracted
 from derivations.algebra.proving.relations import Relations
-from derivations.algebra.proving.spelling import product
+from derivations.algebra.proving.spelling import length, product
 from derivations.effort import at_most
 from derivations.errors import TooLarge
 from derivations.kernel import laws, rules
@@ -57,12 +57,14 @@ def _replacing(proposition: Proposition, at: int, expr: e.Expr) -> Proposition:
 
 
 class Prover:
-    def __init__(self, givens: Sequence[Proposition], subject: Sequence[e.Expr]) -> None:
+    def __init__(
+        self, givens: Sequence[Proposition], subject: Sequence[e.Expr], keeps_names: bool = True
+    ) -> None:
         self.givens, self.system = tuple(givens), Completion()
         defined = definitions(givens, _names_a_value)
         self.relations, self.inequalities = Relations(self.system), Inequalities(self.system)
         self.chains, self.determinants = (
-            Chains(self.system, defined),
+            Chains(self.system, defined, keeps_names),
             Determinants(self.system, self.relations),
         )
         self.exprs = [*subject, *(expr for given in givens for expr in given.expressions)]
@@ -386,13 +388,12 @@ class Prover:
             return argument
         inequalities = self.inequalities
         relation = claim.bound.relation
-        links = self.chains.put_in(claim.difference)
-        inequalities.natural = list(walk(end(claim.difference, links)))
+        plain = self.chains.put_in(claim.difference)
+        inequalities.natural = list(walk(end(claim.difference, plain)))
         for inequalities.effort in 0, 0, 1, 2:
             for own in dict.fromkeys([relation, WEAK[relation]]):
-                if (fact := inequalities.show(end(claim.difference, links), own)) and (
-                    argument := self._bounded(claim, links, fact)
-                ):
+                fact = inequalities.show(end(claim.difference, plain), own)
+                if fact and (argument := self._bounded(claim, *self._shortened(claim, plain, fact))):
                     return argument
             if not inequalities.effort:
                 self._saturate()
@@ -402,6 +403,14 @@ class Prover:
                 self.relations.invert_definite(*self.exprs)
                 self._saturate()
         raise NotFound
+
+    def _shortened(self, claim: Statement, plain: list[Fact], fact: Fact) -> tuple[list[Fact], Fact]:
+        """The same bound on the simplified difference, if that is where a reader would regroup it."""
+        links = self.chains.simplify(claim.difference) if fact.lemma else plain
+        if length(end(claim.difference, links)) >= length(end(claim.difference, plain)):
+            return plain, fact
+        short = self.inequalities.show(end(claim.difference, links), fact.statement.relation)
+        return (links, short) if short else (plain, fact)
 
     def _bounded(self, claim: Statement, links: list[Fact], fact: Fact) -> Argument | None:
         """The claim, from the sign of what its difference comes to."""

@@ -7,6 +7,7 @@ from derivations.algebra.proving.completion import AT_ONCE, Completion
 from derivations.algebra.proving.facts import Fact, NotFound, Use
 from derivations.algebra.proving.polynomials import Polynomial, Word, as_scalar
 from derivations.algebra.proving.ratios import ONE
+from derivations.algebra.proving.rewriting import Rule
 from derivations.kernel import laws, rules
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import form_signs
@@ -66,10 +67,13 @@ class Relations:
         match expr:
             case e.Inverse(arg):
                 self.inverses.append(expr)
-                left, right = (Fact.of(theorem, "cancel the inverse") for theorem in laws.inverse(arg))
+                named = [system.named[part] for part in walk(arg) if part in system.named]
+                left, right = (
+                    Fact.of(theorem, "cancel the inverse", *named) for theorem in laws.inverse(arg)
+                )
                 if guess := _inverse_by_factors(arg):
                     system.add_use(
-                        Use(left, lambda hole: e.Mul((hole, guess))), "multiply on the right", AT_ONCE
+                        Use(left, lambda hole: e.Mul((hole, guess))), "multiply {0} on the right", AT_ONCE
                     )
                 add(left)
                 add(right)
@@ -79,12 +83,10 @@ class Relations:
             case e.Sqrtm(arg):
                 add(Fact.of(laws.symmetric(rules.by_signs(against_zero(expr, "≻"))), "a root is symmetric"))
                 add(Fact.of(laws.root(arg), "square the root"))
-            case e.Ones((rows, 1)):
-                add(self._identity(expr.T * expr, e.Size(rows), "count the ones"))
+            case _ if letter in system.algebra.places:
+                self._add_place(letter, expr)
             case e.Entry() if _is_unit_vector(expr):
                 add(self._identity(expr.T * expr, e.number(1)))
-            case e.Block() if letter in system.speller.places:
-                self._add_place(letter, expr)
         for other in self._seen:
             for first, second in (expr, other), (other, expr):
                 self._add_pair(first, second)
@@ -92,21 +94,14 @@ class Relations:
             self._seen.append(expr)
 
     def _add_place(self, letter: Word, expr: e.Expr) -> None:
-        system, why = self.system, "multiply out the blocks"
-        layout, at = system.speller.places[letter]
-        columns = [
-            system.speller.plain(system.translator.place(layout, k), (expr.shape[0], dim))
-            for k, dim in enumerate(layout)
-        ]
-        for place, other in enumerate(columns[: at + 1]):
-            product = e.Mul((expr.T, other))
-            system.add(
-                self._identity(product, e.Identity(layout[at]) if place == at else e.Zero(product.shape), why)
-            )
+        """The blocks of the identity add up to it."""
+        system, algebra, shape = self.system, self.system.algebra, (expr.shape[0],) * 2
+        layout, at = algebra.places[letter]
         if at == len(layout) - 1:
-            system.add(
-                self._identity(e.Add(tuple(e.Mul((x, x.T)) for x in columns)), e.Identity(expr.shape[0]), why)
-            )
+            others = [word for k in range(at) for word in system.translator.place(layout, k)]
+            value = {"": ONE} | {word + algebra.flipped(word): -ONE for word in others}
+            fact = self._identity(e.Mul((expr, expr.T)), system.speller.plain(value, shape))
+            system.add_rule(Rule(letter + algebra.flipped(letter), value, shape, fact))
 
     def _add_pair(self, first: e.Expr, second: e.Expr) -> None:
         if first.shape[0] != second.shape[0]:
@@ -165,7 +160,7 @@ class Relations:
             if (
                 number
                 and rule.lead is ONE
-                and rule.fact.cited != ["cancel the inverse"]
+                and rule.fact.cited[:1] != ["cancel the inverse"]
                 and system.is_unit(number)
             ):
                 identity = e.Identity(rule.shape[0])

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from derivations.algebra.proving import ratios
 from derivations.algebra.proving.facts import Contradiction, Fact, NotFound, Use, inside, joined, opposite
 from derivations.algebra.proving.polynomials import (
+    FUNCTION,
+    HEAVY,
     Algebra,
     Polynomial,
     Word,
@@ -27,7 +29,7 @@ from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.signs import entry_signs
 from derivations.kernel.theorem import Theorem
 from derivations.terms import nodes as e
-from derivations.terms.propositions import Gaussian, Statement, invertible
+from derivations.terms.propositions import Gaussian, Proposition, Statement, invertible
 from derivations.terms.traversal import children, rebuild, symbols, walk
 
 # Their arguments are reduced too. An inverse is left to its two equations, and a derivative binds its symbol.
@@ -87,6 +89,7 @@ class Rewriting:
         self.monomials: dict[Monomial, tuple[Ratio, Fact]] = {}  # of products of the others
         self.version = 0
         self.distributions: list[Theorem] = []  # the givens that make symbols Gaussian, and independent
+        self.named: dict[e.Expr, Proposition] = {}  # a name that stands for its definition, and that given
         self.defined_by: dict[Condition, Fact] = {}  # an equation whose right side needs the condition
         self._units: dict[Factor, Fact | None] = {}
         self._nonzero: dict[e.Expr, tuple[Fact, int]] = {}
@@ -306,7 +309,7 @@ class Rewriting:
         for atom in atoms:
             own = self.algebra.variables[atom] if isinstance(atom, int) else self.algebra.letters[atom]
             is_word = isinstance(atom, int) and bool(self.algebra.variables[atom].word)
-            if self._examined.get(atom) == self.version or not (is_word or deeply):
+            if self._examined.get(atom) == self.version or atom in self.rules or not (is_word or deeply):
                 continue
             self._examined[atom] = self.version
             if isinstance(atom, int) and is_word:
@@ -354,6 +357,9 @@ class Rewriting:
             self.set_value(atom, as_scalar(value), fact)
         else:
             self.add_rule(Rule(atom, value, expr.shape, fact))
+            if (other := self.algebra.flipped(atom)) != atom:
+                turned = self.exchange(expr.T, fact, e.Transpose)
+                self.add_rule(Rule(other, self.algebra.transposed(value), expr.shape[::-1], turned))
 
     # New rules
 
@@ -413,10 +419,13 @@ class Rewriting:
         zero = ONE
         for factor, power in powers.items():
             zero *= Ratio(dict(factor)) ** power
+        has_function = any(FUNCTION <= self.algebra.variables[x].weight < HEAVY for x in zero.variables)
         for variable in sorted(
             zero.variables, key=lambda x: (self.algebra.variables[x].weight, x), reverse=True
         ):
             parts = zero.by_powers(variable)
+            if self.algebra.variables[variable].weight < FUNCTION and has_function:
+                break
             if max(parts) == 1 and self.is_unit(parts[1]):
                 value = -(parts.get(0, ratios.ZERO) / parts[1])
                 fact = self.oriented(

@@ -2,15 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
-from derivations.algebra.proving.polynomials import Algebra, Polynomial, Word, added, scaled
-from derivations.algebra.proving.ratios import ONE, Factor, Monomial, Ratio
+from derivations.algebra.proving.polynomials import Algebra, Layout, Polynomial, added, scaled
+from derivations.algebra.proving.ratios import ONE, ZERO, Factor, Monomial, Ratio
 from derivations.effort import spend
 from derivations.terms import nodes as e
+from derivations.terms.traversal import children
 
-Layout = tuple[e.Dim, ...]
 Holes = Mapping[int, e.Expr]  # what to write for some variables
+
+
+@lru_cache(maxsize=4096)
+def length(expr: e.Expr) -> int:
+    """About how much there is to read."""
+    parts = expr.arguments if isinstance(expr, e.Named) else children(expr)
+    return sum(map(length, parts)) + (not isinstance(expr, e.Mul | e.Add | e.Transpose))
 
 
 def product(factors: Sequence[e.Expr]) -> e.Expr:
@@ -39,7 +47,6 @@ def common_factor(coefficients: Sequence[Ratio]) -> Ratio:
 class Speller:
     def __init__(self, algebra: Algebra) -> None:
         self.algebra = algebra
-        self.places: dict[Word, tuple[Layout, int]] = {}  # the letters that are block columns [0; I; 0]
 
     def _rank(self, variable: int) -> tuple[int, int]:
         return self.algebra.variables[variable].weight, variable
@@ -72,13 +79,17 @@ class Speller:
         def rank(factor: Factor) -> Any:
             return max(self._rank(x) for monomial, _ in factor for x, _ in monomial), len(factor)
 
-        for factor in sorted(powers, key=rank):
-            power = powers[factor]
-            if self.is_turned(factor) or (is_negated and power == 1 and any(n < 0 for _, n in factor)):
-                factor = frozenset((monomial, -n) for monomial, n in factor)
-                is_negated ^= power % 2 == 1
-            base = self.factor(factor, holes)
-            (above if power > 0 else below).append(base if abs(power) == 1 else base ** abs(power))
+        ordered = sorted(powers, key=rank)
+        turned = {factor for factor in ordered if self.is_turned(factor)}
+        is_negated ^= sum(powers[factor] for factor in turned) % 2 == 1
+        differences = [x for x in ordered if powers[x] == 1 and len({number > 0 for _, number in x}) == 2]
+        if is_negated and differences:
+            is_negated, turned = False, turned ^ {differences[0]}
+        for factor in ordered:
+            base = self.factor(frozenset((m, -n) for m, n in factor) if factor in turned else factor, holes)
+            (above if powers[factor] > 0 else below).append(
+                base if abs(powers[factor]) == 1 else base ** abs(powers[factor])
+            )
         return is_negated, [e.Div(product(above), product(below))] if below else above
 
     def divisor(self, factor: Factor, holes: Holes | None = None) -> tuple[e.Expr, Ratio]:
@@ -118,6 +129,17 @@ class Speller:
             return self._term(common, [self.plain(scaled(polynomial, common.inverse()), shape)], {})
         return self.plain(polynomial, shape)
 
+    def shortest(self, polynomial: Polynomial, shape: e.Shape) -> e.Expr:
+        """For a reader: a scalar may be shorter with a term for each product than as one fraction."""
+        factored = self.expression(polynomial, shape)
+        if shape != e.SCALAR or not polynomial:
+            return factored
+        groups: dict[Monomial, Ratio] = {}
+        for monomial, number in polynomial[""].above.items():
+            key = tuple(pair for pair in monomial if self.algebra.variables[pair[0]].weight > 1)
+            groups[key] = groups.get(key, ZERO) + Ratio({monomial: number}, polynomial[""].below)
+        return min(total(map(self.scalar, groups.values()), shape), factored, key=length)
+
     def blocks(
         self, polynomial: Polynomial, shape: e.Shape
     ) -> tuple[Layout, Layout, list[Polynomial]] | None:
@@ -129,7 +151,7 @@ class Speller:
             ([word[0] for word in words], [self.algebra.flipped(word[-1]) for word in words]),
             strict=True,
         ):
-            found = {self.places[end][0] if end in self.places else None for end in ends}
+            found = {self.algebra.places[end][0] if end in self.algebra.places else None for end in ends}
             layouts.append((found.pop() if len(found) == 1 else None) or (dim,))
         heights, widths = layouts
         if len(heights) == len(widths) == 1 or ("" in polynomial and heights != widths):
@@ -138,8 +160,8 @@ class Speller:
         for word, coefficient in polynomial.items():
             places = [(at, at) for at in range(len(heights))]
             if word:
-                row = self.places[word[0]][1] if len(heights) > 1 else 0
-                column = self.places[self.algebra.flipped(word[-1])][1] if len(widths) > 1 else 0
+                row = self.algebra.places[word[0]][1] if len(heights) > 1 else 0
+                column = self.algebra.places[self.algebra.flipped(word[-1])][1] if len(widths) > 1 else 0
                 places, word = [(row, column)], word[len(heights) > 1 : len(word) - (len(widths) > 1)]
             for row, column in places:
                 at = row * len(widths) + column

@@ -8,6 +8,7 @@ from math import prod
 from derivations.algebra.proving import moments
 from derivations.algebra.proving.moments import NotPaired, Source
 from derivations.algebra.proving.polynomials import (
+    FUNCTION,
     HEAVY,
     IDENTITY,
     Algebra,
@@ -131,7 +132,7 @@ class Translator:
                 return self._termwise(expr, of(arg), lambda part: bool(random_symbols(part)), self._mean)
             case e.Sum(index, body):
                 return self._termwise(expr, of(body), lambda part: index in free_indices(part), self._sum)
-        return algebra.atom(expr, weight=2)
+        return algebra.atom(expr, weight=FUNCTION if expr.is_scalar and expr != e.Pi() else 2)
 
     def _ones(self, dim: e.Dim) -> Polynomial:
         return IDENTITY if dim == 1 else self.algebra.atom(e.Ones((dim, 1)))
@@ -151,8 +152,10 @@ class Translator:
             cells = (
                 e.Identity(dim) if row == place else e.Zero((dim, width)) for row, dim in enumerate(layout)
             )
-            letter = self.algebra.letter(e.Block(1, tuple(cells)), (tuple(layout), place))
-            self.speller.places[letter] = tuple(layout), place
+            is_unit = set(layout) == {1}
+            column = e.Entry(e.Identity(len(layout)), None, place) if is_unit else e.Block(1, tuple(cells))
+            letter = self.algebra.letter(column, (tuple(layout), place))
+            self.algebra.places[letter] = tuple(layout), place
         return {self.algebra.known((tuple(layout), at)) or "": ONE}
 
     def _filled(self, expr: e.Expr) -> Ratio | None:
@@ -177,17 +180,17 @@ class Translator:
     def _function_of_matrix(self, expr: e.Expr, arg: e.Expr) -> Polynomial:
         """One letter for f(A) however A is written, and for f(Aᵀ) its transpose."""
         algebra, matrix = self.algebra, self.of(arg)
-        if matrix == IDENTITY and isinstance(expr, e.Det):
+        if matrix == IDENTITY and isinstance(expr, e.Det | e.Inverse):
             return IDENTITY
         turned = algebra.transposed(matrix)
         if free_indices(arg) or any(coefficient.below for coefficient in matrix.values()):
-            return algebra.atom(expr, weight=2 if expr.is_scalar else 1)
+            return algebra.atom(expr, weight=FUNCTION + 1 if expr.is_scalar else 1)
         own, other = (
             (type(expr).__name__, frozen(each), shape)
             for each, shape in ((matrix, arg.shape), (turned, arg.shape[::-1]))
         )
         if isinstance(expr, e.Det):
-            return algebra.atom(expr, frozenset({own, other}), weight=2)
+            return algebra.atom(expr, frozenset({own, other}), weight=FUNCTION + 1)
         if own != other and (known := algebra.known(other)):
             return {algebra.flipped(known): ONE}
         is_kron = len(matrix) == 1 and any(len(word) == 1 and algebra.letters[word].inside for word in matrix)
@@ -232,7 +235,7 @@ class Translator:
                 return self.scalar(arg)
             case e.Pow(base, exponent) if entry_signs(base) == POSITIVE:
                 return self.scalar(exponent) * self.scalar(e.Apply("log", base))
-        return as_scalar(self.algebra.atom(e.Apply("log", positive), weight=2))
+        return as_scalar(self.algebra.atom(e.Apply("log", positive), weight=FUNCTION))
 
     # Means and sums
 

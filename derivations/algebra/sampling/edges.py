@@ -113,7 +113,7 @@ class Edges:
                 return
             many = self._many(space, 24) if self.model.constraints else 400
             x = np.concatenate([space.starts(many, draw) for draw in (self._general, self._extreme)])
-            x = space.solve(x if self.model.constraints else x[space.meets(x)]) if len(x) else x
+            x = space.solve(x) if self.model.constraints else x[space.meets(x)]
             found = [self._suspects(space, x, 3)]
             for claim in self.claims:
                 if claim.relation != "=" and len(x) and space.unknowns:

@@ -360,7 +360,7 @@ class _NormalForms:
     def _inverse(self, matrix: e.Expr) -> Polynomial:
         if matrix.is_scalar:
             return self._power(matrix, Fraction(-1))
-        if not self.cancel:
+        if not self.cancel and self.of(matrix) != delta(*_axes(matrix.shape)):
             return uninterpreted("plain inverse", self.of(matrix), _axes(matrix.shape))
         match matrix:
             case e.Named(_, body):

@@ -211,6 +211,11 @@ def vanishes(polynomial: Polynomial) -> bool:
     if is_zero(polynomial):
         return True
     free = free_labels(polynomial)
+    written = {label.dim for m in polynomial for label in labels_of(m.factors) if label.name[0] == "#"}
+    for label in free:
+        if label.dim in written and label.dim[0] == "=" and label.name[0] != "#":
+            places = (Label(f"#{at}", label.dim) for at in range(int(label.dim[1:])))
+            return all(vanishes(rename(polynomial, {label: place})) for place in places)
     placements = (f for m in polynomial for f in m.factors if parts.is_placement(f) and f.labels[0] in free)
     if (found := next(placements, None)) is None:
         return False
