@@ -7,28 +7,13 @@ from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
 from regress.errors import InputError
 from regress.verify import properties, replay, verify
-from regress.verify.api import task
 from regress.verify.engine import explain
 from regress.verify.engine import run as engine
-from regress.verify.engine.bench import Bench, Trial
-from regress.verify.engine.calibrate import calibrated
-from regress.verify.engine.checks import checks_for
-from regress.verify.engine.sweep import sweep, usual_examples
-from regress.verify.subjects.calling import InProcess
 from tests.test_regress.test_verify import sound
 from tests.test_regress.test_verify.faulty import FAULTY
 from tests.test_regress.test_verify.libraries import KNOWN_FAULTS
+from tests.test_regress.test_verify.sharing import shared_sweep, sweep_shows_a_fault
 from tests.test_regress.test_verify.sound import SOUND, lstsq
-
-SWEPT = {}
-
-
-def shared_sweep(bench, *settings):
-    """Runs with equal settings get equal problems, so tests share them and their exact answers."""
-    key = repr((bench.kind.script(), bench.claims, bench.inputs, settings))
-    if key not in SWEPT:
-        SWEPT[key] = list(sweep(bench, *settings))
-    return (Trial(bench, trial.problem, trial.judge) for trial in SWEPT[key])
 
 
 @pytest.fixture
@@ -55,16 +40,7 @@ def test_sound_solvers_pass(name):
 @pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if not fault[3]])
 def test_a_default_run_holds_a_problem_that_shows_the_fault(name):
     solver, problem, given, _ = FAULTY[name]
-    given = dict(given)
-    kind, claims, inputs = task(problem, given.pop("part", "solution"), given.pop("inputs", None), given)
-    bench = calibrated(Bench(InProcess(solver, kind.call, claims.weights), kind, claims, inputs))
-    # This stops at the first fault. Whole runs on many seeds are in tests/benchmarks/verifier.py.
-    checks, examples = checks_for(bench), usual_examples(bench)
-    own = [check for check in checks if not check.follows_from_accuracy and not check.own_trials]
-    trials = shared_sweep(bench, 0, examples, examples - int(engine.SEARCHED * examples))
-    assert any(check.applies(trial) and check.test(trial) for trial in trials for check in own) or any(
-        check.test(trial) for check in checks if check.own_trials for trial in check.own_trials(bench)
-    )
+    assert sweep_shows_a_fault(solver, problem, given)  # many seeds are in tests/benchmarks/verifier.py
 
 
 @pytest.mark.parametrize("name", [name for name, fault in FAULTY.items() if fault[3]])
