@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import regress
 from regress.verify import Report, verify
 from regress.verify.engine.run import Progress
+from regress.verify.problems.catalogue import named
 from regress.verify.problems.problem import Array
 
 if TYPE_CHECKING:
@@ -22,10 +23,11 @@ class Entry:
     claims: dict[str, Any]
     options: dict[str, Any] = field(default_factory=dict)
     examples: int = 500
+    sparse: bool = False  # X goes in as a sparse matrix
 
     @property
     def name(self) -> str:
-        options = [f"{name}={value!r}" for name, value in self.options.items()]
+        options = ["sparse X"] * self.sparse + [f"{name}={value!r}" for name, value in self.options.items()]
         features = [name for name in ("intercept", "weights") if self.claims.get(name)]
         return (
             self.function
@@ -33,12 +35,18 @@ class Entry:
             + f" with {' and '.join(features)}" * bool(features)
         )
 
-    def __call__(self, X: Array, y: Array, *rest: Any, **weights: Array) -> Any:
+    def __call__(self, X: Any, y: Array, *rest: Any, **weights: Array) -> Any:
         intercept, path = self.claims.get("intercept", False), self.function.endswith("_path")
+        if self.sparse:
+            from scipy.sparse import csr_array
+
+            X = csr_array(X)
+        settings = dict(zip(named(self.problem).call.parameters[2:], rest, strict=True))
         if path:  # so that the penalty under test is reached from another
-            rest = ([3 * rest[0], rest[0]],)
-        result = getattr(regress, self.function)(X, y, *rest, intercept=intercept, **weights, **self.options)
-        if self.problem == "lwlr":
+            settings["alphas"] = [3 * (alpha := settings.pop("alpha")), alpha]
+        function = getattr(regress, self.function)
+        result = function(X, y, **settings, intercept=intercept, **weights, **self.options)
+        if named(self.problem).call.answer == "predictions":
             return result
         fit = result[1] if path else result
         return (fit.coef, fit.intercept) if intercept else fit.coef
@@ -61,6 +69,20 @@ class Entry:
         )
 
 
+@dataclass(frozen=True, repr=False)
+class Minimizer(Entry):
+    """`minimize` on the derivation that defines the problem."""
+
+    @property
+    def name(self) -> str:
+        return f"{super().name} on {self.problem}"
+
+    def __call__(self, X: Any, y: Array, *rest: Any, **weights: Array) -> Any:
+        kind = named(self.problem)
+        data = dict(zip(kind.call.parameters, (X, y, *rest), strict=True))
+        return regress.minimize(kind.derivation(), data, **self.options).solution
+
+
 def _entries() -> Iterator[Entry]:
     exact = {"require": "exact", "min_norm": True}
     iterative = {"tolerance": CONVERGED}
@@ -73,6 +95,8 @@ def _entries() -> Iterator[Entry]:
         Entry("ridge_path", "ridge", {}),
         Entry("lasso", "lasso", {"require": "scale-safe"}, examples=300),
         Entry("lasso_path", "lasso", {}, examples=300),
+        Entry("elastic_net", "elastic-net", {"require": "scale-safe"}, examples=200),
+        Entry("elastic_net_path", "elastic-net", {}, examples=100),
         Entry("lwlr", "lwlr", {}, examples=200),
         Entry("gradient_descent", "ols", iterative, examples=100),
         Entry("newton", "ols", iterative, examples=200),
@@ -80,6 +104,9 @@ def _entries() -> Iterator[Entry]:
     ):
         yield entry
         yield replace(entry, claims={**entry.claims, "intercept": True, "weights": True})
+    for problem in ("logistic", "poisson"):
+        yield Minimizer("minimize", problem, {}, examples=100)
+        yield Minimizer("minimize", problem, iterative, {"method": "lbfgs"}, examples=100)
 
 
 SOLVERS = {entry.name: entry for entry in _entries()}

@@ -55,8 +55,8 @@ def _reading(bench: Bench, probe: Trial, reply: Reply) -> Convention | None:
     options = [Convention("last"), Convention("first")]
     if len(reply.parts) == 2:  # the one number of a pair is the intercept, wherever the right value stands
         places = {"last": reply.parts[1], "first": reply.parts[0]}
-        options = [Convention(place, pair=True) for place, part in places.items() if part.size == 1]
-        options = options[:1] if subject.is_model else options
+        pairs = [Convention(place, pair=True) for place, part in places.items() if part.size == 1]
+        options = pairs[:1] if subject.is_model else pairs + options
     if (
         subject.is_model
         and not bench.claims.intercept

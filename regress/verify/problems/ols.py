@@ -40,10 +40,9 @@ class Ols(Regression):
         recipes += [replace(bare, shape=(4, 2), condition=step, scale=2.0) for step in steps]
         if claims.condition_limit == math.inf:
             # A rank cutoff that is missing or too low shows on few of these, by the luck of rounding.
-            singular = replace(bare, ties=True, rank="deficient", residual=0.5)
-            recipes += [
-                replace(singular, shape=shape) for shape in ((4, 2), (4, 3), (40, 2), (60, 2))
-            ] * count
+            singular = replace(bare, ties=True, rank="deficient")
+            recipes += [replace(singular, shape=shape) for shape in ((4, 2), (4, 3))] * count
+            recipes += [replace(singular, shape=(n, 2)) for n in (60, 130, 300, 600)] * (count // 5)
         return recipes
 
 

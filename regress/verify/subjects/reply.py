@@ -33,13 +33,13 @@ class Subject(Protocol):
 
 
 def reply_of(result: Any) -> Reply:
-    """Of a tuple, the first item counts, and the second if either is one number. A history is dropped."""
+    """Of a tuple the first item counts, and the second too in (w, b) or (b, w), with or without a history."""
     whole = _numbers(result)
     if whole is not None and (whole.ndim < 2 or not isinstance(result, tuple)):
         return Reply((whole,))
     if isinstance(result, tuple | list) and len(result) > 1 and (first := _numbers(result[0])) is not None:
         second = _numbers(result[1])
-        if second is not None and 1 in (first.size, second.size):
+        if second is not None and len(result) <= 3 and 1 in (first.size, second.size):
             return Reply((first, second))
         if isinstance(result, tuple):
             return Reply((first,))

@@ -74,6 +74,8 @@ SOUND = {
     "bias first": (bias_first, "ols", CLASSROOM),
     "a column, from a random start, with printing": (column_descent, "ols", CLASSROOM),
     "a history of losses": (lambda X, y: (descent(X, y), [3.0, 2.0, 1.0]), "ols", CLASSROOM),
+    "all that lstsq returns": (lambda X, y: np.linalg.lstsq(X, y), "ols", CLASSROOM),
+    "bias first, and the last loss": (lambda X, y: (bias_first(X, y), 0.5), "ols", CLASSROOM),
     "a class": (Descent, "ols", CLASSROOM),
     "a classifier": (Classifier(), "logistic", CLASSROOM),
     "a pipeline": (make_pipeline(StandardScaler(), LinearRegression()), "ols", {"inputs": "classroom"}),
