@@ -34,6 +34,7 @@ def mistakes(entries, seeds, is_mistake):
                 if is_mistake(solver, problem, claims, seed):
                     print(f"{name}, seed {seed}", file=sys.stderr, flush=True)
                     count += 1
+        print(f"after seed {seed}: {count}", file=sys.stderr, flush=True)
     return count
 
 
