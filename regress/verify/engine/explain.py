@@ -10,7 +10,7 @@ from regress.verify.claims import Claims
 from regress.verify.engine.bench import Bench, Fatal, Fault, Trial
 from regress.verify.engine.checks import Check
 from regress.verify.engine.diagnose import Diagnosis
-from regress.verify.engine.shrink import complexity, shrink
+from regress.verify.engine.shrink import READABLE, complexity, shrink
 from regress.verify.problems.problem import Problem
 from regress.verify.reports.report import Failure
 
@@ -43,7 +43,8 @@ def explained(check: Check, cases: list[Finding], diagnosis: Diagnosis) -> Failu
     def plainness(case: Finding) -> tuple[object, ...]:
         problem = case[0].problem
         size, digits, *_ = complexity(problem)
-        return (not _tiny(problem), -_gravity(*case), _degenerate(problem), digits > 2 * size, size, digits)
+        unreadable = size > 10 * READABLE or digits > 2 * size
+        return (not _tiny(problem), -_gravity(*case), _degenerate(problem), unreadable, size, digits)
 
     results = []
     for case in sorted(cases, key=plainness)[:3]:  # shrinking can get stuck, so there are other starts

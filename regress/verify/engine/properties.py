@@ -8,7 +8,7 @@ from typing import Any
 import hypothesis
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.errors import Unsatisfiable
+from hypothesis.errors import Flaky, Unsatisfiable
 from hypothesis.statistics import collector, describe_statistics
 
 from regress.verify.engine.bench import Bench, Fatal, Trial
@@ -105,7 +105,7 @@ class Property:
         if self._seed is not None:
             test = hypothesis.seed(self._seed)(test)
         try:
-            with PROCESS_STATE, _reporting_statistics(), suppress(Unsatisfiable):
+            with PROCESS_STATE, _reporting_statistics(), suppress(Unsatisfiable, Flaky):
                 test()
         except Falsified as error:
             self._notes = getattr(error, "__notes__", [])

@@ -7,6 +7,8 @@ import numpy as np
 
 from regress.verify.problems.problem import Array, Problem
 
+LARGEST = 200_000  # numbers: far more than any answer has, and few enough to send between processes
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -52,7 +54,8 @@ def _numbers(result: Any) -> Array | None:
     try:
         if result is None or isinstance(result, str) or np.iscomplexobj(result):
             return None
-        return np.array(result, dtype=np.float64)
+        numbers = np.array(result, dtype=np.float64)
+        return numbers if numbers.size <= LARGEST else None
     except (TypeError, ValueError, OverflowError):
         return None
 
