@@ -75,7 +75,7 @@ class Minimizer(Entry):
 
     @property
     def name(self) -> str:
-        return f"{super().name} on {self.problem}"
+        return f"{self.problem} by {super().name}"
 
     def __call__(self, X: Any, y: Array, *rest: Any, **weights: Array) -> Any:
         kind = named(self.problem)
@@ -97,6 +97,10 @@ def _entries() -> Iterator[Entry]:
         Entry("lasso_path", "lasso", {}, examples=300),
         Entry("elastic_net", "elastic-net", {"require": "scale-safe"}, examples=200),
         Entry("elastic_net_path", "elastic-net", {}, examples=100),
+        Entry("ols", "ols", {}, examples=200, sparse=True),
+        Entry("ridge", "ridge", {}, examples=200, sparse=True),
+        Entry("lasso", "lasso", {}, examples=200, sparse=True),
+        Entry("elastic_net", "elastic-net", {}, examples=100, sparse=True),
         Entry("lwlr", "lwlr", {}, examples=200),
         Entry("gradient_descent", "ols", iterative, examples=100),
         Entry("newton", "ols", iterative, examples=200),

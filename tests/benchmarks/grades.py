@@ -78,7 +78,7 @@ SOLVERS = [
     ),
     ("regress-derivations", "elastic_net", OWN["elastic_net"], "elastic-net", {}),
     *(
-        ("regress-derivations", f"minimize` on `{name}", OWN[f"minimize on {name}"], name, {})
+        ("regress-derivations", f"minimize`, `{name}", OWN[f"{name} by minimize"], name, {})
         for name in ("logistic", "poisson")
     ),
 ]

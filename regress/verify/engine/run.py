@@ -20,6 +20,7 @@ Progress = Callable[[str, int, int], None]  # what is being done, steps done, st
 
 LARGE = 64  # along any axis; such problems are few, so every property looks at each
 ENOUGH = 100  # failing problems, after which a solver graded `wrong` has shown what it is
+LONG_RUN = 200  # examples; a shorter run leaves out the costly properties
 SEARCHED = 0.15  # the share of the problems that Hypothesis chooses
 
 
@@ -108,7 +109,7 @@ def _try_problems(tally: Tally, seed: int, examples: int, progress: Progress) ->
         tally.look(trial)
         if tally.settled(examples):
             break
-    if examples >= usual_examples(bench) / 2 and not tally.settled(examples):
+    if examples >= LONG_RUN and not tally.settled(examples):
         tally.look_at_own_trials()
 
     def look(trial: Trial) -> Iterator[tuple[Check, Finding]]:

@@ -130,6 +130,8 @@ def _queries(source: Source, X: Array, recipe: Recipe) -> tuple[Array, float]:
     n, d = X.shape
     spreads = np.ptp(X, axis=0)
     spread = float(np.linalg.norm(spreads)) or float(abs(X).max()) or 1.0
+    if recipe.far_query:
+        return X[:1] + 45 * spread * np.eye(d)[0], spread
     if recipe.moderate:
         near = X[np.arange(recipe.queries) % n]
         return near + spreads * source.real(*near.shape) / 8, spread / 3
@@ -164,6 +166,10 @@ class Lwlr(Regression):
 
     def settings(self, source: Source, X: Array, y: Array, weights: Array, recipe: Recipe) -> dict[str, Any]:
         return dict(zip(("queries", "bandwidth"), _queries(source, X, recipe), strict=True))
+
+    def aimed(self, plain: Recipe, claims: Claims, count: int) -> list[Recipe]:
+        far = replace(plain, shape=(5, 1), far_query=True)
+        return super().aimed(plain, claims, count) + [far] * (count // 5)
 
     def large(self, plain: Recipe) -> list[Recipe]:
         many_queries = (replace(plain, shape=(9, 2), ties=False, queries=count) for count in (67, 1025))

@@ -31,6 +31,7 @@ class Recipe:
     classroom: bool = False  # tall and standardised, κ ≤ 3, with coefficients and targets of order one
     suppressor: bool = False  # the last column is orthogonal to y, yet belongs in the fit
     queries: int = 2  # how many, where `moderate`
+    far_query: bool = False  # so far from the data that every kernel weight underflows
     stretch: float | None = None  # multiplies the point at which a formula is evaluated
     weights: bool = False
     intercept: bool = False
