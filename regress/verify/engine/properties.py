@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
+from unittest import SkipTest
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, settings
@@ -105,7 +106,8 @@ class Property:
         if self._seed is not None:
             test = hypothesis.seed(self._seed)(test)
         try:
-            with PROCESS_STATE, _reporting_statistics(), suppress(Unsatisfiable, Flaky):
+            # Hypothesis skips a test whose phases give it no example, but the sweep may have some.
+            with PROCESS_STATE, _reporting_statistics(), suppress(Unsatisfiable, Flaky, SkipTest):
                 test()
         except Falsified as error:
             self._notes = getattr(error, "__notes__", [])

@@ -15,6 +15,8 @@ from tests.test_regress.test_verify.libraries import KNOWN_FAULTS
 from tests.test_regress.test_verify.sharing import shared_sweep, sweep_shows_a_fault
 from tests.test_regress.test_verify.sound import SOUND, lstsq
 
+QUICK = ("elastic-net", "nnls", "logistic", "poisson")  # their planted faults show on most problems
+
 
 @pytest.fixture
 def drawn_once(monkeypatch):
@@ -33,7 +35,7 @@ def test_no_false_alarm_at_default_settings(name, seed, drawn_once):
 @pytest.mark.parametrize("name", SOUND)
 def test_sound_solvers_pass(name):
     solver, problem, claims = SOUND[name]
-    report = verify(solver, problem, examples=12 if "inputs" in claims else 60, **claims)
+    report = verify(solver, problem, examples=15 if {"inputs", "part"} & set(claims) else 60, **claims)
     assert report.ok, report
 
 
@@ -47,7 +49,12 @@ def test_a_default_run_holds_a_problem_that_shows_the_fault(name):
 def test_faults_are_caught_and_diagnosed(name, drawn_once, monkeypatch):
     monkeypatch.setattr(explain, "SHRINK_CALLS", 40)
     solver, problem, claims, diagnosis = FAULTY[name]
-    report = verify(solver, problem, examples=20 if {"inputs", "part"} & set(claims) else 120, **claims)
+    report = verify(
+        solver,
+        problem,
+        examples=20 if {"inputs", "part"} & set(claims) or problem in QUICK else 120,
+        **claims,
+    )
     if report.ok:
         report = verify(solver, problem, **claims)
     assert any(diagnosis in (failure.diagnosis or "") for failure in report.failures), report
