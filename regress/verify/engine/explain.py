@@ -26,7 +26,8 @@ def _gravity(trial: Trial, fault: Fault) -> int:
     """A solver may have several faults. The report shows the gravest, and shrinking keeps to it."""
     if fault.severity < CONVINCING:
         return 0
-    if trial.explodes:
+    blows_up = trial.got is not None and (trial.answer is None or trial.error > 100)
+    if trial.explodes or (blows_up and trial.judge.condition < 30):
         return 4
     if trial.error > 0.05:
         return 3 if trial.judge.condition < 30 else 2
