@@ -28,7 +28,7 @@ _STYLE = """
 .regress .wrong { --hue: #e5232e; } .regress .unread, .regress .skipped { --hue: #c27a00; }
 .regress .proved { --hue: #17993f; } .regress .tested { --hue: #1a7ae0; }
 .regress .formula { overflow: auto hidden; padding: .3em 0; }
-.regress math { math-style: normal; font-size: 1.2em; white-space: nowrap;
+.regress math { display: inline math; font-size: 1.2em; white-space: nowrap;
   font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
 .regress .place, .regress .aside { color: var(--soft); font-size: .9em; }
 .regress code { font-size: .9em; white-space: pre-wrap; }
@@ -77,8 +77,9 @@ def _typeset(formula: str) -> str:
 
     plain = re.sub(r"\\(?:text|mbox)\s*\{((?:[^{}$]|\$[^$]*\$)*+)\}", _within_text, formula)
     plain = re.sub(r"\\operatorname(?=\{\\(?:math|bold))", "", plain)
+    plain = re.sub(r"\\big[lr]?(?![A-Za-z])", "", plain)  # browsers set wide gaps round these
     try:
-        shown = _converter().convert_with_local_state(plain, displaystyle=False)
+        shown = _converter().convert_with_local_state(plain, displaystyle=True)
     except LatexError:
         shown = f"<code>{_text(formula)}</code>"
     return f'<div class="formula">{shown}</div>'
@@ -95,9 +96,10 @@ def _paragraph(text: str, kind: str = "") -> str:
     return text and f'<p class="{kind}">{_text(text)}</p>'
 
 
-def _step(step: Step) -> str:
+def _step(step: Step, heading: str = "") -> str:
     body = _typeset(step.formula)
-    body += _paragraph(step.summary, "" if step.verdict in (Verdict.WRONG, Verdict.UNREAD) else "aside")
+    if step.summary != heading:
+        body += _paragraph(step.summary, "" if step.verdict in (Verdict.WRONG, Verdict.UNREAD) else "aside")
     if step.repair:
         source, at = step.excerpt
         marked = f"{_text(source[:at])}<mark>{_text(source[at : at + 1])}</mark>{_text(source[at + 1 :])}"
@@ -115,10 +117,9 @@ def _section(heading: str, parts: Iterable[str], is_open: bool = True) -> str:
 
 def _unread(results: Results) -> Iterable[str]:
     for cause, steps in results.unread.items():
-        if steps[0].cause or steps[1:]:
-            yield f"<h3>{_text(cause)} ({len(steps)})</h3>"
+        yield f"<h3>{_text(cause)} ({len(steps)})</h3>"
         yield from (_paragraph(f"Remedy: {remedy}") for remedy in remedies(steps))
-        yield from map(_step, steps)
+        yield from (_step(step, heading=cause) for step in steps)
 
 
 def _others(results: Results) -> Iterable[str]:

@@ -10,7 +10,7 @@ def _lines(step: Step) -> list[str]:
 def text_of(results: Results, every_step: bool) -> str:
     blocks = [[line for step in results.wrong for line in _lines(step)]]
     for cause, steps in results.unread.items():
-        heading = [f"{plural(len(steps), 'step')} unread: {cause}"] if steps[0].cause or steps[1:] else []
+        heading = [f"{plural(len(steps), 'step')} unread: {cause}"]
         advice = [f"    remedy: {remedy}" for remedy in remedies(steps)]
         block = [*heading, *(line for step in steps for line in _lines(step)), *advice]
         blocks.append(block)
