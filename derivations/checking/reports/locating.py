@@ -11,6 +11,7 @@ from derivations.reading.documents.formulas import Document
 from derivations.reading.documents.quoting import has_relation, latex_of, step_at
 from derivations.reading.documents.sources import Place
 
+_REACH = 2000  # characters between a mark and its formula
 _TEXT = re.compile(r"\S")
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\Z")
 
@@ -49,13 +50,13 @@ class Located:
                 return steps
             if formula >= 0 and formulas[formula].end > line:  # such as the line of a closing $$
                 return self._between(formulas[formula].start, formulas[formula].end)
-        following = _TEXT.search(visible, mark)
+        following = _TEXT.search(visible, mark, mark + _REACH)
         if not following:
             return ()
         start = following.start()
         if formula >= 0 and formulas[formula].end > mark:
             return self._between(start, visible.find("\n", start))
-        paragraph = _PARAGRAPH_END.search(self._document.text, start)
+        paragraph = _PARAGRAPH_END.search(self._document.text, start, start + _REACH)
         assert paragraph
         for each in formulas[formula + 1 : bisect_left(self._starts, paragraph.start())]:
             steps = self._between(each.start, each.end)

@@ -88,10 +88,11 @@ def sources_of(text: str, file: str, is_tex: bool = False) -> list[Source]:
         cells = [
             (number, "".join(cell["source"]))
             for number, cell in enumerate(json.loads(text)["cells"], 1)
-            if cell["cell_type"] in ("markdown", "raw")
+            if cell["cell_type"] != "code"
         ]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DerivationError(f"{file} is not a Jupyter notebook: {error}") from None
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise DerivationError(f"{file} is not a Jupyter notebook: {cause}") from None
     return [Source(cell, file, number) for number, cell in cells or [(1, "")]]
 
 

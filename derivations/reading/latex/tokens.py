@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 MACRO_TOKENS = 2000
 NESTING = 40
@@ -144,22 +144,30 @@ ROW_ENVIRONMENTS = frozenset(
 )
 
 
-def _flat(source: str, start: int) -> Iterator[Token]:
-    for match in _TOKEN.finditer(source):
-        kind, text, at, end = match.lastgroup, match[0], start + match.start(), start + match.end()
-        if kind == "skip":
-            continue
-        if kind != "sign":
-            yield Token(kind, text, at, end)  # type: ignore[arg-type]
-        elif text in _RAISED:
-            yield from (token._replace(at=at, end=end) for token in _flat(f"^{{{_RAISED[text]}}}", 0))
-        elif text.startswith("\\\\"):
-            yield Token("sign", "\\\\", at, end)
-        elif text.isascii():
-            yield Token("sign", re.sub(r"[\s*]", "", text) if text[-1] == "}" else text, at, end)
-        else:
-            plain = _plain(text)
-            yield Token("letter" if plain.isascii() and plain.isalpha() else "sign", plain, at, end)
+@lru_cache(4096)
+def _spelt(lexeme: str) -> tuple[tuple[Kind, str], ...]:
+    """The kind and text of each token that a piece of source stands for: none for a space, four for ²."""
+    match = _TOKEN.match(lexeme)
+    assert match
+    if match.lastgroup != "sign":
+        return () if match.lastgroup == "skip" else ((cast(Kind, match.lastgroup), lexeme),)
+    if lexeme in _RAISED:
+        return tuple(each for character in f"^{{{_RAISED[lexeme]}}}" for each in _spelt(character))
+    if lexeme.startswith("\\\\"):
+        return (("sign", "\\\\"),)
+    if lexeme.isascii():
+        return (("sign", re.sub(r"[\s*]", "", lexeme) if lexeme[-1] == "}" else lexeme),)
+    plain = _plain(lexeme)
+    return (("letter" if plain.isascii() and plain.isalpha() else "sign", plain),)
+
+
+def _flat(source: str, start: int) -> list[Token]:
+    new = tuple.__new__  # a third of the time of Token(…), and a book has a million tokens
+    return [
+        new(Token, (kind, text, start + match.start(), start + match.end(), (), False, ""))
+        for match in _TOKEN.finditer(source)
+        for kind, text in _spelt(match[0])
+    ]
 
 
 def _plain(character: str) -> str:
@@ -183,11 +191,16 @@ def lex(source: str, start: int = 0) -> tuple[Token, ...]:
             levels[0] += [level[0]._replace(kind="error", text="a { is never closed"), *level[1:]]
         del levels[1:]
 
-    tokens = list(_flat(source, start))
+    tokens = _flat(source, start)
+    texts = [token.text for token in tokens]
+    if "{" not in texts and "}" not in texts:
+        return tuple(tokens)
     # Where braces balance, a row may end inside them, as in a macro's argument.
-    is_balanced = not sum((token.text == "{") - (token.text == "}") for token in tokens)
+    is_balanced = texts.count("{") == texts.count("}")
     for token in tokens:
-        if token.text == "{":
+        if token.text[0] not in "{}\\":
+            levels[-1].append(token)
+        elif token.text == "{":
             levels.append([token])
         elif token.text == "}" and len(levels) > 1:
             opening, *items = levels.pop()
