@@ -75,9 +75,11 @@ def _within_text(text: re.Match[str]) -> str:
 def _typeset(formula: str) -> str:
     from math_core import LatexError
 
-    plain = re.sub(r"\\(?:text|mbox)\s*\{((?:[^{}$]|\$[^$]*\$)*+)\}", _within_text, formula)
-    plain = re.sub(r"\\operatorname(?=\{\\(?:math|bold))", "", plain)
+    plain = re.sub(r"\\(?:eq|c|C)?ref\{[^{}]*\}", "(…)", formula)
+    plain = re.sub(r"\\(?:text|mbox)\s*\{((?:[^{}$]|\$[^$]*\$)*+)\}", _within_text, plain)
+    plain = re.sub(r"\\operatorname(?=\{\\(?:math|bold|text))", "", plain)
     plain = re.sub(r"\\big[lr]?(?![A-Za-z])", "", plain)  # browsers set wide gaps round these
+    plain = plain.replace(r"\left<", r"\left\langle ").replace(r"\right>", r"\right\rangle ")
     try:
         shown = _converter().convert_with_local_state(plain, displaystyle=True)
     except LatexError:

@@ -29,8 +29,8 @@ def _totals(results: Results) -> list[str]:
     lines = [f"{file}: read with {'; '.join(facts)}" for file, facts in results.inferred.items() if facts]
     if len(results.files) == 1:
         return [*lines, f"{results.files[0]}: {results.summary}"]
-    by_file: dict[str, list[Step]] = {file: [] for file in results.files}
+    by_file: dict[str, list[Step]] = {}
     for step in results.steps:
         by_file.setdefault(step.file, []).append(step)
     lines += [f"{file}: {tally(steps)}" for file, steps in by_file.items()]
-    return [*lines, f"{plural(len(by_file), 'file')}: {results.summary}"]
+    return [*lines, f"{plural(len(results.files), 'file')}, {len(by_file)} with steps: {results.summary}"]

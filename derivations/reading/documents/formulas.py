@@ -22,6 +22,7 @@ _ENVIRONMENT = rf"\{{(?:{'|'.join(sorted(ROW_ENVIRONMENTS - {'subequations'}))})
 _OPENING = rf"\\\\[\[(](?![\d.\s-]+[a-z]{{2}}\])|\\[\\$]|\$\$|\$`?|\\[\[(]|\\begin\s*{_ENVIRONMENT}"
 _CLOSING = {"$$": "$$", "$`": "`$", r"\[": r"\]", r"\(": r"\)", r"\\[": r"\\]", r"\\(": r"\\)"}
 _INLINE = re.compile(r"(?:\\(?:text|mbox)\{[^{}]*\}|\\.|[^$\\\n]|\n(?![ \t]*\n)){1,2000}+\$", re.DOTALL)
+_MATHEMATICS = re.compile(r"&=|\\(?:frac|sum|partial|nabla)(?![A-Za-z])|\^(?:\{-1\}|\{?\\top)")
 _HEADING = re.compile(r"\n[ \t]*\n(?:#+ |\\(?:sub)*section)")
 # The bodies of macros that stand for delimiters: \be for \begin{equation}, \ee for its end, \eq{…} for both.
 _BEGINS, _ENDS = (
@@ -70,6 +71,7 @@ class Document:
         self.is_tex = self._pieces[0].source.is_tex
         self.is_notebook = self._pieces[0].source.cell is not None
         self.formulas = list(self._formulas())
+        self._name_loose_mathematics()
 
     def _add(self, piece: Piece) -> None:
         source, start, end, only_macros = piece
@@ -156,6 +158,15 @@ class Document:
             except RecursionError:
                 written, tokens = (), [Token("error", "the formula is nested too deeply", start, end)]
             yield Formula(tokens, outer_start, outer_end, display, written)
+
+    def _name_loose_mathematics(self) -> None:
+        """Once for each stretch between formulas, unless a delimiter there was already named as unclosed."""
+        edges = [0, *(edge for each in self.formulas for edge in (each.start, each.end)), len(self.visible)]
+        named = {bisect_right(edges, self.offset(each.place)) for each in self.skipped}
+        for at in range(1, len(edges), 2):
+            if at not in named and (match := _MATHEMATICS.search(self.visible, edges[at - 1], edges[at])):
+                reason = "this mathematics stands outside any delimiter or environment that is known"
+                self.skipped.append(Skipped(self.place(match.start()), reason))
 
     def place(self, offset: int) -> Place:
         at = min(bisect_right(self._starts, offset), len(self._pieces)) - 1

@@ -150,11 +150,11 @@ class _Reader:
         raise DerivationError("there is no such file")
 
 
-def _documents_in(folder: str) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise error
+def _documents_in(folder: str, skipped: list[Skipped]) -> Iterator[str]:
+    def skip(error: OSError) -> None:
+        skipped.append(Skipped(Place(error.filename, 1, 1, None), f"not read: {error.strerror}"))
 
-    for here, folders, files in os.walk(folder, onerror=refuse):
+    for here, folders, files in os.walk(folder, onerror=skip):
         if here != folder and _ENVIRONMENT_MARKS & {*folders, *files}:
             folders.clear()
             continue
@@ -186,16 +186,16 @@ class Projects:
     def of_paths(self, paths: Iterable[str]) -> list[Project]:
         wanted = dict(self._files(paths))
         # Files that are likely to bring in others go first, so that few are followed in vain.
-        order = sorted(wanted, key=lambda file: not self._is_whole(file))
+        wholes = {file: Path(file).parent for file in wanted if self._is_whole(file)}
         readers: dict[str, _Reader] = {}
         home: dict[str, _Reader] = {}
-        for file in order:
+        for file in wholes | wanted:
             if file not in home:
-                readers[file] = reader = self._read_with_root(file, wanted[file], order)
+                readers[file] = reader = self._read_with_root(file, wanted[file], wholes)
                 home |= dict.fromkeys(reader.parents, reader)
         projects = []
         for file in wanted:
-            if file in readers and (home[file] is readers[file] or self._is_whole(file)):
+            if file in readers and (home[file] is readers[file] or file in wholes):
                 project, parents = readers[file].project, readers[file].parents
                 project.files = {name: None for name in parents if wanted.keys() & parents[name]}
                 while project.pieces[-1].source.file not in project.files:
@@ -216,7 +216,7 @@ class Projects:
                 yield self.library.read(path)[0].file, _real(self._root or Path(path).parent)
                 continue
             folder = _real(self._root or Path(path))
-            for file in _documents_in(path):
+            for file in _documents_in(path, self.skipped):
                 try:
                     if not any(map(_real(Path(file)).is_relative_to, (folder, _real(Path(path))))):
                         raise DerivationError(f"it {_OUTSIDE}")
@@ -244,14 +244,13 @@ class Projects:
         reader.follow(self.library.read(file), [Path(preamble or file).parent])
         return reader
 
-    def _read_with_root(self, file: str, folder: Path, others: list[str]) -> _Reader:
+    def _read_with_root(self, file: str, folder: Path, wholes: dict[str, Path]) -> _Reader:
         source = self.library.read(file)[0]
         named = root_named_in(source)
         if not named:
             # A chapter that no root brings in just now still uses the macros of the one root above it.
-            is_part = source.is_tex and not self._is_whole(file)
-            above = [each for each in others if Path(each).parent in Path(file).parents] if is_part else []
-            roots = list(filter(self._is_whole, above))
+            above = set(Path(file).parents if source.is_tex and file not in wholes else ())
+            roots = [whole for whole, place in wholes.items() if place in above]
             return self._read(file, folder, roots[0] if len(roots) == 1 else None)
         name = named.name if named.name.lower().endswith(TEX_SUFFIXES) else named.name + ".tex"
         root = os.path.normpath(Path(file).parent / name.replace("\\", "/"))

@@ -85,6 +85,8 @@ def test_only_a_real_comment_directs():
 def test_mathematics_that_cannot_be_read_is_named():
     skipped = Document("text\n\n    $$a = b$$\n\n$$c = d\n\n# Next", "a.md").skipped
     assert [(each.place.line, each.reason.split()[2]) for each in skipped] == [(3, "indented"), (5, "is")]
+    (loose,) = Document("$a$\n\\begin{mine} a &= \\frac12 \\end{mine} $b$", "a.tex").skipped
+    assert (loose.place.line, "outside any delimiter" in loose.reason) == (2, True)
 
 
 @pytest.mark.parametrize(
