@@ -16,6 +16,7 @@ from regress.verify.subjects.loading import load
 from regress.verify.subjects.process import Command, Isolated
 
 _task: Task  # of this process, in the pool
+_interrupted = False
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,17 @@ def _start(job: Job) -> None:
 
 
 def _judge(solver: Command | Isolated, job: Job) -> Result:
+    global _interrupted
+    if _interrupted:  # the pool cannot cancel what it has queued already
+        raise KeyboardInterrupt
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return run_task(solver, _task, job.seed, job.examples, None)
     except InputError as error:
         return Unjudged(solver.line if isinstance(solver, Command) else solver.target, str(error))
+    except KeyboardInterrupt:
+        _interrupted = True
+        raise
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
