@@ -40,6 +40,7 @@ def seconds_to_check(text):
 def cases(smoke):
     pages = 1 if smoke else 20
     short, long = notes(pages), notes(4 * pages)
+    yield Limit("check, one formula", lambda: seconds_to_check("$(a + b)^2 = a^2 + 2ab + b^2$"), 0.5, "s")
     yield Limit(f"check, {pages} pages", lambda: seconds_to_check(short), 5, "s")
     yield Limit(
         "check, time per character at 4 times the length",

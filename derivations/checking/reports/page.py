@@ -45,6 +45,7 @@ _SPELLINGS = {
     "mathbbm": r"\mathbb{#1}",
     "ensuremath": "{#1}",
     "boxed": "{#1}",
+    "textcolor": "{#2}",  # a colour may be the document's own
     "nicefrac": "#1/#2",
     "norm": r"\left\|#1\right\|",
     "abs": r"\left|#1\right|",

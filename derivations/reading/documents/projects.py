@@ -193,9 +193,9 @@ class Projects:
             if file not in home:
                 readers[file] = reader = self._read_with_root(file, wanted[file], wholes)
                 home |= dict.fromkeys(reader.parents, reader)
-        projects = []
+        projects, needed = [], {home[file] for file in wanted}
         for file in wanted:
-            if file in readers and (home[file] is readers[file] or file in wholes):
+            if file in readers and (readers[file] in needed or file in wholes):
                 project, parents = readers[file].project, readers[file].parents
                 project.files = {name: None for name in parents if wanted.keys() & parents[name]}
                 while project.pieces[-1].source.file not in project.files:

@@ -171,3 +171,9 @@ def test_a_folder_leaves_out_what_tools_made_and_names_what_is_broken(write):
 def test_two_documents_share_no_macros_and_report_a_common_part_once(write):
     write({"a.tex": main(r"\input{part}"), "b.tex": main(r"\input{part}" + RIGHT, ""), "part.tex": PLAIN})
     assert found(".") == ["part.tex:1 wrong", "b.tex:3 unread"]
+
+
+def test_no_chapter_is_lost_when_another_file_shares_one(write):
+    write({"main.tex": main(r"\input{parts/a}\input{parts/b}"), "parts/z.tex": r"\input{a}"})
+    write({"parts/a.tex": "% !TEX root = ../main.tex", "parts/b.tex": WRONG})
+    assert found("parts") == ["parts/b.tex:1 wrong"]
