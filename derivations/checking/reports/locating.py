@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from derivations.algebra.deciding import Verdict
 from derivations.checking.reports.results import Step
+from derivations.checking.reports.typesetting import is_standard
 from derivations.reading.documents.formulas import Document
 from derivations.reading.documents.quoting import has_relation, latex_of, step_at
 from derivations.reading.documents.sources import Place
@@ -14,6 +15,15 @@ from derivations.reading.documents.sources import Place
 _REACH = 2000  # characters between a mark and its formula
 _TEXT = re.compile(r"\S")
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\Z")
+
+
+def _explained(step: Step) -> Step:
+    """A command that stopped the reading, and that LaTeX does not know either, is a macro from elsewhere."""
+    commands = re.findall(r"\\[A-Za-z]+", step.summary) if step.verdict is Verdict.UNREAD else []
+    if all(is_standard(command) or command not in step.formula for command in commands):
+        return step
+    remedy = "define it, or name the file that does, with `% !TEX root = main.tex` or --macros"
+    return replace(step, cause="a macro is not defined", remedy=remedy)
 
 
 class Located:
@@ -24,7 +34,9 @@ class Located:
         self._offsets = [offset for offset, _ in pairs]
         self._formulas = [bisect_right(self._starts, offset) - 1 for offset in self._offsets]
         self.steps = [
-            replace(step, formula=step.formula or step_at(document.formulas[formula].written, offset))
+            _explained(
+                replace(step, formula=step.formula or step_at(document.formulas[formula].written, offset))
+            )
             for (offset, step), formula in zip(pairs, self._formulas, strict=True)
         ]
         self.unmet: list[Place] = []

@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from html import escape
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from derivations.algebra.deciding import Verdict
 from derivations.checking.reports.results import Results, Step, plural, printable, remedies
+from derivations.checking.reports.typesetting import mathml_of
 from derivations.reading.documents.sources import Place
-
-if TYPE_CHECKING:
-    from math_core import LatexToMathML
 
 # Every rule is under .regress, and colours are mixed with the text's own, to sit in any notebook's theme.
 _STYLE = """
@@ -35,30 +31,6 @@ _STYLE = """
 .regress mark { background: #e5232e40; color: inherit; outline: 1px solid #e5232e; }
 @media (max-width: 40em) { .regress .row { grid-template-columns: minmax(0, 1fr); } }
 """
-# Commands of common packages that the converter lacks.
-_SPELLINGS = {
-    "bm": r"\boldsymbol{#1}",
-    "pmb": r"\boldsymbol{#1}",
-    "mbox": r"\text{#1}",
-    "hbox": r"\text{#1}",
-    "mathds": r"\mathbb{#1}",
-    "mathbbm": r"\mathbb{#1}",
-    "ensuremath": "{#1}",
-    "boxed": "{#1}",
-    "textcolor": "{#2}",  # a colour may be the document's own
-    "nicefrac": "#1/#2",
-    "norm": r"\left\|#1\right\|",
-    "abs": r"\left|#1\right|",
-}
-
-
-@cache
-def _converter() -> "LatexToMathML":
-    from math_core import LatexToMathML
-
-    return LatexToMathML(
-        macros=_SPELLINGS, ignore_unknown_commands=True, allow_unreliable_rendering=True, fancy_error=False
-    )
 
 
 def _text(text: str) -> str:
@@ -66,26 +38,8 @@ def _text(text: str) -> str:
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 
-def _within_text(text: re.Match[str]) -> str:
-    """The converter takes only words inside \\text, so the text is closed round any mathematics."""
-    parts = text[1].split("$")
-    parts[::2] = [r"\text{" + re.sub(r"\\?_", r"\\_", words) + "}" for words in parts[::2]]
-    return f"{{{''.join(parts)}}}"
-
-
 def _typeset(formula: str) -> str:
-    from math_core import LatexError
-
-    plain = re.sub(r"\\(?:eq|c|C)?ref\{[^{}]*\}", "(…)", formula)
-    plain = re.sub(r"\\(?:text|mbox)\s*\{((?:[^{}$]|\$[^$]*\$)*+)\}", _within_text, plain)
-    plain = re.sub(r"\\operatorname(?=\{\\(?:math|bold|text))", "", plain)
-    plain = re.sub(r"\\big[lr]?(?![A-Za-z])", "", plain)  # browsers set wide gaps round these
-    plain = plain.replace(r"\left<", r"\left\langle ").replace(r"\right>", r"\right\rangle ")
-    try:
-        shown = _converter().convert_with_local_state(plain, displaystyle=True)
-    except LatexError:
-        shown = f"<code>{_text(formula)}</code>"
-    return f'<div class="formula">{shown}</div>'
+    return f'<div class="formula">{mathml_of(formula) or f"<code>{_text(formula)}</code>"}</div>'
 
 
 def _row(kind: str, label: str, body: str, place: Place) -> str:
@@ -105,7 +59,9 @@ def _step(step: Step, heading: str = "") -> str:
         body += _paragraph(step.summary, "" if step.verdict in (Verdict.WRONG, Verdict.UNREAD) else "aside")
     if step.repair:
         source, at = step.excerpt
-        marked = f"{_text(source[:at])}<mark>{_text(source[at : at + 1])}</mark>{_text(source[at + 1 :])}"
+        spot = re.match(r"\\[A-Za-z]+|.?", source[at:])
+        end = at + (spot.end() if spot else 0)
+        marked = f"{_text(source[:at])}<mark>{_text(source[at:end])}</mark>{_text(source[end:])}"
         body += f"<p><code>{marked}</code></p>{_paragraph(step.repair)}"
     body += _paragraph(step.counterexample, "aside")
     if step.uses:

@@ -78,9 +78,11 @@ class Results:
     def unread(self) -> dict[str, list[Step]]:
         """The unread steps by their cause, the commonest first."""
         groups: dict[str, list[Step]] = {}
-        for step in self.steps:
-            if step.verdict is Verdict.UNREAD and not step.deliberate:
-                groups.setdefault(step.cause or step.summary, []).append(step)
+        unread = [step for step in self.steps if step.verdict is Verdict.UNREAD and not step.deliberate]
+        alike = Counter(step.summary for step in unread)
+        for step in unread:
+            cause = step.cause or (step.summary if alike[step.summary] > 1 else "for a reason of its own")
+            groups.setdefault(cause, []).append(step)
         return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
     @property

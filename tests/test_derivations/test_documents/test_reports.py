@@ -71,6 +71,12 @@ def test_a_mark_with_no_mistake_is_reported():
     assert not check(f"% {MARK}\nWords.\n\n$${WRONG}$$", file="a.tex").ok
 
 
+def test_a_macro_from_elsewhere_is_told_from_notation_that_is_not_read():
+    mine, standard = check(r"$$2a = a + \mine{a}$$ $$2b = b + \oint b$$").steps
+    assert (mine.cause, "--macros" in mine.remedy) == ("a macro is not defined", True)
+    assert (standard.verdict, "--macros" in standard.remedy) == ("unread", False)
+
+
 def test_mathematics_that_gave_no_step_is_counted():
     report = check(f"Take $x$.\n$${RIGHT}$$\n$$\\int f$$", file="a.md")
     assert report.to_dict()["passed_over"] == [{"file": "a.md", "line": 3, "formula": r"\int f"}]
