@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from derivations.algebra.deciding import Verdict
     from derivations.checking import check
     from derivations.deriving.derivation import Derivation
+    from derivations.deriving.handouts import handout
     from derivations.deriving.objectives import derive
     from derivations.deriving.proofs import Proof, Simplification, prove, simplify
     from derivations.deriving.standards import STANDARD, standard
@@ -21,6 +22,7 @@ __all__ = [
     "Verdict",
     "check",
     "derive",
+    "handout",
     "prove",
     "simplify",
     "standard",
@@ -34,6 +36,7 @@ _HOMES = {
     "Verdict": "algebra.deciding",
     "check": "checking",
     "derive": "deriving.objectives",
+    "handout": "deriving.handouts",
     "standard": "deriving.standards",
     **dict.fromkeys(["Proof", "Simplification", "prove", "simplify"], "deriving.proofs"),
 }

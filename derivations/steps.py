@@ -13,6 +13,7 @@ from derivations.terms.nodes import Expr, Symbol
 from derivations.terms.propositions import Proposition
 
 Extremum = Literal["minimum", "maximum", "undecided"]
+Role = Literal["definition", "premise", "update", "unproved"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Prose:
 
 
 @dataclass(frozen=True)
+class Setting(Prose):
+    """A sentence that only fixes notation, which a handout states once."""
+
+    declared: tuple[Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
 class Step:
     """One line of mathematics, or one argument in words, and what the kernel made of it."""
 
@@ -40,6 +48,9 @@ class Step:
     assumptions: tuple[str, ...] = ()
     continues: bool = False  # its left side is the right side of the step before
     theorem: Theorem | None = field(default=None, repr=False, compare=False)
+    role: Role = "premise"  # of a step that is assumed
+    number: int | None = None  # of the equation, in a numbered handout
+    label: str = ""
 
     def __post_init__(self) -> None:
         is_shown = isinstance(self.theorem, Theorem) and self.theorem.conclusion == self.claim
@@ -57,6 +68,21 @@ class Document:
     title: str
     sections: tuple[Section, ...]
     notation: Notation
+    closing: Section | None = None  # the conditions, then the tally
+    parts: tuple[Document, ...] = ()  # of a handout
+    shows_verdicts: bool = True
+
+    @property
+    def printed(self) -> tuple[Section, ...]:
+        if not self.closing:
+            return self.sections
+        last = self.closing if self.shows_verdicts else Section("", self.closing.items[:-1])
+        return (*self.sections, last) if last.items else self.sections
+
+    @property
+    def steps(self) -> list[Step]:
+        own = [item for section in self.sections for item in section.items if isinstance(item, Step)]
+        return own + [step for part in self.parts for step in part.steps]
 
 
 @dataclass(frozen=True)
@@ -71,3 +97,4 @@ class Formulas:
     solution: Expr | None = None
     system: LinearSystem | None = None
     extremum: Extremum = "undecided"
+    results: tuple[tuple[str, Expr], ...] = ()  # more to compute, each with the name of its function

@@ -1,6 +1,6 @@
 """What derivations, proofs and simplifications have in common: steps, assumptions and printers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from derivations.steps import Document, Step
 from derivations.writing.text import html, latex, markdown, pdf, terminal
@@ -10,6 +10,7 @@ from derivations.writing.text import html, latex, markdown, pdf, terminal
 class Printable:
     document: Document
     assumptions: list[str]
+    name: str = field(default="", kw_only=True)  # of a standard derivation
 
     @property
     def title(self) -> str:
@@ -17,19 +18,17 @@ class Printable:
 
     @property
     def steps(self) -> list[Step]:
-        return [
-            item for section in self.document.sections for item in section.items if isinstance(item, Step)
-        ]
+        return self.document.steps
 
     def to_latex(self, standalone: bool = False) -> str:
         """A fragment that needs amsmath and amssymb, or a whole document."""
-        return latex.standalone([self.document]) if standalone else latex.fragment(self.document)
+        return latex.standalone(self.document) if standalone else latex.fragment(self.document)
 
     def to_markdown(self) -> str:
         return markdown.write(self.document)
 
     def to_html(self) -> str:
-        return html.page([self.document])
+        return html.page(self.document)
 
     def to_text(self, width: int = 100) -> str:
         return terminal.write(self.document, width)

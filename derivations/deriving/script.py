@@ -1,7 +1,8 @@
 """Writing a derivation down, line by line. No formula becomes a step without the kernel's verdict."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
@@ -9,10 +10,10 @@ from derivations.algebra.proving.facts import inside
 from derivations.errors import DerivationError, TooLarge
 from derivations.kernel import rules
 from derivations.kernel.domain import Condition, conditions
-from derivations.kernel.theorem import Theorem
+from derivations.kernel.theorem import Rejected, Theorem
 from derivations.language import translate
 from derivations.notation import Notation
-from derivations.steps import Declaration, Document, Prose, Section, Step
+from derivations.steps import Declaration, Document, Prose, Role, Section, Setting, Step
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Proposition, Relation, Statement
 from derivations.terms.traversal import substitute, symbols, unfold
@@ -21,6 +22,12 @@ from derivations.writing.text.formulas import Typesetter
 Item = str | e.Expr | Proposition | Declaration | Prose
 ZERO = e.number(0)
 _LONGEST_REASON = 60
+_TALLY = {
+    "{0} proved for all sizes": ["proved"],
+    "{0} only tested at random points": ["tested"],
+    "{0} by definition or premise": ["definition", "premise", "update"],
+    "{0} argued in words and not proved": ["unproved"],
+}
 
 
 class WrongStep(AssertionError):
@@ -36,6 +43,7 @@ class Script:
         self.has_all_needs = False  # later steps add none, as a theorem shows that theirs follow
         self.unwritten_needs: list[Prose] = []  # of results that are in the code but not on the page
         self.latest: Theorem | Statement = Statement(ZERO, "=", ZERO)
+        self.givens: list[Proposition] = []  # the premises that stand, under which steps are judged
         self._sections: list[tuple[str, list[Prose | Step]]] = []
         self._chain: tuple[e.Expr, bool] = (ZERO, False)  # its end, and whether any of it is written yet
         self._skipped: list[str] = []
@@ -82,18 +90,27 @@ class Script:
 
     def declare(self, *declared: e.Symbol) -> None:
         """State the shapes and traits of some symbols."""
+        self._sections[-1][1].append(self.declaration(declared))
+
+    def notate(self, english: str, *items: Item) -> None:
+        """Say something that only fixes notation."""
+        self._sections[-1][1].append(Setting(self.prose(english, *items).parts))
+
+    def declaration(self, declared: Sequence[e.Symbol]) -> Setting:
         shapes = [
             Statement(x, ">", ZERO) if x.is_scalar and x.is_positive else Declaration(x) for x in declared
         ]
         sentence = self.prose("Let {0}.", self.listed(shapes))
         if traits := [trait for x in declared if not x.is_scalar for trait in self._traits(x)]:
             sentence = self.prose("{0} Here {1}.", sentence, self.listed(traits))
-        self._sections[-1][1].append(sentence)
+        return Setting(sentence.parts, tuple(declared))
 
     def _traits(self, symbol: e.Symbol) -> list[Prose]:
         found = []
         if symbol.is_positive:
             found.append(self.condition(Condition("positive", symbol)))
+        if "orthonormal" in symbol.traits:
+            found.append(Prose((Statement(symbol.T * symbol, "=", e.Identity(symbol.shape[1])),)))
         if "diagonal" in symbol.traits and not symbol.is_scalar:
             sentence = (
                 "{0} is diagonal with a positive diagonal" if "spd" in symbol.traits else "{0} is diagonal"
@@ -131,18 +148,36 @@ class Script:
     # Steps that are taken on trust
 
     def define(self, named: e.Named, reason: str = "definition") -> e.Named:
-        self.assume(named, named.body, reason)
+        self.record(Statement(named, "=", named.body), reason, Verdict.ASSUMED, role="definition")
         return named
 
     def assume(self, left: e.Expr, right: e.Expr, reason: str, relation: Relation = "=") -> None:
-        self.record(Statement(left, relation, right), reason, Verdict.ASSUMED)
+        role: Role = "update" if relation == "←" else "premise"
+        self.record(Statement(left, relation, right), reason, Verdict.ASSUMED, role=role)
+
+    def suppose(self, english: str, *items: Item) -> None:
+        """A premise in words. The propositions in it stand from here on."""
+        stated = [x for x in self._in_words("premise", english, items).parts if isinstance(x, Proposition)]
+        self.givens += stated
+        self.needs.update(dict.fromkeys(Prose((given,)) for given in stated))
+
+    @contextmanager
+    def case(self, *givens: Proposition) -> Iterator[None]:
+        """Premises that stand for a few steps. The caller says what they are."""
+        before, self.givens = self.givens, [*self.givens, *givens]
+        yield
+        self.givens = before
 
     def argue(self, english: str, *items: Item) -> None:
         """An argument in words, which the kernel cannot check."""
+        self._in_words("unproved", english, items)
+
+    def _in_words(self, role: Role, english: str, items: Sequence[Item]) -> Prose:
         prose = self.prose(english, *items)
         self._sections[-1][1].append(
-            Step(prose, self.typesetter.text(prose), self.plain(prose), Verdict.ASSUMED)
+            Step(prose, self.typesetter.text(prose), self.plain(prose), Verdict.ASSUMED, role=role)
         )
+        return prose
 
     # Steps that are judged
 
@@ -165,10 +200,15 @@ class Script:
         self.chain(left)
         return self.then(right, reason)
 
-    def bound(self, relation: Relation, reason: str) -> None:
-        """End the chain by comparing it with zero."""
+    def bound(self, relation: Relation, reason: str, right: e.Expr | None = None) -> None:
+        """Continue the chain by comparing it with something, or with zero."""
         left, begun = self._chain
-        self._judged(Statement(left, relation, ZERO), reason, begun)
+        right = right or (ZERO if left.is_scalar else e.Zero(left.shape))
+        self._judged(Statement(left, relation, right), reason, begun)
+
+    def claim(self, proposition: Proposition, reason: str) -> None:
+        """A line that stands alone."""
+        self._judged(proposition, reason)
 
     @property
     def premise(self) -> Theorem:
@@ -216,8 +256,16 @@ class Script:
             self.define(named, reason)
             self._judged(holds, "the equation holds there")
 
-    def _judged(self, statement: Statement, reason: str, continues: bool = False) -> None:
-        judgement = self._accept(decide(statement))
+    def _givens_for(self, claim: Proposition) -> list[Proposition]:
+        """None for an identity, since a point that meets the givens takes time to find."""
+        if self.givens and isinstance(claim, Statement) and claim.relation == "=":
+            with suppress(Rejected):
+                rules.combine(claim)
+                return []
+        return self.givens
+
+    def _judged(self, statement: Proposition, reason: str, continues: bool = False) -> None:
+        judgement = self._accept(decide(statement, self._givens_for(statement)))
         self.record(judgement.theorem or statement, reason, judgement.verdict, continues)
 
     @staticmethod
@@ -266,6 +314,7 @@ class Script:
         reason: str,
         verdict: Verdict = Verdict.PROVED,
         continues: bool = False,
+        role: Role = "premise",
     ) -> None:
         """Write a step. It is proved if, and only if, it is a theorem."""
         theorem = line if isinstance(line, Theorem) else None
@@ -276,10 +325,11 @@ class Script:
         # An update rule is advice, and no result rests on it.
         if not self.has_all_needs and not (isinstance(claim, Statement) and claim.relation == "←"):
             self.needs.update(dict.fromkeys(used))
+        used += [Prose((given,)) for given in (theorem.givens if theorem else ()) if given in self.givens]
         assumptions = tuple(dict.fromkeys(map(self.plain, used)))
         text = self.typesetter.text(claim)
         self._sections[-1][1].append(
-            Step(claim, text, self.words(reason), verdict, assumptions, continues, theorem)
+            Step(claim, text, self.words(reason), verdict, assumptions, continues, theorem, role)
         )
         if isinstance(claim, Statement):
             self._chain, self._skipped, self.latest = (claim.right, True), [], theorem or claim
@@ -292,18 +342,16 @@ class Script:
         sections = [Section(heading, tuple(items)) for heading, items in self._sections if items]
         if not with_closing:
             return Document(self.title, tuple(sections), self.notation)
-        verdicts = [item.verdict for section in sections for item in section.items if isinstance(item, Step)]
+        steps = Document(self.title, tuple(sections), self.notation).steps
+        kinds = [step.role if step.verdict == Verdict.ASSUMED else step.verdict for step in steps]
         counts = [
-            str(verdicts.count(verdict)) for verdict in (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)
+            self.prose(wording, str(number))
+            for wording, own in _TALLY.items()
+            if (number := sum(map(kinds.count, own)))
         ]
         closing = (
             [self.prose("The results hold where {0}.", self.listed(list(self.needs)))] if self.needs else []
         )
-        closing.append(
-            self.prose(
-                "Steps: {0} proved for all sizes, {1} only tested at random points, {2} assumed.", *counts
-            )
-        )
-        return Document(
-            self.title, (*sections, Section(self.words("What this rests on"), tuple(closing))), self.notation
-        )
+        closing.append(self.prose("Steps: {0}.", self.listed(counts or ["0"])))
+        last = Section(self.words("What this rests on"), tuple(closing))
+        return Document(self.title, tuple(sections), self.notation, last)

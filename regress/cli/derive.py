@@ -13,6 +13,9 @@ from regress.cli import options
 @click.option("--wrt", metavar="SYMBOL", help="The variable of a typed objective.")
 @options.declarations
 @options.output
+@click.option("--title", metavar="TEXT", help="The title of the document.")
+@click.option("--numbered", is_flag=True, help="Number and label the equations.")
+@click.option("--verdicts/--no-verdicts", default=True, help="Print the marks and tallies (default), or not.")
 @click.option("--verify", is_flag=True, help="Test the generated code and the solvers against exact answers.")
 @options.notation
 @click.option(
@@ -24,6 +27,7 @@ def command(subjects: tuple[str, ...], **keywords: Any) -> None:
     \b
       regress derive --verify --out out
       regress derive ridge --format latex
+      regress derive sampling gauss-markov --title "Week 3" --numbered --no-verdicts --out week3.pdf
       regress derive "norm2(X*theta - y)^2 + lambda*norm1(theta)" --wrt theta
     """
     options.refuse_unknown_options(subjects)

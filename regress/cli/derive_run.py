@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from derivations import STANDARD, Derivation, Verdict, derive, standard
+from derivations import STANDARD, Derivation, derive, standard
+from derivations.writing.text.layout import standing
 from regress.cli import printing
 from regress.errors import InputError
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Named = dict[str, Derivation]
 _OF_AN_OBJECTIVE = ("wrt", "shapes", "positive", "symmetric", "spd")
-_VERDICTS = (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED)
+_COLUMNS = "proved", "tested", "unproved"
 
 
 def run(
@@ -31,20 +32,23 @@ def run(
     out: Path | None,
     verify: bool,
     as_json: bool,
+    title: str | None,
+    numbered: bool,
+    verdicts: bool,
     **keywords: Any,
 ) -> int:
     if listing:
         titles = {name: entry.title for name, entry in STANDARD.items()}
         click.echo(
-            json.dumps(titles) if as_json else "\n".join(f"{n:17}{title}" for n, title in titles.items())
+            json.dumps(titles) if as_json else "\n".join(f"{n:21}{title}" for n, title in titles.items())
         )
         return 0
     if format_ and not out and (verify or as_json):
         raise InputError("--verify and --json take standard output; add --out to get that format too")
     derived = _derive(subjects, keywords)
-    written = (
-        printing.write(derived, out, format_, standalone, (*printing.DOCUMENTS, "python")) if out else []
-    )
+    layout = {"title": title, "numbered": numbered, "verdicts": verdicts}
+    usual = *printing.DOCUMENTS, "python"
+    written = printing.write(derived, out, format_, standalone, usual, **layout) if out else []
     results = _verify(derived, written) if verify else {}
     if as_json:
         click.echo(json.dumps(_summary(derived, written, results)))
@@ -53,7 +57,7 @@ def run(
         if written:
             click.echo("\n" + printing.wrote(written, out))
     else:
-        printing.show(list(derived.values()), format_, standalone)
+        printing.show(list(derived.values()), format_, standalone, **layout)
     return int(any(not result.ok for each in results.values() for result in each))
 
 
@@ -100,15 +104,15 @@ def _verify(derived: Named, written: list[Path]) -> "dict[str, list[Result]]":
 
 def _table(derived: Named, results: "dict[str, list[Result]]") -> str:
     lines = [
-        f"{'derivation':17}"
-        + "".join(f"{verdict:>9}" for verdict in _VERDICTS)
+        f"{'derivation':21}"
+        + "".join(f"{verdict:>9}" for verdict in _COLUMNS)
         + "   generated code" * bool(results)
     ]
     for name, derivation in derived.items():
-        counts = Counter(step.verdict for step in derivation.steps)
+        counts = Counter(map(standing, derivation.steps))
         own = results.get(name, [])
         tested = f"   {sum(r.ok for r in own)} of {len(own)} properties hold" * bool(own)
-        lines.append(f"{name:17}" + "".join(f"{counts[verdict]:9}" for verdict in _VERDICTS) + tested)
+        lines.append(f"{name:21}" + "".join(f"{counts[verdict]:9}" for verdict in _COLUMNS) + tested)
     if "solvers" in results:
         lines += ["", f"{'solvers':36}{'examples':>8}"]
         lines += [f"{r.name:36}{r.examples:8}   {'holds' if r.ok else 'FAILS'}" for r in results["solvers"]]

@@ -4,12 +4,13 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import click
 
-from derivations.steps import Document, Step
-from derivations.writing.text import html, latex, markdown, pdf, terminal
+from derivations.deriving.handouts import handout
+from derivations.deriving.printable import Printable
+from derivations.steps import Step
 from regress.cli.options import FORMATS
 from regress.errors import InputError
 from regress.output import write_whole
@@ -17,25 +18,18 @@ from regress.output import write_whole
 DOCUMENTS = "latex", "markdown", "html"
 
 
-class Printable(Protocol):
-    @property
-    def document(self) -> Document: ...
-
-
-def _render(subjects: Sequence[Printable], format_: str, standalone: bool) -> bytes:
-    documents = [each.document for each in subjects]
-    if format_ == "pdf":
-        return pdf.compile_latex(latex.standalone(documents))
+def _render(subjects: Sequence[Printable], format_: str, standalone: bool, **layout: Any) -> bytes:
     if format_ == "python":
         return _module(subjects).encode()
+    whole = handout(subjects, **layout)
+    if format_ == "pdf":
+        return whole.to_pdf()
     width = min(max(shutil.get_terminal_size((100, 0)).columns, 60), 120)
     writers = {
-        "text": lambda: "\n".join(terminal.write(document, width) for document in documents),
-        "latex": lambda: (
-            latex.standalone(documents) if standalone else "\n".join(map(latex.fragment, documents))
-        ),
-        "markdown": lambda: "\n".join(map(markdown.write, documents)),
-        "html": lambda: html.page(documents),
+        "text": lambda: whole.to_text(width),
+        "latex": lambda: whole.to_latex(standalone),
+        "markdown": whole.to_markdown,
+        "html": whole.to_html,
     }
     return writers[format_]().encode()
 
@@ -50,10 +44,10 @@ def _module(subjects: Sequence[Printable]) -> str:
     return str(subjects[0].to_python())
 
 
-def show(subjects: Sequence[Printable], format_: str | None, standalone: bool) -> None:
+def show(subjects: Sequence[Printable], format_: str | None, standalone: bool, **layout: Any) -> None:
     if format_ == "pdf" and sys.stdout.isatty():
         raise InputError("a PDF cannot be shown in a terminal; add --out FILE.pdf")
-    click.echo(_render(subjects, format_ or "text", standalone), nl=False)
+    click.echo(_render(subjects, format_ or "text", standalone, **layout), nl=False)
 
 
 def file_name(name: str, format_: str) -> str:
@@ -61,7 +55,12 @@ def file_name(name: str, format_: str) -> str:
 
 
 def write(
-    subjects: Mapping[str, Printable], out: Path, format_: str | None, standalone: bool, usual: Sequence[str]
+    subjects: Mapping[str, Printable],
+    out: Path,
+    format_: str | None,
+    standalone: bool,
+    usual: Sequence[str],
+    **layout: Any,
 ) -> list[Path]:
     """To one file or to a folder, which gets the `usual` formats unless one is asked for."""
     implied = next(
@@ -69,11 +68,14 @@ def write(
     )
     if implied and format_ not in (None, implied):
         raise InputError(f"{out} is not a name for the {format_} format")
-    files = {out: _render(list(subjects.values()), implied, standalone)} if implied else {}
+    files = {out: _render(list(subjects.values()), implied, standalone, **layout)} if implied else {}
+    own = layout | {"title": None} if len(subjects) > 1 else layout  # the title is that of the whole
     for each in () if implied else [format_] if format_ else usual:
-        files |= {out / file_name(name, each): _render([d], each, standalone) for name, d in subjects.items()}
+        files |= {
+            out / file_name(name, each): _render([d], each, standalone, **own) for name, d in subjects.items()
+        }
         if each == "html" and len(subjects) > 1:
-            files[out / "index.html"] = _render(list(subjects.values()), each, standalone)
+            files[out / "index.html"] = _render(list(subjects.values()), each, standalone, **layout)
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, content)
@@ -89,5 +91,6 @@ def described(step: Step) -> dict[str, Any]:
         "text": step.text,
         "reason": step.reason,
         "verdict": step.verdict,
+        "role": step.role if step.verdict == "assumed" else None,
         "assumptions": step.assumptions,
     }

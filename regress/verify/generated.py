@@ -1,8 +1,10 @@
 """Holds a derivation's generated module against exact evaluation of its objective."""
 
+from dataclasses import replace
 from typing import Any
 
 from derivations.terms import nodes as e
+from derivations.terms.traversal import symbols
 from regress.errors import InputError
 from regress.verify.agreement import Result
 from regress.verify.claims import Claims
@@ -36,6 +38,11 @@ def check_generated(derivation: Any, module: Any, examples: int = 8) -> list[Res
         )
         for name, truth in truths.items()
     ]
+    for name, formula in formulas.results:
+        taken = tuple(dict.fromkeys([formulas.variable, *symbols(formula)]))
+        own = replace(derivation, formulas=replace(formulas, symbols=taken, objective=formula))
+        kind = Part(own, name, formula=formula)
+        results.append(_check(f"{name} matches exact evaluation", getattr(module, name), kind, examples))
     if hasattr(module, "solve"):
         title = "solve meets the stationarity condition"
         try:

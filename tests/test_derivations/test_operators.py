@@ -53,7 +53,7 @@ def test_a_step_may_claim_any_proposition():
     steps = tuple(Step(claim, "", "given", Verdict.ASSUMED) for claim in claims)
     document = Document("Proof", (Section("Steps", steps),), Notation())
     assert "u ~ N(y, cI)" in terminal.write(document, 200)
-    assert html.page([document]).count("<mtable") == 2
+    assert html.page(document).count("<mtable") == 2
 
 
 VALUES = {

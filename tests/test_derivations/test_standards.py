@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 import derivations
-from derivations import STANDARD, DerivationError, standard
+from derivations import STANDARD, DerivationError, handout, standard
 from derivations.algebra.deciding import Verdict, judge
 from derivations.terms import nodes as e
 from derivations.terms.traversal import substitute
-from derivations.writing.text import html, latex
 from tests.test_derivations.test_derive import OBJECTIVES, derived
 
 OTHER = {
@@ -130,12 +129,12 @@ def test_fragments_fit_a_plain_article(program, tmp_path, usual):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_document_compiles_with_no_overfull_line(program, tmp_path, language):
-    documents = [standard(name, language=language, transpose="prime").document for name in STANDARD]
-    assert "Overfull" not in compiled_log(program, tmp_path, latex.standalone(documents))
+    documents = [standard(name, language=language, transpose="prime") for name in STANDARD]
+    assert "Overfull" not in compiled_log(program, tmp_path, handout(documents).to_latex(True))
 
 
 def test_the_page_needs_no_network(usual):
-    page = html.page([d.document for d in usual.values()])
+    page = handout(list(usual.values())).to_html()
     assert page.count("<h1") == len(STANDARD) and "<math" in page
     assert not re.search(r"https?:|<script|<link|\\[a-z]", page)
 

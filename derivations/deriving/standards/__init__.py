@@ -1,6 +1,7 @@
 """The standard derivations: short scripts of rules, on the engine that serves a typed objective."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from derivations.deriving.derivation import Derivation
@@ -63,4 +64,5 @@ def standard(
         raise DerivationError(f"there is no standard derivation {name!r}; they are: {', '.join(STANDARD)}")
     script = Script(Notation(names or {}, bold, transpose, scale, detail, language), STANDARD[name].title)
     formulas = STANDARD[name].write(script)
-    return Derivation.of(script, formulas, "standard", name, names=script.notation.names, scale=scale)
+    derivation = Derivation.of(script, formulas, "standard", name, names=script.notation.names, scale=scale)
+    return replace(derivation, name=name)

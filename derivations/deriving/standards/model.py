@@ -57,7 +57,7 @@ class LinearModel(Model):
         self.script.section("Setting")
         self.script.declare(self.X, self.y, self.theta, *more)
         if rows:
-            self.script.say(
+            self.script.notate(
                 "Sample {0} has the features {1}, which are row {0} of {2}, and the target {3}.",
                 self.letter(self.i),
                 self.x_i,

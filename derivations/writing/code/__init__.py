@@ -41,9 +41,11 @@ def module(formulas: Formulas, title: str, assumptions: list[str]) -> str:
     typesetter = Typesetter(Notation())
 
     def groups() -> list[list[_Function]]:
-        return [_derivatives(formulas, typesetter), _solver(formulas, typesetter)]
+        results = ([_result(name, expr, typesetter)] for name, expr in formulas.results)
+        return [_derivatives(formulas, typesetter), _solver(formulas, typesetter), *results]
 
-    return _module(groups, formulas.symbols, formulas.objective, title, assumptions)
+    everything = dict.fromkeys([*formulas.symbols, *symbols_of(*(expr for _, expr in formulas.results))])
+    return _module(groups, list(everything), formulas.objective, title, assumptions)
 
 
 def value_module(expr: e.Expr, title: str, assumptions: list[str]) -> str:
@@ -126,6 +128,12 @@ def _solver(formulas: Formulas, typesetter: Typesetter) -> list[_Function]:
     return [
         _Function("solve", [x for x in formulas.symbols if x != variable], variable.shape, result, paragraphs)
     ]
+
+
+def _result(name: str, expr: e.Expr, typesetter: Typesetter) -> _Function:
+    result = values.value("_finite({0})", _fresh(lowered(expr, checked=True), expr.shape))
+    parameters = sorted(symbols_of(expr), key=lambda x: (x.name[0] != "X", x.name != "y"))
+    return _Function(name, parameters, expr.shape, result, [typesetter.text(expr)])
 
 
 def _fresh(result: values.Value, shape: e.Shape) -> values.Value:

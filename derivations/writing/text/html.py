@@ -1,7 +1,6 @@
 """Derivations as one HTML page that needs no network and no script: the mathematics is MathML."""
 
 import re
-from collections.abc import Sequence
 from html import escape
 from itertools import accumulate
 
@@ -10,7 +9,7 @@ from math_core import LatexToMathML
 from derivations.steps import Document, Step
 from derivations.writing.text import boxes
 from derivations.writing.text.formulas import Typesetter
-from derivations.writing.text.layout import Paragraph, arrange, inline, verdict_word
+from derivations.writing.text.layout import Paragraph, arrange, inline, reason_and_verdict, standing
 
 ROOM = 36
 _STYLE = """
@@ -32,7 +31,9 @@ math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; 
 .reason { color: var(--soft); font-size: .85em; padding-left: 2em; text-align: right; }
 .verdict { font: 600 .72rem system-ui, sans-serif; display: inline-block; min-width: 5.4em;
   text-align: right; }
-.proved { color: var(--proved); } .tested { color: var(--tested); } .assumed { color: var(--assumed); }
+.proved { color: var(--proved); } .tested { color: var(--tested); } .unproved { color: var(--assumed); }
+.definition, .premise, .update { color: var(--soft); }
+header { font-size: 2.2em; text-align: center; margin-bottom: .8em; }
 """
 
 
@@ -58,36 +59,39 @@ def _article(document: Document, number: int) -> str:
             else ""
         )
 
-    def badge(step: Step | None) -> str:
-        return (
-            f' <span class="verdict {step.verdict}">{verdict_word(step, typesetter)}</span>' if step else ""
-        )
+    def beside(step: Step | None) -> str:
+        if step is None:
+            return ""
+        reason, verdict = reason_and_verdict(step, document)
+        badge = f' <span class="verdict {standing(step)}">{verdict}</span>' * bool(verdict)
+        return escape(reason) + badge + f' <b id="{step.label}">({step.number})</b>' * bool(step.number)
 
     parts = [f'<h1 id="d{number}">{escape(document.title)}</h1>']
-    for section in document.sections:
-        parts.append(f"<h2>{escape(section.heading)}</h2>")
-        for block in arrange(section, typesetter, ROOM):
+    for section in document.printed:
+        parts += [f"<h2>{escape(section.heading)}</h2>"] * bool(section.heading)
+        for block in arrange(section, document, typesetter, ROOM):
             if isinstance(block, Paragraph):
-                parts.append(f"<p>{inline(block.prose, typesetter, escape, math)}{badge(block.step)}</p>")
+                parts.append(f"<p>{inline(block.prose, typesetter, escape, math)}{beside(block.step)}</p>")
                 continue
             parts.append('<div class="steps">')
             for left, right, step in block:
-                reason = f'<div class="reason">{escape(step.reason) if step else ""}{badge(step)}</div>'
+                reason = f'<div class="reason">{beside(step)}</div>'
                 parts.append(f"<div>{math(left)}</div><div>{math(right, '{}')}</div>{reason}")
             parts.append("</div>")
     return "\n".join(parts)
 
 
-def page(documents: Sequence[Document]) -> str:
+def page(whole: Document) -> str:
+    documents = whole.parts or [whole]
     links = "".join(f'<a href="#d{at}">{escape(each.title)}</a>' for at, each in enumerate(documents))
     return "\n".join(
         [
             f'<!DOCTYPE html>\n<html lang="{documents[0].notation.language}">',
             '<head>\n<meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>{escape(documents[0].title) if len(documents) == 1 else 'regress derive'}</title>",
+            f"<title>{escape(whole.title)}</title>",
             f"<style>{_STYLE}</style>\n</head>\n<body>",
-            f"<nav>{links}</nav>" * (len(documents) > 1),
+            f"<header>{escape(whole.title)}</header>\n<nav>{links}</nav>" * bool(whole.parts),
             *(_article(document, at) for at, document in enumerate(documents)),
             "</body>\n</html>\n",
         ]

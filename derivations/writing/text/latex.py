@@ -3,14 +3,24 @@
 Reasons are tags, which amsmath moves to a line of their own when they do not fit.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 
-from derivations.steps import Document
+from derivations.steps import Document, Step
 from derivations.writing.text import boxes
 from derivations.writing.text.formulas import Typesetter
-from derivations.writing.text.layout import Paragraph, aligned, arrange, inline, remark
+from derivations.writing.text.layout import Paragraph, Row, aligned, arrange, inline, remark
 
 ROOM = 32  # ems: inside the 34.5 of the standard article class
+_NUMBER, _ROOM_BESIDE_NUMBERS, _SMALL_LETTER = 2, 30, 0.42  # ems
+_SIGNS = {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
 _PREAMBLE = r"""\documentclass[11pt,fleqn]{article}
 \usepackage[margin=2.5cm]{geometry}
 \usepackage{amsmath,amssymb}
@@ -34,25 +44,61 @@ def _formula(box: boxes.Box) -> str:
     return f"${boxes.latex(box)}$"
 
 
-def fragment(document: Document) -> str:
-    typesetter = Typesetter(document.notation)
-    blocks = [rf"\section*{{{document.title}}}"]
-    for section in document.sections:
-        blocks.append(f"\n\\subsection*{{{section.heading}}}")
+def _escaped(words: str) -> str:
+    return re.sub(r"[\\^~<>|#$%&_{}]", lambda sign: _SIGNS.get(sign[0], "\\" + sign[0]), words)
+
+
+def _tagged(rows: list[Row], document: Document) -> str:
+    body = aligned(rows, lambda _, step: rf"\tag*{{\footnotesize {remark(step, document)}}}")
+    return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+
+
+def _numbered(rows: list[Row], document: Document) -> str:
+    """The numbers take the place of the tags, so the reasons hang to the left of them."""
+    margin = max(boxes.width(row.left) for row in rows)
+
+    def ending(row: Row, step: Step) -> str:
+        reason = remark(step, document)
+        beside = rf"&& \text{{\llap{{\footnotesize {reason}}}}}"
+        number = rf"\label{{{step.label}}}" if step.number else r"\notag"
+        if margin + boxes.width(row.right) + _SMALL_LETTER * boxes.columns(reason) <= _ROOM_BESIDE_NUMBERS:
+            return f"{beside} {number}"
+        return rf"{number} \\* & {beside} \notag"
+
+    body = aligned(rows, ending, r" \notag")
+    return f"\\begin{{flalign}}\n\\quad {body}\n\\end{{flalign}}"
+
+
+def _blocks(document: Document, is_numbered: bool) -> Iterator[str]:
+    typesetter, room = Typesetter(document.notation), ROOM - _NUMBER * is_numbered
+    for section in document.printed:
+        yield f"\n\\subsection*{{{section.heading}}}" if section.heading else ""
         after_words = False
-        for block in arrange(section, typesetter, ROOM):
+        for block in arrange(section, document, typesetter, room):
             if isinstance(block, Paragraph):
-                mark = rf" {{\footnotesize {remark(block.step, typesetter)}}}" if block.step else ""
-                blocks.append("\n" * after_words + inline(block.prose, typesetter, str, _formula) + mark)
+                mark = rf" {{\footnotesize {remark(block.step, document)}}}" if block.step else ""
+                yield "\n" * after_words + inline(block.prose, typesetter, str, _formula) + mark
             else:
-                rows = aligned(block, lambda step: rf"\tag*{{\footnotesize {remark(step, typesetter)}}}")
-                blocks.append(f"\\begin{{align*}}\n{rows}\n\\end{{align*}}")
+                yield _numbered(block, document) if is_numbered else _tagged(block, document)
             after_words = isinstance(block, Paragraph)
+
+
+def fragment(document: Document) -> str:
+    """The title of a handout with several parts is left to the document that takes it in."""
+    is_numbered = any(step.number for step in document.steps)
+    star = "" if is_numbered and document.parts else "*"
+    blocks = [
+        block
+        for part in document.parts or [document]
+        for block in (rf"\section{star}{{{_escaped(part.title)}}}", *_blocks(part, is_numbered))
+    ]
     # Formulas in a sentence leave TeX few places to end a line, so the right edge is ragged.
     return "\n".join([r"\begingroup\raggedright", *blocks, r"\par\endgroup", ""])
 
 
-def standalone(documents: Sequence[Document]) -> str:
-    chinese = _CHINESE * any(document.notation.language == "zh" for document in documents)
-    body = "\n\\clearpage\n".join(map(fragment, documents))
+def standalone(document: Document) -> str:
+    body = fragment(document)
+    if document.parts:
+        body = f"\\title{{{_escaped(document.title)}}}\\author{{}}\\date{{}}\\maketitle\n{body}"
+    chinese = _CHINESE * bool(re.search("[\u4e00-\u9fff]", body))
     return f"{_PREAMBLE}{chinese}\\begin{{document}}\n{body}\\end{{document}}\n"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from derivations.algebra.deciding import Verdict
 from derivations.language import translate
-from derivations.steps import Prose, Section, Step
+from derivations.steps import Document, Prose, Section, Step
 from derivations.writing.text import boxes
 from derivations.writing.text.boxes import Box
 from derivations.writing.text.formulas import Typesetter
@@ -25,21 +25,36 @@ class Paragraph(NamedTuple):
     step: Step | None
 
 
-def verdict_word(step: Step, typesetter: Typesetter) -> str:
-    return translate(step.verdict.value, typesetter.notation.language)
+def standing(step: Step) -> str:
+    """The verdict, or for a step that is assumed, what kind of step it is."""
+    return step.role if step.verdict == Verdict.ASSUMED else step.verdict.value
 
 
-def remark(step: Step, typesetter: Typesetter) -> str:
-    """What stands beside a step. Only one that was not proved shows its verdict."""
-    mark = "" if step.verdict == Verdict.PROVED else f"[{verdict_word(step, typesetter)}]"
-    return mark if isinstance(step.claim, Prose) else f"{step.reason} {mark}".rstrip()
+def reason_and_verdict(step: Step, document: Document) -> tuple[str, str]:
+    """In the reader's language. Neither repeats the other."""
+    verdict = translate(standing(step), document.notation.language) * document.shows_verdicts
+    return "" if isinstance(step.claim, Prose) or step.reason == verdict else step.reason, verdict
+
+
+def remark(step: Step | None, document: Document) -> str:
+    """What stands beside a step. A step that is proved has no mark."""
+    if step is None:
+        return ""
+    reason, verdict = reason_and_verdict(step, document)
+    return f"{reason} [{verdict}]".lstrip() if verdict and step.verdict != Verdict.PROVED else reason
 
 
 def arrange(
-    section: Section, typesetter: Typesetter, room: float, measure: Callable[[Box], float] = boxes.width
+    section: Section,
+    document: Document,
+    typesetter: Typesetter,
+    room: float,
+    measure: Callable[[Box], float] = boxes.width,
 ) -> Iterator[Paragraph | list[Row]]:
     def kind(item: Prose | Step) -> type:
-        return str if isinstance(item, Prose) else Prose if isinstance(item.claim, Prose) else Row
+        if isinstance(item, Step) and not isinstance(item.claim, Prose):
+            return Row
+        return Prose if isinstance(item, Step) and document.shows_verdicts else str
 
     space = translate(" ", typesetter.notation.language)
     for claims, group in groupby(section.items, kind):
@@ -47,10 +62,11 @@ def arrange(
         steps = [item for item in items if isinstance(item, Step)]
         if claims is Row:
             yield _rows(steps, typesetter, room, measure)
-        elif steps:
+        elif claims is Prose:
             yield from (Paragraph(step.claim, step) for step in steps if isinstance(step.claim, Prose))
         else:
-            parts = [part for item in items if isinstance(item, Prose) for part in (space, *item.parts)]
+            said = [item.claim if isinstance(item, Step) else item for item in items]
+            parts = [part for item in said if isinstance(item, Prose) for part in (space, *item.parts)]
             yield Paragraph(Prose(tuple(parts[1:])), None)
 
 
@@ -80,12 +96,12 @@ def _rows(
     return rows
 
 
-def aligned(rows: list[Row], ending: Callable[[Step], str]) -> str:
+def aligned(rows: list[Row], ending: Callable[[Row, Step], str], goes_on: str = "") -> str:
     """The body of a LaTeX alignment, with one step on each line of the source."""
     source = ""
-    for left, right, step in rows:
-        source += f"{boxes.latex(left)} &{boxes.latex(right)}".lstrip()
-        source += f" {ending(step)} \\\\\n" if step else " \\\\ "
+    for row in rows:
+        source += f"{boxes.latex(row.left)} &{boxes.latex(row.right)}".lstrip()
+        source += f" {ending(row, row.step)} \\\\\n" if row.step else f"{goes_on} \\\\ "
     return source.removesuffix(" \\\\\n")
 
 

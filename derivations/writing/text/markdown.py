@@ -1,9 +1,11 @@
 """A derivation as Markdown."""
 
-from derivations.steps import Document
+import re
+
+from derivations.steps import Document, Step
 from derivations.writing.text import boxes
 from derivations.writing.text.formulas import Typesetter
-from derivations.writing.text.layout import Paragraph, aligned, arrange, inline, remark
+from derivations.writing.text.layout import Paragraph, Row, aligned, arrange, inline, remark
 
 ROOM = 30  # ems, which leaves room for the reasons in GitHub's column
 
@@ -13,7 +15,7 @@ def _for_github(formula: str) -> str:
     return formula.replace(r"\operatorname", r"\mathrm").replace("<", r"\lt").replace(">", r"\gt")
 
 
-def write(document: Document, fenced: bool = True) -> str:
+def write(document: Document, fenced: bool = True, level: str = "#") -> str:
     """GitHub's `math` fences and $`…`$ keep Markdown's own escapes out of a formula.
 
     Jupyter reads only dollars.
@@ -24,16 +26,20 @@ def write(document: Document, fenced: bool = True) -> str:
     def formula(box: boxes.Box) -> str:
         return f"${tick}{_for_github(boxes.latex(box))}{tick}$"
 
-    blocks = [f"# {document.title}"]
-    for section in document.sections:
-        blocks.append(f"## {section.heading}")
-        for block in arrange(section, typesetter, ROOM):
+    def ending(_: Row, step: Step) -> str:
+        return rf"&& \text{{{remark(step, document)}}}" + rf" && \text{{({step.number})}}" * bool(step.number)
+
+    blocks = [f"{level} " + re.sub(r"[][\\`*_<>&$#~]", r"\\\g<0>", document.title)]
+    blocks += [write(part, fenced, level + "#").rstrip() for part in document.parts]
+    for section in document.printed:
+        blocks += [f"{level}# {section.heading}"] * bool(section.heading)
+        for block in arrange(section, document, typesetter, ROOM):
             if isinstance(block, Paragraph):
-                mark = f" *{remark(block.step, typesetter)}*" if block.step else ""
+                mark = f" *{remark(block.step, document)}*" if block.step else ""
                 # GitHub sees a formula only after a space, which Chinese does not put there.
                 spaced = (lambda box: f" {formula(box)} ") if document.notation.language == "zh" else formula
                 blocks.append(" ".join(inline(block.prose, typesetter, str, spaced).split()) + mark)
             else:
-                rows = _for_github(aligned(block, lambda step: rf"&& \text{{{remark(step, typesetter)}}}"))
+                rows = _for_github(aligned(block, ending))
                 blocks.append(f"{opening}\n\\begin{{aligned}}\n{rows}\n\\end{{aligned}}\n{closing}")
     return "\n\n".join(blocks) + "\n"

@@ -15,13 +15,15 @@ def _glued(box: boxes.Box) -> str:
     return boxes.text(box).replace(" ", _GLUE if columns(box) < 30 else " ")
 
 
-def _block(rows: list[Row], typesetter: Typesetter, width: int) -> list[str]:
+def _block(rows: list[Row], document: Document, width: int) -> list[str]:
     margin = max(columns(row.left) for row in rows)
     formulas = [
         " " * (2 + margin - columns(row.left)) + "".join(piece.text for piece in row.left + row.right)
         for row in rows
     ]
-    remarks = [remark(row.step, typesetter) if row.step else "" for row in rows]
+    remarks = [
+        remark(step, document) + (f"  ({step.number})" if step and step.number else "") for *_, step in rows
+    ]
     fitting = [
         columns(f) + 3 for f, r in zip(formulas, remarks, strict=True) if columns(f) + 3 + columns(r) <= width
     ]
@@ -37,19 +39,20 @@ def _block(rows: list[Row], typesetter: Typesetter, width: int) -> list[str]:
     return lines
 
 
-def write(document: Document, width: int) -> str:
+def write(document: Document, width: int, rule: str = "=") -> str:
     typesetter = Typesetter(document.notation)
-    lines = [document.title, "=" * columns(document.title)]
-    for section in document.sections:
-        lines += ["", section.heading]
-        for block in arrange(section, typesetter, width - 2, columns):
+    lines = [document.title, rule * columns(document.title)]
+    lines += ["\n" + write(part, width, "-").rstrip() for part in document.parts]
+    for section in document.printed:
+        lines += ["", section.heading] if section.heading else [""]
+        for block in arrange(section, document, typesetter, width - 2, columns):
             if isinstance(block, Paragraph):
                 words = inline(block.prose, typesetter, str, _glued) + (
-                    f" {remark(block.step, typesetter)}" if block.step else ""
+                    f" {remark(block.step, document)}" if block.step else ""
                 )
                 room = width * len(words) // max(len(words), columns(words))
                 wrapped = textwrap.wrap(words, room, initial_indent="  ", subsequent_indent="  ")
                 lines += [line.replace(_GLUE, " ") for line in wrapped]
             else:
-                lines += _block(block, typesetter, width)
+                lines += _block(block, document, width)
     return "\n".join(lines) + "\n"

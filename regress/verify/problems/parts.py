@@ -140,7 +140,10 @@ class _Judge(Judge):
 
     def __init__(self, kind: Part, site: Site, claims: Claims) -> None:
         self.kind, self.site, self.claims = kind, site, claims
-        self.shape = site.shape(kind.given.variable) * PARTS.index(kind.part)
+        if kind.part in PARTS:
+            self.shape = site.shape(kind.given.variable) * PARTS.index(kind.part)
+        else:
+            self.shape = tuple(site.sizes[str(dim)] for dim in kind.formula.shape if dim != 1)
 
     @cached_property
     def expected(self) -> Array:

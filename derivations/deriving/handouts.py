@@ -1,0 +1,103 @@
+"""Derivations set for a paper or a course: under one title, numbered, with the notation stated once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, zip_longest
+
+from derivations.deriving.printable import Printable
+from derivations.deriving.script import Script
+from derivations.errors import DerivationError
+from derivations.language import translate
+from derivations.steps import Document, Prose, Section, Setting, Step
+from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
+from derivations.terms.traversal import unfold
+
+
+def handout(
+    derivations: Printable | Sequence[Printable],
+    *,
+    title: str | None = None,
+    numbered: bool = False,
+    verdicts: bool = True,
+) -> Printable:
+    """One derivation or several, as one document with the same printers.
+
+    `numbered` gives each result an equation number and a label such as `eq:ridge-2`. `verdicts=False` leaves
+    out the marks beside the steps, and the tallies.
+    """
+    subjects = [derivations] if isinstance(derivations, Printable) else list(derivations)
+    if not subjects or not all(isinstance(each, Printable) for each in subjects):
+        raise DerivationError("a handout takes what derive and standard return, alone or in a list")
+    title = " ".join((title or "").split())
+    meanings: dict[str | Prose, e.Expr | None] = {}
+    parts = [replace(_without_known(x.document, meanings), shows_verdicts=verdicts) for x in subjects]
+    if len(parts) == 1 and title:
+        parts = [replace(parts[0], title=title)]
+    if numbered:
+        numbers = count(1)
+        parts = [_numbered(*each, numbers) for each in zip(parts, _stems(subjects, parts), strict=True)]
+    notation = parts[0].notation
+    whole = Document(title or translate("Derivations", notation.language), (), notation, parts=tuple(parts))
+    assumptions = list(dict.fromkeys(need for each in subjects for need in each.assumptions))
+    return Printable(whole if len(parts) > 1 else parts[0], assumptions)
+
+
+def _with_successors(section: Section) -> Iterator[tuple[Prose | Step, bool]]:
+    """Each item, and whether its chain goes on."""
+    for item, following in zip_longest(section.items, section.items[1:]):
+        yield item, isinstance(following, Step) and following.continues
+
+
+def _without_known(document: Document, meanings: dict[str | Prose, e.Expr | None]) -> Document:
+    """Its opening section without the notation that earlier parts have fixed, and that still stands."""
+    script, sections = Script(document.notation, ""), []
+
+    def is_new(key: str | Prose, meaning: e.Expr | None) -> bool:
+        is_known = key in meanings and meanings[key] == meaning
+        meanings[key] = meaning
+        return not is_known
+
+    for at, section in enumerate(document.sections):
+        items: list[Prose | Step] = []
+        for item, goes_on in _with_successors(section):
+            is_needed = True
+            match item:
+                case Setting(_, ()):
+                    is_needed = is_new(item, None)
+                case Setting(_, declared):
+                    new = [symbol for symbol in declared if is_new(symbol.name, symbol)]
+                    item, is_needed = script.declaration(new) if new and not at else item, bool(new)
+                case Step(Statement(e.Named(name) as left, "=", right), continues=False) if (
+                    item.role == "definition" or isinstance(left.body, e.Symbol)
+                ):
+                    is_needed = is_new(name, unfold(right)) or goes_on
+            items += [item] * (is_needed or at > 0)
+        sections += [replace(section, items=tuple(items))] * bool(items)
+    return replace(document, sections=tuple(sections))
+
+
+def _stems(subjects: Sequence[Printable], parts: Sequence[Document]) -> list[str]:
+    """What the labels of each part begin with: its name or its title, and no two alike."""
+    stems: list[str] = []
+    for subject, part in zip(subjects, parts, strict=True):
+        stem = "-".join(re.findall("[a-z0-9]+", subject.name or part.title.lower())) or "derivation"
+        stems.append(next(x for k in count(1) if (x := stem + f":{k}" * (k > 1)) not in stems))
+    return stems
+
+
+def _numbered(document: Document, stem: str, numbers: Iterator[int]) -> Document:
+    """The last line of each chain gets a number."""
+    own = count(1)
+
+    def marked(item: Prose | Step, goes_on: bool) -> Prose | Step:
+        if isinstance(item, Prose) or isinstance(item.claim, Prose) or goes_on:
+            return item
+        return replace(item, number=next(numbers), label=f"eq:{stem}-{next(own)}")
+
+    sections = (
+        replace(section, items=tuple(marked(*each) for each in _with_successors(section)))
+        for section in document.sections
+    )
+    return replace(document, sections=tuple(sections))
