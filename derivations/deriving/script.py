@@ -343,7 +343,7 @@ class Script:
         if not with_closing:
             return Document(self.title, tuple(sections), self.notation)
         steps = Document(self.title, tuple(sections), self.notation).steps
-        kinds = [step.role if step.verdict == Verdict.ASSUMED else step.verdict for step in steps]
+        kinds: list[str] = [step.role if step.verdict == Verdict.ASSUMED else step.verdict for step in steps]
         counts = [
             self.prose(wording, str(number))
             for wording, own in _TALLY.items()
