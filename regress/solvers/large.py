@@ -35,7 +35,8 @@ class Large:
         norms, roots = problem.norms * problem.live, math.sqrt(ridge) * problem.deviation
         if alike or len(norms) >= problem.rows:
             # The many eigenvalues that wide data leaves to the penalty are quick to solve for while equal.
-            common = np.quantile(norms / problem.deviation, 1 if alike else 0.999, method="lower")
+            sizes = norms / problem.deviation
+            common = sizes.max() if alike else min(sizes.max(), 4 * np.quantile(sizes, 0.999, method="lower"))
             norms = np.maximum(norms, common * problem.deviation)
         self.lengths = np.where(problem.live, np.hypot(norms, roots), 1.0)
         self.reach = problem.norms * problem.live / self.lengths

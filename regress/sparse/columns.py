@@ -14,6 +14,8 @@ from regress.rows import Array
 from regress.sparse import loops
 from regress.sparse.matrix import over_parts
 
+_MANY = 100_000  # stored entries
+
 
 @dataclass(frozen=True, eq=False)
 class SparseColumns:
@@ -53,16 +55,26 @@ class SparseColumns:
         return self.matrix.T
 
     @cached_property
-    def shares(self) -> Array:
-        return NO_VECTOR if self.roots is None else self.roots**2
+    def _grouped(self) -> tuple[loops.Compressed, Array]:
+        """The rows and their shares, in whatever order is quickest for a sum over them."""
+        rows, (n, d) = loops.compressed(self.matrix), self.matrix.shape
+        shares = NO_VECTOR if self.roots is None else self.roots**2
+        if not _MANY < self.matrix.nnz < 32 * n:  # Only short rows gain.
+            return rows, shares
+        grouped = (
+            rows[0].copy(),
+            np.empty(len(rows[1]), np.uint16 if d <= 2**16 else rows[1].dtype),
+            np.empty(len(rows[2])),
+        )
+        order = np.empty(n, np.intp)
+        over_parts(self.matrix, partial(loops.group_by_length, rows, grouped, order), lambda *_: None, 0)
+        return grouped, shares[order] if len(shares) else shares
 
     def normal(self, w: Array) -> Array:
         """self @ (w @ self), in one pass where the rows allow it."""
         if self.matrix.format != "csr":
             return self @ (w @ self)
         v = w * self.scale
-        work = partial(
-            loops.normal_product, loops.compressed(self.matrix), self.shares, v, float(self.offset @ v)
-        )
+        work = partial(loops.normal_product, *self._grouped, v, float(self.offset @ v))
         sums = over_parts(self.matrix, work, operator.add, len(v))
         return np.asarray((sums[:-1] - sums[-1] * self.offset) * self.scale)

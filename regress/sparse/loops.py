@@ -10,8 +10,11 @@ from regress.rows import Array
 
 Compressed = tuple[Any, Any, Array]
 
+_WINDOW, _LONG = 4096, 64  # rows; entries from which a row's end costs little
+
 _exact = njit(nogil=True, error_model="numpy")
-_quick = njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_inlined = njit(inline="always")
+_fused = njit(nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 def compressed(matrix: Any) -> Compressed:
@@ -56,7 +59,42 @@ def add_gram(rows: Compressed, first: int, last: int, gram: Array) -> None:
                 row[j, 1] += lost
 
 
-@_quick
+@_inlined
+def _length(starts: Any, i: int) -> Any:
+    return np.int64(starts[i + 1]) - np.int64(starts[i])
+
+
+@_exact
+def group_by_length(rows: Compressed, grouped: Compressed, order: Any, first: int, last: int) -> None:
+    """Copies rows so that those of one length follow each other, and the processor foresees each row's end.
+
+    They move only within windows that stay in the cache. `order` receives where each came from.
+    """
+    (starts, places, values), (new_starts, new_places, new_values) = rows, grouped
+    ahead, at = np.zeros(_LONG + 2, np.int64), np.zeros(_LONG + 2, np.int64)
+    for low in range(first, last, _WINDOW):
+        high = min(low + _WINDOW, last)
+        ahead[:], at[:] = 0, 0
+        ahead[0], at[0] = low, starts[low]
+        for i in range(low, high):
+            length = _length(starts, i)
+            ahead[min(length, _LONG) + 1] += 1
+            at[min(length, _LONG) + 1] += length
+        for group in range(_LONG):
+            ahead[group + 1] += ahead[group]
+            at[group + 1] += at[group]
+        for i in range(low, high):
+            start, length = np.int64(starts[i]), _length(starts, i)
+            group = min(length, _LONG)
+            to = at[group]
+            order[ahead[group]], new_starts[ahead[group]] = i, to
+            ahead[group], at[group] = ahead[group] + 1, to + length
+            for k in range(length):
+                new_places[np.uint64(to + k)] = places[np.uint64(start + k)]
+                new_values[np.uint64(to + k)] = values[np.uint64(start + k)]
+
+
+@_fused
 def normal_product(rows: Compressed, shares: Array, v: Array, offset: float, first: int, last: int) -> Array:
     """Xᵀt and then Σt, for t = shares·(Xv − offset), reading each row once."""
     starts, places, values = rows
@@ -130,7 +168,7 @@ def dot(a: Array, high: Array, low: Array) -> Array:
     return np.array(two_sum(first, second + third))
 
 
-@_exact
+@_inlined
 def _entry(x: float, x_low: float, table: Array, j: int) -> tuple[float, float]:
     if table[j, 0] != 0.0:
         x, lost = two_sum(x, table[j, 0])
@@ -138,7 +176,7 @@ def _entry(x: float, x_low: float, table: Array, j: int) -> tuple[float, float]:
     return x * table[j, 1], x_low * table[j, 1]
 
 
-@_exact
+@_inlined
 def _add_term(r: float, r_low: float, x: float, x_low: float, table: Array, j: int) -> tuple[float, float]:
     x, x_low = _entry(x, x_low, table, j)
     high, lost = two_product(x, table[j, 2])
@@ -146,7 +184,7 @@ def _add_term(r: float, r_low: float, x: float, x_low: float, table: Array, j: i
     return r, r_low + (carry + fma(x_low, table[j, 2], fma(x, table[j, 3], lost)))
 
 
-@_exact
+@_inlined
 def _accumulate(sums: Array, j: int, x: float, x_low: float, r: float, r_low: float, precision: int) -> None:
     high, lost = two_product(x, r)
     if precision == 2:

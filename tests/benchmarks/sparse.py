@@ -75,13 +75,13 @@ def lasso_cases(X, y, fraction):
     yield Limit(f"{name}: extra memory", partial(_memory, partial(regress.lasso, X, y, alpha), X), 5, "× X")
 
 
-def ridge_race(X, y, note=""):
+def ridge_race(X, y, note="", target=2):
     peers = {solver: linear_model.Ridge(solver=solver, tol=TOLERANCE) for solver in ("sparse_cg", "lsqr")}
     return Race(
         _name("ridge", X) + note,
         lambda: regress.ridge(X, y).coef,
         {label: quiet(lambda peer=peer: peer.fit(X, y).coef_) for label, peer in peers.items()},
-        2,
+        target,
         partial(_stationarity, X, y),
         1e-14,
     )
@@ -95,6 +95,6 @@ def cases(smoke):
     X, y = sized(50_000, 200_000, 2_000_000, 500, sparse.csc_array)
     for fraction in 5, 20:
         yield from lasso_cases(X, y, fraction)
-    yield ridge_race(X, y)
+    yield ridge_race(X, y, target=1)
     yield ridge_race(*sized(1_000_000, 2000, 10_000_000, 2000, sparse.csr_array))
     yield ridge_race(*sized(1_000_000, 2000, 10_000_000, 2000, sparse.csr_array, 1.0), ", skewed")

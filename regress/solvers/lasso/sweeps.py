@@ -13,21 +13,22 @@ from regress.arithmetic.jit import njit
 from regress.linalg.conjugate import conjugate_gradients
 from regress.rows import Array
 
-_ROUNDS = 300
 _SWEEPS = 4
 _kernel = njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
-def minimise(A: Any, w: Array, residual: Array, penalty: Array, damping: Array, slack: float) -> Array:
-    """Minimises ½‖residual‖² + Σ penalty·|w| + ½Σ damping·w², to within `slack` of its conditions."""
+def minimise(
+    A: Any, w: Array, residual: Array, penalty: Array, damping: Array, slack: float, rounds: int
+) -> tuple[Array, bool]:
+    """Minimises ½‖residual‖² + Σ penalty·|w| + ½Σ damping·w²; says if it came within `slack` in time."""
     w, residual, least = w.copy(), residual.copy(), np.inf
     sweep = _dense_sweeper(A) if isinstance(A, np.ndarray) else _sparse_sweeper(A)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         sweep(w, residual, penalty, damping, slack)
         pull, signs = A @ residual - damping * w, np.sign(w)
         misses = np.where(w != 0, np.abs(pull - penalty * signs), np.abs(pull) - penalty)
         if (worst := misses.max()) <= slack or least / 2 < worst <= 64 * slack:  # or rounding rules
-            break
+            return w, True
         least, support = min(least, worst), np.flatnonzero(w)
         if not len(support):
             continue
@@ -36,7 +37,7 @@ def minimise(A: Any, w: Array, residual: Array, penalty: Array, damping: Array, 
         B, slope = A[support], (pull - penalty * signs)[support]
         w[support], change = _newton(B, w[support], slope, damping[support], tolerance)
         residual -= change
-    return w
+    return w, False
 
 
 def _newton(B: Any, w: Array, slope: Array, damping: Array, tolerance: float) -> tuple[Array, Array]:

@@ -46,7 +46,7 @@ class WorkingSet(Penalised):
         super().__init__(problem, self.correlation, l1_ratio)
         self.tall = None if problem.summary is None else GramPath(problem)
         self._set(self.top)
-        self._earlier = self.top, self.correlation
+        self._earlier, self._stalled = (self.top, self.correlation), False
 
     def _set(self, alpha: float) -> None:
         self.alpha, self.penalty = alpha, self.penalties(alpha * self.l1_ratio)
@@ -94,7 +94,7 @@ class WorkingSet(Penalised):
         self.stand_at(swept, alphas)
         supports, values = [np.arange(len(self.w))] * len(swept), list(swept)
         for alpha in alphas[len(swept) :].tolist():
-            self.to(alpha, 1e-8 * self.problem.sparse)
+            self.to(alpha, 1e-6 * self.problem.sparse)
             supports.append(np.flatnonzero(self.w))
             values.append(self.w[supports[-1]])
         if self.tall is not None and len(swept) == len(alphas):
@@ -111,19 +111,38 @@ class WorkingSet(Penalised):
         for _ in range(100):
             support, slack = np.flatnonzero(self.w), max(4 * EPS * self._size, tolerance * self.penalty.min())
             chosen = np.concatenate([support, self._nearest(expected, max(len(support), _LEAST_GROWTH))])
-            if len(chosen) and (self.problem.sparse or len(chosen) > _MOST_FACTORED):
-                penalties = self.penalty[chosen], self.roots[chosen] ** 2
-                slack = max(EPS * math.sqrt(self._size), tolerance * self.penalty.min())
-                A = self.problem.columns[chosen]
-                self.w[chosen] = sweeps.minimise(A, self.w[chosen], self.residual, *penalties, slack)
-            elif len(chosen):
+            done = True
+            if len(chosen) > _MOST_FACTORED * (not self.problem.sparse) and not self._stalled:
+                done = self._sweep(chosen, tolerance)
+            if len(chosen) and (self._stalled or not (self.problem.sparse or len(chosen) > _MOST_FACTORED)):
                 self._exchange(chosen)
             self._refresh()
             excess = np.abs(self.correlation) - self.penalty
             excess[chosen] = 0.0
-            if excess.max() <= slack:
+            if excess.max() <= slack or not (done or self._stalled):
                 break
             expected = self.correlation
+
+    def _sweep(self, chosen: Indices, tolerance: float) -> bool:
+        """Iteration crawls once nearly as many columns are in as there are rows.
+
+        The working set is then about square, no larger than its Gram matrix, and is factored if it is small.
+        A rough solution is left as it stands, unless factoring costs very little.
+        """
+        rows = len(self.residual)
+        rescued = rows / 2 < len(chosen) < 3 * rows + 2 * _LEAST_GROWTH and rows <= (
+            _MOST_RESCUED if not tolerance else 300
+        )
+        slack = max(EPS * math.sqrt(self._size), tolerance * self.penalty.min())
+        arrays = self.w[chosen], self.residual, self.penalty[chosen], self.roots[chosen] ** 2
+        rounds = 20 + rows // 25 if rescued else 500
+        if tolerance and 2 * len(chosen) > rows:
+            rounds = 1 if np.count_nonzero(self.w) > 0.85 * rows and not self.ridge else 6
+        self.w[chosen], done = sweeps.minimise(self.problem.columns[chosen], *arrays, slack, rounds)
+        if not done and rescued:
+            self._stalled = True
+            self._refresh()
+        return done
 
     def _expected(self, alpha: float) -> Array:
         """The correlations at alpha, if they go on along their line, for at most as far again."""
@@ -156,13 +175,13 @@ class WorkingSet(Penalised):
         roots = self.roots[chosen]
         lengths = np.hypot(1.0, roots)
         A = self.problem.columns[chosen]
-        A /= lengths[:, None]
+        A = np.diag(1 / lengths) @ A if self.problem.sparse else np.divide(A, lengths[:, None], out=A)
         gram = A @ A.T
         np.fill_diagonal(gram, 1.0)
         columns = steady_cholesky(gram)
         triangular, w = columns is not None, self.w[chosen]
         if columns is None:
-            columns = np.hstack([A, np.diag(roots / lengths)])
+            columns = np.hstack([A, np.diag(roots / lengths)]) if self.ridge else np.ascontiguousarray(A)
         correlation = (self.correlation[chosen] - roots**2 * w) / lengths
         state = active_set.resume(columns, w * lengths, correlation, triangular)
         penalty, slack = self.penalty[chosen] / lengths, 4 * EPS * self._size
