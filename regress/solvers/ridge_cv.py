@@ -66,7 +66,7 @@ def ridge_cv(
         if (
             given is not None
             or alphas[-1] <= LEAST_PENALTY
-            or not still_falling(alphas, decisive + 1e-32 * errors[0])
+            or not still_falling(alphas, decisive + 1e-32 * decisive[0])
         ):
             break
         alphas = further(alphas, alphas[-1] * 1e-10)

@@ -23,7 +23,8 @@ def deciding(errors: Array, without_far: Array, margin: float = 1.01) -> Array:
     others, and says nothing of the final fit, which has the row.
     """
     best = errors <= errors.min() * (1 + 1e-9)
-    return without_far if without_far[best].max() > margin * without_far.min() else errors
+    misled = without_far[best].max() > margin * without_far.min()
+    return without_far if misled or without_far.argmin() == errors.argmin() else errors
 
 
 def deciding_by_folds(by_fold: Array, shares: Array) -> Array:

@@ -9,6 +9,7 @@ from regress.inputs import non_negative, prepare, share
 from regress.linalg.stiff import require_rank
 from regress.results import Fit
 from regress.rows import on_own_threads
+from regress.solvers.lasso.finish import polished
 from regress.solvers.lasso.polish import polish, warn_unless_converged
 from regress.solvers.lasso.walk import Walk
 from regress.solvers.lasso.working_set import WorkingSet
@@ -81,7 +82,7 @@ def fit_at(
     method: Walk | WorkingSet, alpha: float, solver: str, budget: float | None = None, **extras: Any
 ) -> Fit:
     method.to(alpha)
-    result = polish(method, alpha, budget) if isinstance(method, Walk) else method.polished(budget)
+    result = polish(method, alpha, budget) if isinstance(method, Walk) else polished(method, budget)
     coef, intercept, alpha, r_squared, certificate, _ = result
     warn_unless_converged(certificate, alpha)
     problem = method.problem

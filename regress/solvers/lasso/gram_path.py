@@ -62,7 +62,7 @@ class GramPath:
         return W
 
     def certificates(self, W: Array, penalties: Array, damping: Array) -> list[Certificate]:
-        """As `WorkingSet.certificate`, up to the first point that it leaves loose."""
+        """As `finish.certify`, up to the first point that it leaves loose."""
         problem, size = self.problem, 1 + np.abs(W).sum(axis=1, keepdims=True)
         pull = problem.correlation - W @ self.gram - damping * W
         excess = np.where(W != 0, np.abs(pull - penalties * np.sign(W)), np.abs(pull) - penalties)

@@ -14,6 +14,7 @@ from regress.linalg.stiff import require_rank
 from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
 from regress.rows import Array, on_own_threads
+from regress.solvers.lasso import finish
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
 from regress.solvers.lasso.fit import method_for
 from regress.solvers.lasso.knots import knots as find_knots
@@ -128,11 +129,11 @@ def _by_working_sets(method: WorkingSet, alphas: Array) -> _Rows:
     method.stand_at(W[:done], alphas)
     for i, alpha in enumerate(alphas[done:].tolist(), done):
         method.to(alpha)
-        if certificate := method.certificate():
+        if certificate := finish.certify(method):
             coefs[i] = method.w * problem.units
             intercepts[i] = problem.intercepts(coefs[i])
         else:
-            coefs[i], intercepts[i], _, _, certificate, _ = method.polished()
+            coefs[i], intercepts[i], _, _, certificate, _ = finish.polished(method)
             polished[i] = True
             warn_unless_converged(certificate, alpha)
         certificates.append(certificate)

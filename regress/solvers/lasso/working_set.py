@@ -8,33 +8,23 @@ A working set that is sparse or too large to factor goes to `sweeps`, and its su
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from regress.arithmetic.compensated import two_product
-from regress.errors import InputError
-from regress.linalg import summarise
-from regress.linalg.conjugate import least_eigenvalue
 from regress.linalg.summary import EPS
-from regress.results import Certificate
 from regress.rows import Array
-from regress.solvers.large import MOST_STEPS, Large
 from regress.solvers.lasso import active_set, sweeps
 from regress.solvers.lasso.active_set import Indices
-from regress.solvers.lasso.certify import inverse_curvature, relative, scaled_gaps
-from regress.solvers.lasso.gram_path import LOOSE, GramPath
-from regress.solvers.lasso.polish import GAP, Polished, polish
-from regress.solvers.lasso.walk import Penalised, Walk
-from regress.solvers.reduced import Reduced, from_summary, steady_cholesky
+from regress.solvers.lasso.gram_path import GramPath
+from regress.solvers.lasso.walk import Penalised
+from regress.solvers.reduced import Reduced, steady_cholesky
 
 _STRIDE = 0.5
 _NEAR = 0.975  # of its penalty, a correlation that brings a column into the working set
 _LEAST_GROWTH = 100  # columns
-_HEAVIEST = 1e100
-_MOST_FACTORED = 1200  # dense columns; a quarter as many sparse ones
-_MOST_RESCUED = 4000  # columns that are factored when iteration has failed
+HEAVIEST = 1e100
+MOST_FACTORED = 1200  # dense columns; a quarter as many sparse ones
+MOST_RESCUED = 4000  # columns that are factored when iteration has failed
 
 
 class WorkingSet(Penalised):
@@ -45,10 +35,10 @@ class WorkingSet(Penalised):
         self.correlation = problem.correlation  # Aᵀ·residual
         super().__init__(problem, self.correlation, l1_ratio)
         self.tall = None if problem.summary is None else GramPath(problem)
-        self._set(self.top)
+        self.set_alpha(self.top)
         self._earlier, self._stalled = (self.top, self.correlation), False
 
-    def _set(self, alpha: float) -> None:
+    def set_alpha(self, alpha: float) -> None:
         self.alpha, self.penalty = alpha, self.penalties(alpha * self.l1_ratio)
         self.ridge = alpha * (1 - self.l1_ratio) * self.problem.weight
         self.roots = self.roots_at(alpha)
@@ -58,22 +48,22 @@ class WorkingSet(Penalised):
         with np.errstate(over="ignore"):
             sizes = np.sqrt(alphas * (1 - self.l1_ratio) * problem.weight)
             roots = np.multiply.outer(sizes, problem.deviation) / problem.norms
-        return np.asarray(np.minimum(roots, _HEAVIEST) * problem.live)
+        return np.asarray(np.minimum(roots, HEAVIEST) * problem.live)
 
     def sweep(self, alphas: Array) -> tuple[Array, Array, Array]:
         """w, the penalties and the damping, for as many of the first alphas as `GramPath` solves."""
         if self.tall is None:
             return (np.empty((0, len(self.w))),) * 3
         penalties, damping = self.penalties(alphas * self.l1_ratio), self.roots_at(alphas) ** 2
-        W = self.tall.solve(penalties, damping)[: np.append(damping.max(axis=1) < _HEAVIEST, False).argmin()]
+        W = self.tall.solve(penalties, damping)[: np.append(damping.max(axis=1) < HEAVIEST, False).argmin()]
         return W, penalties[: len(W)], damping[: len(W)]
 
     def stand_at(self, W: Array, alphas: Array) -> None:
         """Goes on from the last row of W."""
         if len(W):
             self.w = W[-1].copy()
-            self._set(float(alphas[len(W) - 1]))
-            self._refresh()
+            self.set_alpha(float(alphas[len(W) - 1]))
+            self.refresh()
 
     def to(self, alpha: float, tolerance: float = 0.0) -> None:
         """Solves in working precision, or to a share of the penalty. Strides keep the working sets small."""
@@ -107,16 +97,16 @@ class WorkingSet(Penalised):
 
     def _solve(self, alpha: float, tolerance: float) -> None:
         expected = self._expected(alpha)
-        self._set(alpha)
+        self.set_alpha(alpha)
         for _ in range(100):
-            support, slack = np.flatnonzero(self.w), max(4 * EPS * self._size, tolerance * self.penalty.min())
+            support, slack = np.flatnonzero(self.w), max(4 * EPS * self.size, tolerance * self.penalty.min())
             chosen = np.concatenate([support, self._nearest(expected, max(len(support), _LEAST_GROWTH))])
             done = True
-            if len(chosen) > _MOST_FACTORED * (not self.problem.sparse) and not self._stalled:
+            if len(chosen) > MOST_FACTORED * (not self.problem.sparse) and not self._stalled:
                 done = self._sweep(chosen, tolerance)
-            if len(chosen) and (self._stalled or not (self.problem.sparse or len(chosen) > _MOST_FACTORED)):
+            if len(chosen) and (self._stalled or not (self.problem.sparse or len(chosen) > MOST_FACTORED)):
                 self._exchange(chosen)
-            self._refresh()
+            self.refresh()
             excess = np.abs(self.correlation) - self.penalty
             excess[chosen] = 0.0
             if excess.max() <= slack or not (done or self._stalled):
@@ -131,9 +121,9 @@ class WorkingSet(Penalised):
         """
         rows = len(self.residual)
         rescued = rows / 2 < len(chosen) < 3 * rows + 2 * _LEAST_GROWTH and rows <= (
-            _MOST_RESCUED if not tolerance else 300
+            MOST_RESCUED if not tolerance else 300
         )
-        slack = max(EPS * math.sqrt(self._size), tolerance * self.penalty.min())
+        slack = max(EPS * math.sqrt(self.size), tolerance * self.penalty.min())
         arrays = self.w[chosen], self.residual, self.penalty[chosen], self.roots[chosen] ** 2
         rounds = 20 + rows // 25 if rescued else 500
         if tolerance and 2 * len(chosen) > rows:
@@ -141,7 +131,7 @@ class WorkingSet(Penalised):
         self.w[chosen], done = sweeps.minimise(self.problem.columns[chosen], *arrays, slack, rounds)
         if not done and rescued:
             self._stalled = True
-            self._refresh()
+            self.refresh()
         return done
 
     def _expected(self, alpha: float) -> Array:
@@ -153,7 +143,7 @@ class WorkingSet(Penalised):
         return now + (now - earlier) * min((self.alpha - alpha) / (before - self.alpha), 1.0)
 
     @property
-    def _size(self) -> float:
+    def size(self) -> float:
         return 1 + float(np.abs(self.w).sum())
 
     def _nearest(self, correlation: Array, most: int) -> Indices:
@@ -165,7 +155,7 @@ class WorkingSet(Penalised):
             found = np.sort(found[np.argpartition(-excess, most)[:most]])
         return found
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         A, support = self.problem.columns, np.flatnonzero(self.w)
         self.residual = self.problem.target - self.w[support] @ A[support]
         self.correlation = A @ self.residual
@@ -184,160 +174,6 @@ class WorkingSet(Penalised):
             columns = np.hstack([A, np.diag(roots / lengths)]) if self.ridge else np.ascontiguousarray(A)
         correlation = (self.correlation[chosen] - roots**2 * w) / lengths
         state = active_set.resume(columns, w * lengths, correlation, triangular)
-        penalty, slack = self.penalty[chosen] / lengths, 4 * EPS * self._size
+        penalty, slack = self.penalty[chosen] / lengths, 4 * EPS * self.size
         active_set.descend(columns, np.arange(len(w)), penalty, slack, state, active_set.most_steps(state))
         self.w[chosen] = state.w / lengths
-
-    def certificate(self) -> Certificate | None:
-        """From the optimality conditions in working precision; None where that is too coarse.
-
-        If they miss by h, and the Hessian over the columns that can be in is at least a diagonal D, then
-        ‖h/√D‖ bounds the error in the Hessian's norm. See `certify` for the columns that can be in.
-        """
-        problem, size = self.problem, self._size
-        margin = 1e4 * problem.rounding * size
-        for _ in range(2):
-            fit, bound, unique = self._distance(margin)
-            if not math.isfinite(fit) or fit + 3 * problem.rounding * size < margin:
-                break
-            margin = 4 * fit
-        else:
-            return None
-        if fit**2 < GAP / 8 and bound <= 1:
-            return Certificate(bound, self._method, duality_gap=fit**2)
-        if not unique and (gap := self._gap()) < GAP / 8:
-            return Certificate(math.inf, self._method, unique=False, duality_gap=gap)
-        return None
-
-    @property
-    def _method(self) -> str:
-        return "coordinate descent" if self.problem.sparse else "active set"
-
-    def _gap(self) -> float:
-        """Of the lasso with the ridge's rows, from the residual as it is."""
-        pull, noise = self.correlation - self.roots**2 * self.w, 4 * EPS * self._size
-        rss = self.residual @ self.residual + np.square(self.roots * self.w).sum() + self.problem.rest
-        return float(scaled_gaps(self.w[None], pull[None], self.penalty[None], np.array([rss]), noise)[0])
-
-    def _distance(self, margin: float) -> tuple[float, float, bool]:
-        """Bounds the error in the fit and in w, if columns stay out that are `margin` short of their penalty.
-
-        The last value is false if the others are dependent.
-        """
-        problem, excess = self.problem, np.abs(self.correlation) - self.penalty
-        columns = np.flatnonzero(((excess > -margin) | (self.w != 0)) & (problem.live > 0))
-        w, roots, penalty = self.w[columns], self.roots[columns], self.penalty[columns]
-        pull = self.correlation[columns] - roots**2 * w
-        excess = np.where(w != 0, np.abs(pull - penalty * np.sign(w)), excess[columns])
-        missed = np.maximum(excess + problem.rounding * (self._size + 2 * penalty), 0.0)
-        if not missed.any():
-            return 0.0, 0.0, True
-        if roots.max() == _HEAVIEST:
-            return math.inf, math.inf, True
-        units = problem.units[columns]
-        for least in self._curvatures(columns):
-            with np.errstate(all="ignore"):
-                reach = (roots**2 + max(least, 0.0)) ** -0.5
-                fit = float(np.linalg.norm(np.where(missed > 0, missed * reach, 0.0)))
-                error = np.array([2 * fit * (units * reach).max()])
-            bound = float(relative(error, (w * units)[None])[0])
-            if bound < LOOSE:
-                break
-        return fit, bound, least >= 0 or self.ridge > 0
-
-    def _curvatures(self, columns: Indices) -> Iterator[float]:
-        """Lower bounds on the eigenvalues of AᵀA over some columns, the cheapest first; −1 if singular."""
-        yield 0.0 if self.tall is None else self.tall.least
-        if len(columns) > len(self.problem.target):
-            yield -1.0
-            return
-        A = self.problem.columns[columns]
-        if self.problem.sparse:
-            least, flat = least_eigenvalue(A.normal, len(A), MOST_STEPS)
-            yield least if flat is None else -1.0
-        else:
-            trace, independent = inverse_curvature(A)
-            yield 1 / trace if independent else -1.0
-
-    def polished(self, budget: float | None = None) -> Polished:
-        """The exact solution: that of the lasso on the columns that are in or nearly so, with more rows."""
-        problem = self.problem
-        near, terms = self._near(), np.zeros(0, np.intp)
-        if (
-            problem.summary is None
-            and budget is None
-            and self.w.any()
-            and len(near) > _MOST_FACTORED / (4 if problem.sparse else 1)
-        ):
-            result = self._refined()
-            if result.certificate.converged or len(near) > _MOST_RESCUED:
-                return result
-        while True:
-            if problem.summary is None:
-                data, terms = problem.data.of_terms(np.union1d(terms, near))
-                if budget is not None and len(terms) > _MOST_RESCUED:
-                    raise InputError(f"this budget takes over {_MOST_RESCUED:,} terms: give alpha instead")
-                part = from_summary(data, summarise(data))
-            else:
-                part, terms = problem, np.arange(len(self.w))
-            part = part.with_ridge(self.ridge)
-            walk = Walk(part, self.w[terms] * problem.units[terms] / part.units)
-            walk.alpha, walk.lost = map(float, two_product(self.alpha, self.l1_ratio))
-            alpha = walk.alpha if budget is None else walk.penalty_for(budget)
-            walk.to(alpha)
-            result = polish(walk, alpha, budget)
-            if budget is not None:
-                self._set(result.alpha)
-            coef = self._accept(terms, result.coef)
-            if np.isin(near := self._near(), terms).all():
-                return result._replace(coef=coef, alpha=self.alpha)
-
-    def _accept(self, terms: Indices, values: Array) -> Array:
-        coef = np.zeros(len(self.w))
-        coef[terms] = values
-        self.w = coef / self.problem.units
-        self._refresh()
-        return coef
-
-    def _near(self) -> Indices:
-        """The support, and every column that rounding could put in it. There is at least one."""
-        excess = np.where(self.problem.live, np.abs(self.correlation) - self.penalty, -np.inf)
-        near = (excess > -1e3 * self.problem.rounding * self._size) & self.problem.target.any()
-        near[excess.argmax()] = True
-        return np.flatnonzero(near | (self.w != 0))
-
-    def _refined(self) -> Polished:
-        """Solves over the support with its signs, by conjugate gradients, and checks the other columns."""
-        problem, terms = self.problem, np.flatnonzero(self.w)
-        signs, start = np.sign(self.w[terms]), (self.w * problem.units)[terms]
-        while True:
-            part = problem.of_terms(terms)
-            share, lost = two_product(self.alpha, self.l1_ratio)
-            total, rest = two_product(share, problem.weight)
-            high, low = two_product(total, signs * part.deviation)
-            large = Large(part, self.ridge)
-            solution = large.solve(
-                start, np.array([high, low + (rest + lost * problem.weight) * signs * part.deviation])
-            )
-            kept = (solution.coef[0] * signs > 0) | (share == 0)  # A sign can turn within rounding of a knot.
-            if kept.all() or not kept.any() or not solution.certificate.converged:
-                break
-            terms, signs, start = terms[kept], signs[kept], solution.coef[0, kept]
-        coef, found = self._accept(terms, solution.coef[0]), solution.certificate
-        # The ridge and the weights' sum are rounded, and so move the solution a little.
-        exact = (
-            not (problem.weighted or problem.data.standardize) and kept.all() and found.error_bound < 1e-13
-        )
-        if exact and np.isin(self._near(), terms).all():
-            bound = found.error_bound + 2 * EPS * (self.ridge > 0)
-            certificate = replace(
-                found, error_bound=bound, rank=None, duality_gap=(4 * EPS * self._size) ** 2
-            )
-        else:
-            gap = self._gap()
-            certificate = self.certificate() or Certificate(
-                math.inf, converged=gap < GAP, unique=found.unique, duality_gap=gap
-            )
-        certificate = replace(certificate, method=found.method)
-        r_squared = float(solution.r_squared[0])
-        return Polished(coef, float(solution.intercept[0]), self.alpha, r_squared, certificate, np.zeros(0))

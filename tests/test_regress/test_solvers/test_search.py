@@ -75,6 +75,14 @@ def test_the_choice_is_the_least_of_the_curve_on_ordinary_data(solver):
     assert len(fit.cv.alphas) == 100 and fit.alpha == fit.cv.alphas[fit.cv.errors.argmin()]
 
 
+def test_a_far_row_does_not_hide_that_the_others_still_gain():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(ROWS + NEW_ROWS, 3))
+    X[3, 0] = 1e6
+    y = X @ [1, 2, 3] + rng.normal(size=len(X)) / 1e6
+    assert excess_over_ols(partial(regress.ridge_cv, standardize=True), X, y) < 1.2
+
+
 def test_the_search_goes_on_in_wide_data():
     rng = np.random.default_rng(0)
     X, coef = rng.normal(size=(80, 200)), np.append([1e5, 1, 1], np.zeros(197))

@@ -55,7 +55,8 @@ def no_factoring(monkeypatch):
     """Sends small problems the way of large ones."""
     monkeypatch.setattr("regress.solvers.squares._FEW_SPARSE", 0)
     monkeypatch.setattr("regress.solvers.squares._FACTORED_SPARSE", 0)
-    monkeypatch.setattr("regress.solvers.lasso.working_set._MOST_FACTORED", 0)
+    for module in "working_set", "finish":
+        monkeypatch.setattr(f"regress.solvers.lasso.{module}.MOST_FACTORED", 0)
 
 
 CALLS = [
@@ -165,7 +166,8 @@ def test_several_targets_and_folds_by_iteration(no_factoring):
 def test_a_dense_elastic_net_with_a_large_support(monkeypatch):
     X, y = mostly_zero(30, 200, density=1, offset=1e9)
     expected = regress.elastic_net(X, y, 0.3, 0.05)
-    monkeypatch.setattr("regress.solvers.lasso.working_set._MOST_FACTORED", 10)
+    for module in "working_set", "finish":
+        monkeypatch.setattr(f"regress.solvers.lasso.{module}.MOST_FACTORED", 10)
     fit = regress.elastic_net(X, y, 0.3, 0.05)
     assert fit.certificate.method.startswith("conjugate")
     assert_same(fit, expected, X, 15)
