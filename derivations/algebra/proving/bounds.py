@@ -16,7 +16,7 @@ from derivations.kernel.theorem import Theorem
 from derivations.terms import nodes as e
 from derivations.terms.functions import FUNCTIONS
 from derivations.terms.propositions import Relation, Statement, against_zero
-from derivations.terms.traversal import free_indices, random_symbols, walk
+from derivations.terms.traversal import free_indices, random_symbols, symbols, walk
 
 _MOST_VECTORS = (14, 36)  # in a narrow search and in a wide one
 
@@ -152,7 +152,7 @@ class Bounds:
             for dim in dict.fromkeys(x.shape[0] for x in matrices)
         ]
         for first, second in permutations([*definite, *identities], 2):
-            if first.statement.left.shape == second.statement.left.shape and first not in identities:
+            if first.statement.left.shape == second.statement.left.shape:
                 tangent: Theorem = laws.log_det_tangent(first.theorem, second.theorem)
                 yield Fact.of(tangent, "log det is concave", first, second)
 
@@ -183,6 +183,14 @@ class Bounds:
 
     # Squares
 
+    @cached_property
+    def joint(self) -> list[e.Expr]:
+        """Two random symbols as one column."""
+        columns = [x for x in symbols(*self.atoms) if random_symbols(x) and x.shape[1] == 1][
+            : 3 * self.is_wide
+        ]
+        return [e.Block(1, pair) for pair in combinations(columns, 2)]
+
     def weights(self, dim: e.Dim) -> list[Form]:
         """Semidefinite matrices of that size, and scalars that are given as not negative."""
         if dim not in self._weights:
@@ -204,6 +212,7 @@ class Bounds:
                 : 4 * self.is_wide
             ]
             random += [x for a, b in combinations(random, 2) for x in (a - b, a + b)]
+            random += [x for x in self.joint if x.shape[0] == dim]
             found += [Form(e.Covariance(x, x)) for x in random]
             self._weights[dim] = list(
                 {frozen(self.reduced(form.expr)): form for form in found[::-1]}.values()
@@ -213,12 +222,15 @@ class Bounds:
     def vectors(self, is_wide: bool) -> list[Vector]:
         """What might stand in a square: the parts of the claim, and the ends of the target's words."""
         algebra, width = self.algebra, self.shape[1]
-        traced = {
-            algebra.rows(w) for x in self.variables if x.is_trace for w in algebra.spellings(x.word, True)
-        }
+        bounded = (self.reduced(x.statement.left) for x in self.facts if x.statement.left.is_scalar)
+        variables = [
+            *self.variables,
+            *(algebra.variables[x] for each in bounded for x in sorted(variables_in(each))),
+        ]
+        traced = {algebra.rows(w) for x in variables if x.is_trace for w in algebra.spellings(x.word, True)}
         words = [each for word in self.target for each in (word, algebra.flipped(word))]
         words += [
-            w for x in self.variables if x.word and width == 1 for w in algebra.spellings(x.word, x.is_trace)
+            w for x in variables if x.word and width == 1 for w in algebra.spellings(x.word, x.is_trace)
         ]
         ends = sorted({word[cut:] for word in words for cut in range(len(word))}, key=algebra.order)
         widths = [width, *sorted(traced, key=str) * (width == 1)]
@@ -230,6 +242,8 @@ class Bounds:
         found += [*(x for x in short if len(next(iter(x.polynomial))) == 1), *parts, *short]
         found += [Vector(self.target, self.shape)] * (width != 1)
         if is_wide:
+            for column in self.joint:
+                self.system.of(column)
             letters = [x for x, letter in algebra.letters.items() if 1 not in letter.expr.shape or width != 1]
             found += [
                 Vector(self.system.reduce(algebra.times({x: ONE}, v.polynomial), shape).result, shape)
@@ -310,16 +324,21 @@ class Bounds:
     def cauchy_schwarz(self) -> Iterator[Form]:
         """(aᵀPa)(bᵀPb) − (aᵀPb)² is half the squared length of abᵀ − baᵀ."""
         speller = self.system.speller
-        columns = [speller.expression(*v) for v in self.vectors(False) if v.shape[1] == 1 != v.shape[0]]
-        for a, b in combinations(columns[:6], 2):
-            for weight in self.weights(a.shape[0]) if a.shape == b.shape else ():
-                skew = e.Mul((a, b.T)) - e.Mul((b, a.T))
+        vectors = [speller.expression(*vector) for vector in self.vectors(False) if vector.shape[0] != 1]
+        vectors += [
+            x.T for x in vectors if x.shape[1] != 1 and isinstance(x, e.Symbol) and not x.is_symmetric
+        ]
+        vectors += [x for x in self.natural if isinstance(x, e.Inverse) and x not in vectors]
+        pairs = [(a, b) for a, b in combinations(vectors, 2) if a.shape == b.shape]
+        for a, b in pairs[: _MOST_VECTORS[0]]:
+            for weight in self.weights(a.shape[0]):
+                P = weight.expr if a.shape[1] == 1 else e.Kron(e.Identity(a.shape[1]), weight.expr)
+                x, z = (each if a.shape[1] == 1 else e.Vec(each) for each in (a, b))
+                skew = e.Mul((x, z.T)) - e.Mul((z, x.T))
                 if isinstance(weight.expr, e.Identity):
                     yield Form(e.Norm(2, skew) ** 2)
                 elif not weight.expr.is_scalar:
-                    yield Form(
-                        e.Trace(e.Mul((whole(square(skew, weight.expr)), whole(weight.expr)))), weight.facts
-                    )
+                    yield Form(e.Trace(e.Mul((whole(square(skew, P)), whole(P)))), weight.facts)
         turn = e.Matrix(2, tuple(map(e.number, (0, 1, -1, 0))))
         for pair in combinations([x for x in self.natural if x.is_scalar and random_symbols(x)][:4], 2):
             joint = e.Covariance(e.Matrix(1, pair), e.Matrix(1, pair))

@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from derivations.algebra.proving.facts import Fact, Line, Reason, Use, cited, opposite
-from derivations.algebra.proving.polynomials import HEAVY, Polynomial, Word, scaled, subtracted
+from derivations.algebra.proving.polynomials import HEAVY, Polynomial, Word, scaled, subtracted, variables_in
 from derivations.algebra.proving.ratios import ONE, Ratio
 from derivations.algebra.proving.rewriting import Rewriting, Rule
 from derivations.effort import spend
@@ -141,9 +141,7 @@ class Completion(Rewriting):
                 self._overlaps(other, rule)
         for after in self._closings(rule):
             self._push_product(rule, "", after)
-        if rule.shape[0] == rule.shape[1] and any(
-            x.is_trace for x in algebra.variables[: self.own_variables]
-        ):
+        if rule.shape[0] == rule.shape[1] and self._has_traces:
             trace = Use(rule.fact, e.Trace)
             self.push(
                 len(rule.word),
@@ -189,11 +187,27 @@ class Completion(Rewriting):
         spend(1)
         for length in range(1, min(len(first.word), len(second.word))):
             if first.word.endswith(second.word[:length]):
+                self._push_cycles(first.word + second.word[length:], min(len(first.word), len(second.word)))
                 # The reader sees one of them multiplied through, and that should be the one that says more.
                 if self._is_law(second) and not self._is_law(first):
                     self._push_product(first, "", second.word[length:], second)
                 else:
                     self._push_product(second, first.word[:-length], "", first)
+
+    def _push_cycles(self, word: Word, shorter: int) -> None:
+        """Under a trace, two rules may overlap at both ends."""
+        for length in range(1, shorter) if self._has_traces else ():
+            if word.endswith(word[:length]):
+                self.push(len(word), partial(self._read_trace, word[:-length]))
+
+    def _read_trace(self, word: Word) -> None:
+        for number in variables_in(self.algebra.trace({word: ONE}, 1)):
+            for polynomial, use in self.readings(number) if self.algebra.variables[number].word else ():
+                self.add_scalar(polynomial, [use], Fact.as_lemma)
+
+    @property
+    def _has_traces(self) -> bool:
+        return any(variable.is_trace for variable in self.algebra.variables[: self.own_variables])
 
     @staticmethod
     def _is_law(rule: Rule) -> bool:

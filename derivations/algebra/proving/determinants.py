@@ -43,13 +43,13 @@ class Determinants:
         if matrices and not self._done:
             for inverse in self.relations.inverses:
                 system.learn_nonzero(e.Det(inverse.arg), Fact.of(laws.regular(inverse.arg)))
-            self._add(law for A in matrices for B in matrices for law in self._products(A, B))
         before = len(self._done)
         for matrix in matrices:
             polynomial = self._reduced(matrix)
             if polynomial and (key := (frozen(polynomial), matrix.shape)) not in self._done:
                 self._done |= {key, (frozen(system.algebra.transposed(polynomial)), matrix.shape)}
                 self._add(self._laws(polynomial, matrix.shape))
+                self._add(law for other in matrices for law in self._products(matrix, other))
         return len(self._done) > before
 
     def _add(self, found: Iterator[Law]) -> None:
@@ -66,10 +66,10 @@ class Determinants:
         return self.system.speller.expression(self._reduced(expr), expr.shape)
 
     def _products(self, A: e.Expr, B: e.Expr) -> Iterator[Law]:
-        """A product that a rule shortens, as QᵀQ = I does."""
-        for left in (A, A.T) if A.shape == B.shape else ():
-            if self.system.reduce(self.system.of(e.Mul((left, B))), A.shape).rounds:
-                yield laws.det_of_product(left, B), _PRODUCT
+        """A product that is a multiple of the identity, as QᵀQ may be."""
+        for left, right in ((A, B), (A.T, B), (A, B.T)) if A.shape == B.shape else ():
+            if self._reduced(e.Mul((left, right))).keys() == {""}:
+                yield laws.det_of_product(left, right), _PRODUCT
 
     def _laws(self, matrix: Polynomial, shape: e.Shape) -> Iterator[Law]:
         system, speller = self.system, self.system.speller
@@ -87,9 +87,9 @@ class Determinants:
             yield laws.det_of_kron(whole.left, whole.right), "determinant of a Kronecker product"
         if isinstance(whole, e.Diag) and not any(isinstance(part, e.Entry) for part in walk(whole)):
             yield laws.det_of_diagonal(whole.arg, e.Index("i", shape[0])), "determinant of a diagonal matrix"
-        for A, B in self._factors(matrix, shape):
-            if A.shape == B.shape:
-                yield laws.det_of_product(A, B), _PRODUCT
+        squares = [(A, B) for A, B in self._factors(matrix, shape) if A.shape == B.shape]
+        for A, B in squares[: 1 if len(matrix) == 1 else 2]:
+            yield laws.det_of_product(A, B), _PRODUCT
         if matrix.get("") == ONE:
             for A, B in self._factors(subtracted(matrix, IDENTITY), shape):
                 yield laws.det_of_swap(A, B), _SWAP

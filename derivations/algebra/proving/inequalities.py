@@ -140,6 +140,7 @@ class Inequalities:
         candidates = list(map(bounds.candidate, bounds.linear(relation)))
         yield from self._combinations(target, shape, relation, candidates)
         if relation in ">≥" and shape != e.SCALAR:
+            yield self._by_diagonal(target, shape, relation)
             return
         yield from self._combinations(
             target, shape, relation, [*candidates, *bounds.squares(with_pairs=False)]
@@ -148,12 +149,38 @@ class Inequalities:
             return
         if shape == e.SCALAR:
             yield self._by_squaring(as_scalar(target), relation)
-            candidates += map(bounds.candidate, bounds.cauchy_schwarz() if len(self._open) < 4 else ())
+        if shape == e.SCALAR and self._is_nonlinear(as_scalar(target)):
+            candidates += map(bounds.candidate, bounds.cauchy_schwarz())
         yield from self._combinations(
             target, shape, relation, [*candidates, *bounds.squares(with_pairs=True)]
         )
         if shape == e.SCALAR:
             yield from self._by_completing(as_scalar(target), relation)
+
+    def _is_nonlinear(self, target: Ratio) -> bool:
+        """Whether it multiplies or divides by inner products, traces or moments."""
+        variables = self.system.algebra.variables
+        degrees = [
+            sum(abs(power) for x, power in monomial if variables[x].weight > 1) for monomial in target.above
+        ]
+        return bool(target.below) or max(degrees) > 1
+
+    def _by_diagonal(self, target: Polynomial, shape: e.Shape, relation: Relation) -> Form | None:
+        """The diagonal of a semidefinite matrix is not negative."""
+        matrix: Polynomial = {}
+        for word, ratio in target.items():
+            match self.system.algebra.product(word):
+                case e.Ones():
+                    matrix = added(matrix, {"": ratio})
+                case e.Diag(arg) if shape[1] == 1:
+                    matrix = added(matrix, scaled(self.system.of((arg + arg.T) / 2), ratio))
+                case _:
+                    return None
+        square_shape = shape[0], shape[0]
+        form = self._form(
+            self.system.reduce(matrix, square_shape).result, square_shape, "≻" if relation == ">" else "⪰"
+        )
+        return form and Form(e.Diag(form.expr), form.facts)
 
     def _signed(self, value: Ratio, relation: Relation) -> Form | None:
         """A scalar as one factor of a product."""

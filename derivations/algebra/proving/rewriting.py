@@ -30,7 +30,7 @@ from derivations.kernel.signs import entry_signs
 from derivations.kernel.theorem import Theorem
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Proposition, Statement, invertible
-from derivations.terms.traversal import children, rebuild, symbols, walk
+from derivations.terms.traversal import children, contains, rebuild, symbols, walk
 
 # Their arguments are reduced too. An inverse is left to its two equations, and a derivative binds its symbol.
 _FUNCTIONS = (
@@ -350,7 +350,7 @@ class Rewriting:
         own: Polynomial = {atom: ONE} if isinstance(atom, str) else {"": Ratio.variable(atom)}
         value = self.of(current)
         held: set[Word | int] = {*variables_in(value), *"".join(value), *self.algebra.flipped("".join(value))}
-        if value == own or atom in held:
+        if value == own or atom in held or (current != expr and contains(current, expr)):
             return
         fact = Fact(lambda: Statement(expr, "=", current), lambda: joined(*(x.theorem for x in facts)), facts)
         if isinstance(atom, int):

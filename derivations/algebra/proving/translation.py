@@ -96,6 +96,10 @@ class Translator:
                 return added(
                     *(scaled(self._diagonal(word), coefficient) for word, coefficient in column.items())
                 )
+            case e.Diag(arg):
+                return added(
+                    *(scaled(self._diagonal_of(word, arg.shape[0]), ratio) for word, ratio in of(arg).items())
+                )
             case e.Hadamard(factors):
                 return self._hadamard(factors)
             case e.Apply(function, arg) if (value := self._filled(arg)) is not None and not arg.is_scalar:
@@ -194,11 +198,21 @@ class Translator:
         if own != other and (known := algebra.known(other)):
             return {algebra.flipped(known): ONE}
         is_kron = len(matrix) == 1 and any(len(word) == 1 and algebra.letters[word].inside for word in matrix)
+        if isinstance(expr, e.Sqrtm):  # its square is rewritten into its argument
+            return algebra.atom(
+                expr, own, own == other, 1 + max(algebra.order(x)[0] for x in [*matrix, ""]) // 2
+            )
         return algebra.atom(expr, own, own == other, HEAVY if is_kron else 1)
 
     def _diagonal(self, column: Word) -> Polynomial:
         expr = self.algebra.product(column)
         return IDENTITY if isinstance(expr, e.Ones) else self.algebra.atom(e.Diag(expr), is_symmetric=True)
+
+    def _diagonal_of(self, word: Word, dim: e.Dim) -> Polynomial:
+        matrix = self.algebra.product(min(word, self.algebra.flipped(word)), dim)
+        if isinstance(matrix, e.Diag):
+            return self.of(matrix.arg)
+        return self.algebra.atom(e.Diag(matrix), weight=2) if word else self._ones(dim)
 
     def _hadamard(self, factors: Sequence[e.Expr]) -> Polynomial:
         """Multiplied out, with ones left out of each product."""

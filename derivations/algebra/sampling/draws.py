@@ -1,7 +1,6 @@
 """Seeded exact points that respect each symbol's traits. They meet other givens only by luck."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 
 from flint import fmpq, fmpq_mat
@@ -67,10 +66,10 @@ def _point(model: Model, chosen: Sizes, draws: Callable[[], Draw], spare: int) -
     return model.point(chosen, fixed, [values(model.random) for _ in range(model.outcomes(chosen, spare))])
 
 
-def general(model: Model, stand_ins: bool, least: int | None = None) -> Iterator[Point]:
-    """Points without end, at which a false identity is all but sure to fail."""
+def general(model: Model, stand_ins: bool, choices: Iterable[Sizes] | None = None) -> Iterator[Point]:
+    """Points at which a false identity is all but sure to fail."""
     random = Random(0)
-    for attempt, chosen in zip(count(), sizes.general(model.expressions, least)):
+    for attempt, chosen in enumerate(sizes.general(model.expressions) if choices is None else choices):
 
         def draws(attempt: int = attempt) -> Draw:
             # Later points vary each symbol's sign and scale, to reach narrow domains and distant kinks.

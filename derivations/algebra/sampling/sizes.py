@@ -80,6 +80,13 @@ def general(exprs: Sequence[e.Expr], least: int | None = None) -> Iterator[Sizes
         yield dict(zip(order, accumulate(gaps), strict=False))
 
 
+def compact(exprs: Sequence[e.Expr]) -> Iterator[Sizes]:
+    """For a claim with so many sizes that distinct ones are too much work."""
+    random, least = Random(0), max(2, min(max(map(degree, exprs)), LARGEST_DEGREE) // 2 + 1)
+    while True:
+        yield {name: least + random.randrange(2) for name in _names(exprs)}
+
+
 def small(exprs: Sequence[e.Expr], largest: int) -> list[Sizes]:
     """Every choice up to `largest`, the least first: tall, wide, square and of size one."""
     names = _names(exprs)
