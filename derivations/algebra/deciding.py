@@ -22,7 +22,8 @@ from derivations.terms.propositions import Proposition, Statement
 
 # In operations, each a few microseconds.
 _IDENTITY, _QUICK_PROOF, _PROOF, _SIMPLIFYING = 150_000, 20_000, 200_000, 400_000
-_NO_PROOF = NotFound, Rejected, Contradiction, DerivationError
+_TRIVIAL = Statement(e.number(0), "=", e.number(0))
+_NO_PROOF = NotFound, Rejected, Contradiction, DerivationError, ArithmeticError
 
 
 class Verdict(StrEnum):
@@ -101,7 +102,7 @@ def simplest(expr: e.Expr, givens: Sequence[Proposition]) -> Judgement:
     except Contradiction:
         raise DerivationError("the expression is nowhere defined, given the givens") from None
     trial = Trial(theorem.conclusion, givens)
-    if (case := trial.first()) is None and not trial.obstacle:
+    if (case := trial.first()) is None and trial.is_thorough:
         raise DerivationError("no point was found at which the expression is defined")
     if case and case.holds is False and not trial.has_stand_ins:
         raise KernelFault(f"a proved claim fails: {case}")
@@ -109,9 +110,8 @@ def simplest(expr: e.Expr, givens: Sequence[Proposition]) -> Judgement:
 
 
 def require_satisfiable(givens: Sequence[Proposition]) -> None:
-    trivial = Statement(e.number(0), "=", e.number(0))
-    trial = Trial(trivial, givens)
-    if givens and not trial.first() and not trial.obstacle:
+    trial = Trial(_TRIVIAL, givens)
+    if givens and not trial.first() and trial.is_thorough:
         raise Unsatisfiable(
             "the givens seem to contradict each other: no sizes and values were found that satisfy them all"
         )
@@ -119,7 +119,7 @@ def require_satisfiable(givens: Sequence[Proposition]) -> None:
 
 def _decide(trial: Trial, explain: bool) -> Judgement:
     first = trial.first()
-    if first is None and not trial.obstacle:
+    if first is None and trial.is_thorough:
         require_satisfiable(trial.givens)
         return Judgement(Verdict.UNREAD, "no point was found at which both sides are defined")
     is_refuted = first is not None and first.holds is False and not trial.has_stand_ins
@@ -136,7 +136,7 @@ def _decide(trial: Trial, explain: bool) -> Judgement:
         proof = search(trial.claim, trial.givens, _PROOF if trial.givens else _QUICK_PROOF)
     if proof and is_refuted:
         raise KernelFault(f"a proved claim fails: {first}")
-    if proof and (first or explain):
+    if proof and (first or (explain and _are_met(trial))):
         return proof
     if first is None:
         return Judgement(Verdict.UNREAD, trial.obstacle, too_large=trial.too_large)
@@ -146,6 +146,11 @@ def _decide(trial: Trial, explain: bool) -> Judgement:
     if doubt := trial.doubt():
         return Judgement(Verdict.UNREAD, doubt, too_large=too_large or trial.too_large)
     return Judgement(Verdict.TESTED, too_large=too_large)
+
+
+def _are_met(trial: Trial) -> bool:
+    """Whether some point meets the givens, where the claim itself could not be evaluated."""
+    return not trial.model.constraints or bool(witness(_TRIVIAL, trial.givens))
 
 
 def _by_form(claim: Proposition) -> Judgement | None:

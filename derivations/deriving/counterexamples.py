@@ -23,8 +23,8 @@ _LARGEST_SHOWN, _LONGEST_FRACTION = 6, 6
 class Counterexample:
     """Scalars are floats and the rest NumPy arrays, with vectors 1-D.
 
-    A random symbol is not in `values`. It takes its value in each of the equally likely `outcomes`, or it is
-    Gaussian as given, or a given defines it from those.
+    A random symbol is not in `values`. It takes its value in each of the equally likely `outcomes`, or is
+    Gaussian with the given moments, or is defined from those.
     """
 
     sizes: dict[str, int]
@@ -36,7 +36,7 @@ class Counterexample:
     written: Written = field(repr=False, compare=False)
 
     @staticmethod
-    def of(case: Case, mentioned: Sequence[e.Symbol]) -> Counterexample:
+    def of(case: Case, mentioned: Sequence[e.Symbol], givens: Sequence[Proposition]) -> Counterexample:
         point = case.point
         hidden = [x for body in point.definitions.values() for x in symbols(body) if x not in mentioned]
         with precisely():
@@ -51,7 +51,7 @@ class Counterexample:
         places = {index.name: at + 1 for index, at in point.positions.items()}
         written = Written(
             [Statement(e.Size(name), "=", e.number(value)) for name, value in (sizes | places).items()],
-            [*_statements(fixed), *extra],
+            [*_statements(fixed), *extra, *(x for x in point.gaussians if x not in givens)],
             [_statements(outcome) for outcome in point.outcomes],
             _statements(case.outcome),
             case.statement,

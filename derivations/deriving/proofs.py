@@ -90,7 +90,9 @@ def prove(
         judgements = [_judgement(each, problem.givens) for each in problem.claims]
     weakest = min(judgements, key=lambda each: _WEAKEST_FIRST.index(each.verdict))
     case = weakest.counterexample
-    counterexample = Counterexample.of(case, symbols(*_expressions(problem))) if case else None
+    counterexample = (
+        Counterexample.of(case, symbols(*_expressions(problem)), problem.givens) if case else None
+    )
     if counterexample:
         narrator.refute(counterexample)
     else:

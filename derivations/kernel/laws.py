@@ -4,11 +4,15 @@ Each says what one operation means. Identities such as Woodbury's are consequenc
 premise must be written exactly as the law writes it; `rules.combine` and `rules.restate` put it in that form.
 """
 
-from derivations.kernel.theorem import Theorem, conclude, require
+from collections.abc import Iterator, Mapping
+
+from derivations.kernel.domain import conditions
+from derivations.kernel.signs import entry_signs
+from derivations.kernel.theorem import Rejected, Theorem, conclude, require
 from derivations.terms import nodes as e
 from derivations.terms.functions import FUNCTIONS, raised, times
-from derivations.terms.propositions import Relation, Statement, against_zero, invertible
-from derivations.terms.traversal import free_indices
+from derivations.terms.propositions import Gaussian, Relation, Statement, against_zero, invertible
+from derivations.terms.traversal import children, contains, free_indices, substitute
 
 
 def _equal(left: e.Expr, right: e.Expr, *premises: Theorem) -> Theorem:
@@ -94,6 +98,13 @@ def symmetric(semidefinite: Theorem) -> Theorem:
     return _equal(A.T, A, semidefinite)
 
 
+def covariance(normal: Theorem) -> Theorem:
+    """A Gaussian's covariance is semidefinite."""
+    if not isinstance(normal.conclusion, Gaussian):
+        raise Rejected("a Gaussian is needed")
+    return conclude(against_zero(normal.conclusion.covariance, "⪰"), normal)
+
+
 def definite(semidefinite: Theorem, regular: Theorem) -> Theorem:
     """A semidefinite matrix that is invertible is definite."""
     A = _semidefinite(semidefinite)
@@ -165,6 +176,61 @@ def tangent(function: str, x: e.Expr, a: e.Expr) -> Theorem:
     require(entry.curvature and x.shape == a.shape, "the function is neither convex nor concave")
     line = e.Apply(function, a) + times(entry.derivative(a), e.Add((x, -a)))
     return conclude(Statement(e.Apply(function, x), "≥" if entry.curvature == "convex" else "≤", line))
+
+
+def slope(f: e.Expr, steps: Mapping[e.Symbol, e.Symbol]) -> e.Expr:
+    """The rate at which a scalar changes as each variable moves along its step."""
+    terms = [
+        _product(v.T, e.Derivative(f, x)) if x.shape[1] == 1 else e.Trace(_product(v.T, e.Derivative(f, x)))
+        for x, v in steps.items()
+    ]
+    return e.Add(tuple(terms)) if len(terms) > 1 else terms[0]
+
+
+def curvature(f: e.Expr, steps: Mapping[e.Symbol, e.Symbol]) -> e.Expr:
+    return slope(slope(f, steps), steps)
+
+
+def above_tangent(f: e.Expr, steps: Mapping[e.Symbol, e.Symbol], curved: Theorem) -> Theorem:
+    """Taylor's theorem: f(x + v) ≥ f(x) + slope, if f is smooth and its curvature is nowhere negative.
+
+    Likewise for ≤, > and <. The premise must hold for every x, so nothing that it rests on may name one.
+    """
+    relation = curved.statement.relation
+    _says(
+        curved, *(Statement(curvature(f, steps), relation, zero) for zero in (e.Zero(e.SCALAR), e.number(0)))
+    )
+    require(
+        relation in "<≤>≥" and not steps.keys() & set(steps.values()), "it is no bound along separate steps"
+    )
+    for x, v in steps.items():
+        is_free = x.traits <= {"symmetric"} and x.shape == v.shape and (v.is_symmetric or not x.is_symmetric)
+        require(is_free and not contains(f, v), "a variable cannot move freely along its step")
+        rests_on = [expr for given in curved.givens for expr in given.expressions]
+        rests_on += [need.expr for need in (*curved.conditions, *conditions(f))]
+        rests_on += _kinks(f)
+        require(
+            not any(contains(expr, x) for expr in rests_on),
+            "the bound or the smoothness depends on the point",
+        )
+    moved = substitute(f, {x: x + v for x, v in steps.items()})
+    return conclude(Statement(moved, relation, e.Add((f, slope(f, steps)))), curved)
+
+
+def _kinks(expr: e.Expr) -> Iterator[e.Expr]:
+    """The parts that may not be smooth, even where they are defined."""
+    match expr:
+        case e.Pow(e.Norm(2, arg), exponent) if (e.constant(exponent) or 1) % 2 == 0:
+            yield from _kinks(arg)
+            return
+        case e.Apply("sqrt" | "abs" | "sign", arg) if 0 in entry_signs(arg):
+            yield expr
+        case e.Pow(base, exponent) | e.ElementPow(base, exponent) if not e.is_whole(exponent):
+            yield from [expr] * (0 in entry_signs(base))
+        case e.Derivative() | e.At() | e.Pinv() | e.Norm():
+            yield expr
+    for part in children(expr):
+        yield from _kinks(part)
 
 
 def log_det_tangent(first: Theorem, second: Theorem) -> Theorem:

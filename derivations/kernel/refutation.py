@@ -15,11 +15,19 @@ from derivations.kernel.evaluation.evaluate import Evaluator, Point, Values, pre
 from derivations.kernel.evaluation.gaussians import NoRule, degree
 from derivations.kernel.evaluation.values import Numbers, Undefined
 from derivations.terms import nodes as e
-from derivations.terms.propositions import Gaussian, Independent, Proposition, Statement, traits_of
-from derivations.terms.traversal import free_indices, random_symbols, symbols
+from derivations.terms.functions import raised
+from derivations.terms.propositions import (
+    Gaussian,
+    Independent,
+    Proposition,
+    Statement,
+    against_zero,
+    traits_of,
+)
+from derivations.terms.traversal import free_indices, random_symbols, symbols, walk
 
 RESIDUAL, _RADIUS, _NARROW = 2.0**-220, 2.0**-100, 2.0**-50
-_DEGREE_SAMPLED = 4
+_SATURATING, _SATURATED = ("exp", "tanh", "sigmoid"), 30
 
 
 class Unmet(Undefined):
@@ -74,39 +82,52 @@ def _require(hypothesis: Proposition, centre: Evaluator, wide: Evaluator) -> Non
     elif any(hypothesis == Statement(name, "=", body) for name, body in point.definitions.items()):
         met = bool(list(_cases(hypothesis, wide)))  # true by construction, if it is defined
     else:
-        normals = {gaussian.value for gaussian in point.gaussians}
-        order = degree(hypothesis.difference, normals, point.definitions)
-        if order and hypothesis.relation != "=":
-            raise NoRule("an inequality between Gaussians cannot be checked everywhere")
-        met = all(case.holds for case in _cases(hypothesis, wide, 2 * order))
+        cases = list(_cases(hypothesis, wide))
+        met = all(case.holds and not _may_be_saturated(case) for case in cases)
         if met and not hypothesis.is_strict and hypothesis.relation != "≠" and centre is not wide:
-            met = all(case.holds for case in _cases(hypothesis, centre, 2 * order, RESIDUAL))
+            met = all(case.holds for case in _cases(hypothesis, centre, RESIDUAL))
+        normals = {gaussian.value for gaussian in point.gaussians}
+        if met and degree(hypothesis.difference, normals, point.definitions) and hypothesis.relation != "=":
+            raise NoRule("an inequality between Gaussians cannot be checked everywhere")
     if not met:
         raise Unmet("a given fails at the point")
 
 
+def _may_be_saturated(case: Case) -> bool:
+    """tanh(100) is 1 to more bits than are kept, so a ball does not show that such an equation holds."""
+    gap, point = v.add(case.left, -case.right), case.point
+    if case.statement.relation != "=" or all(entry == 0 for entry in gap.entries()):
+        return False
+    inner = [
+        part.arg
+        for part in walk(*case.statement.expressions)
+        if isinstance(part, e.Apply) and part.function in _SATURATING
+    ]
+    known = (arg for arg in inner if not random_symbols(arg) and not free_indices(arg))
+    return any(abs(entry) > _SATURATED for arg in known for entry in Evaluator(point).at(arg, {}).entries())
+
+
 def consequences(claim: Proposition) -> list[Statement]:
-    """A Gaussian is told by its first four moments."""
+    """A Gaussian is told by the first four moments of its entries and of their sum."""
     if isinstance(claim, Statement):
         return [claim]
     if isinstance(claim, Independent):
         raise NoRule("independence is not tested")
     value, mean, covariance = claim.expressions
-    total = e.Total(value - mean)
-    return [
+    found = [
         Statement(e.Expectation(value), "=", mean),
         Statement(e.Covariance(value, value), "=", covariance),
-        Statement(e.Expectation(total**3), "=", e.number(0)),
-        Statement(e.Expectation(total**4), "=", 3 * e.Total(covariance) ** 2),
     ]
+    for centred, variance in (value - mean, e.Diag(covariance)), (e.Total(value - mean), e.Total(covariance)):
+        third, fourth = (e.Expectation(raised(centred, e.number(power))) for power in (3, 4))
+        found += [against_zero(third, "="), Statement(fourth, "=", 3 * raised(variance, e.number(2)))]
+    return found
 
 
-def _cases(
-    statement: Statement, evaluator: Evaluator, order: int = _DEGREE_SAMPLED, slack: float = 0.0
-) -> Iterator[Case]:
+def _cases(statement: Statement, evaluator: Evaluator, slack: float = 0.0) -> Iterator[Case]:
     """The statement at each position of its free indices, and in each outcome."""
     point, both = evaluator.point, e.Add(statement.expressions)
-    drawn = [there for _, there in evaluator.draws(both, order)] if random_symbols(both) else [evaluator]
+    drawn = [there for _, there in evaluator.draws(both)] if random_symbols(both) else [evaluator]
     for positions in _positions(sorted(free_indices(both), key=repr), point):
         for there in drawn:
             left, right = (there.at(side, positions) for side in statement.expressions)

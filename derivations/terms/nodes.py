@@ -590,6 +590,9 @@ def constant(expr: Expr) -> Fraction | None:
         case Div(numerator, denominator):
             above, below = constant(numerator), constant(denominator)
             return above / below if above is not None and below else None
+        case Pow(base, exponent) if (low := constant(base)) and (high := constant(exponent)) is not None:
+            bits = abs(high) * max(low.numerator.bit_length(), low.denominator.bit_length())
+            return low ** int(high) if high.denominator == 1 and bits <= 64 else None
     return None
 
 

@@ -87,11 +87,11 @@ def nonnegative_support(
 
     spend(len(signs) * len(live) // 10)
     matrix = np.array([[columns[at].get(row, 0.0) for at in live] for row in signs])
-    lengths = np.linalg.norm(matrix, axis=0) + _NOISE
+    lengths = abs(matrix).max(axis=0) + _NOISE
     wanted = np.array([target.get(row, 0.0) for row in signs])
     try:
-        weights, miss = nnls(matrix / lengths, wanted / np.linalg.norm(wanted))
-    except RuntimeError:  # out of iterations
+        weights, miss = nnls(matrix / lengths, wanted / abs(wanted).max())
+    except (RuntimeError, ValueError):  # out of iterations, or out of range
         return None
     return (
         [at for at, weight in zip(live, weights, strict=True) if weight > _NOISE] if miss < _NOISE else None

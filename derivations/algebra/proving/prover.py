@@ -105,15 +105,8 @@ class Prover:
 
     def _take(self, theorem: Theorem, reason: Proposition) -> None:
         system, proposition = self.system, theorem.conclusion
-        if isinstance(proposition, Gaussian):
-            x, _, covariance = proposition.expressions
-            spread = e.Covariance(x, x)
-            half = system.combine(spread, system.speller.plain(system.of(spread), spread.shape))
-            sign = rewritten(
-                rules.by_signs(against_zero(spread, "⪰")), half, lambda hole: against_zero(hole, "⪰")
-            )
-            if not form_signs(covariance) <= NOT_NEGATIVE:
-                self.inequalities.given.append(Fact.of(sign, reason))
+        if isinstance(proposition, Gaussian) and not form_signs(proposition.covariance) <= NOT_NEGATIVE:
+            self._take(laws.covariance(theorem), reason)
         if not isinstance(proposition, Statement):
             return
         fact = Fact.of(theorem, reason)
@@ -188,11 +181,11 @@ class Prover:
         if self._saturate():
             links += self.chains.reduce(end(expr, links))
 
-        def cost(count: int) -> tuple[int, int, int]:
+        def cost(count: int) -> tuple[int, ...]:
             parts = list(walk(end(expr, links[:count])))
             unknown = sum(x in self.chains.meanings or isinstance(x, e.Derivative) for x in parts)
             unknown += sum(length(x) ** 2 for x in parts if isinstance(x, _MOMENTS))
-            return unknown, length(parts[0]), -count
+            return unknown, length(parts[0]), sum(isinstance(x, e.Transpose) for x in parts), -count
 
         links = links[: min(range(len(links) + 1), key=cost)]
         theorem = self.discharged(merged(links).theorem if links else self.system.combine(expr, expr))

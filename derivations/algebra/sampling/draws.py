@@ -16,6 +16,7 @@ from derivations.terms import nodes as e
 Draw = Callable[[], fmpq]
 _EITHER, _MINUS, _PLUS = (-1, 1), (-1,), (1,)
 _STYLES = [(_EITHER, 1), (_MINUS, 1), (_EITHER, 1), (_PLUS, 1), (_MINUS, 2**14), (_PLUS, 2**14)]
+_MOST_REFLECTIONS = 8
 # The largest size, the numbers, and how many points to try.
 _SIMPLE = (
     (1, (1,), 1),
@@ -28,7 +29,9 @@ _SIMPLE = (
 )
 
 
-def random_value(symbol: e.Symbol, rows: int, columns: int, draw: Draw) -> Numbers:
+def random_value(
+    symbol: e.Symbol, rows: int, columns: int, draw: Draw, is_orthonormal: bool = False
+) -> Numbers:
     def entry() -> fmpq:
         return (
             abs(draw()) or fmpq(1) if symbol.is_positive or {"diagonal", "spd"} <= symbol.traits else draw()
@@ -38,14 +41,13 @@ def random_value(symbol: e.Symbol, rows: int, columns: int, draw: Draw) -> Numbe
         spend(rows * columns // 2)
         return fmpq_mat(rows, columns, [entry() for _ in range(rows * columns)])
 
-    if "orthonormal" in symbol.traits:
-        size = max(rows, columns)
-        skew = matrix(size, size)
-        skew -= skew.transpose()
-        rotation = (identity(size) - skew) * (identity(size) + skew).inv()  # Cayley's transform
-        flip = -1 if draw() < 0 else 1
-        entries = [rotation[i, j] * (1 if j else flip) for i in range(rows) for j in range(columns)]
-        return fmpq_mat(rows, columns, entries)
+    if is_orthonormal or "orthonormal" in symbol.traits:
+        value = fmpq_mat(rows, columns, [int(i == j) for i in range(rows) for j in range(columns)])
+        for _ in range(min(rows, _MOST_REFLECTIONS) + (draw() < 0)):
+            normal = matrix(rows, 1)
+            if length := (normal.transpose() * normal)[0, 0]:
+                value -= normal * (normal.transpose() * value) * (2 / length)
+        return value
     value = matrix(rows, columns)
     if "diagonal" in symbol.traits:
         return fmpq_mat(rows, rows, [value[i, j] * (i == j) for i in range(rows) for j in range(rows)])
@@ -57,10 +59,14 @@ def random_value(symbol: e.Symbol, rows: int, columns: int, draw: Draw) -> Numbe
 
 
 def _point(model: Model, chosen: Sizes, draws: Callable[[], Draw], spare: int) -> Point:
+    chosen = model.fitted(chosen)
     size = Point(chosen, {}).size
 
     def values(symbols: Sequence[e.Symbol]) -> dict[e.Symbol, Numbers]:
-        return {x: random_value(x, size(x.shape[0]), size(x.shape[1]), draws()) for x in symbols}
+        return {
+            x: random_value(x, size(x.shape[0]), size(x.shape[1]), draws(), x in model.orthonormal)
+            for x in symbols
+        }
 
     fixed = values([symbol for symbol in model.free if symbol not in model.random])
     return model.point(chosen, fixed, [values(model.random) for _ in range(model.outcomes(chosen, spare))])
@@ -68,13 +74,15 @@ def _point(model: Model, chosen: Sizes, draws: Callable[[], Draw], spare: int) -
 
 def general(model: Model, stand_ins: bool, choices: Iterable[Sizes] | None = None) -> Iterator[Point]:
     """Points at which a false identity is all but sure to fail."""
-    random = Random(0)
+    random, is_large = Random(0), not stand_ins and bool(sizes.large_numbers(model.expressions))
     for attempt, chosen in enumerate(sizes.general(model.expressions) if choices is None else choices):
 
         def draws(attempt: int = attempt) -> Draw:
             # Later points vary each symbol's sign and scale, to reach narrow domains and distant kinks.
             style = attempt if attempt < len(_STYLES) else random.choice((0, 1, 3, 3))
             signs, scale = _STYLES[style]
+            if is_large:  # long fractions would make the arithmetic slow
+                return lambda: fmpq(random.choice(signs) * random.randint(1, 9))
             unit = fmpq(scale, 512) * (1 if attempt < 8 else fmpq(32) ** random.randint(-1, 1))
             return lambda: unit * random.choice(signs) * random.randint(64, 1023)
 

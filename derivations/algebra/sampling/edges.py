@@ -1,6 +1,7 @@
 """Searching in floats: for a point that meets the givens, and for one at which the claim fails."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -19,24 +20,35 @@ from derivations.terms.traversal import walk
 
 Solution = Iterator[Point]  # its exact forms, the simplest first
 _WORK = 40_000  # starts, times the square of the unknowns
+_MOST_ENTRIES = 4000
+
+
+@contextmanager
+def _searching() -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except NoFloats as error:
+        raise NoRule(f"values cannot be searched for where there is a {error}") from None
 
 
 class Edges:
     def __init__(self, model: Model) -> None:
         self.model, self.random = model, np.random.default_rng(0)
+        self.searched = 0  # the sizes at which a search for an ordinary point has run to its end
         self.claims = [claim.changed(worked_out) for claim in consequences(model.claim)]
 
     def _general(self, _: Slot, shape: tuple[int, ...]) -> Array:
         return self.random.normal(size=shape)
 
     def _simple(self, _: Slot, shape: tuple[int, ...]) -> Array:
-        """Small whole numbers: at some points mostly zeros, at some the identity, at some all ones."""
+        """Small whole numbers: at some points mostly zeros, the identity, a nilpotent shift or all ones."""
         values = self.random.choice([0, 1, 1, 1, -1, -1, 2], shape)
-        style = self.random.integers(8, size=(shape[0], 1, 1, 1))
+        style = self.random.integers(10, size=(shape[0], 1, 1, 1))
         sparse = values * self.random.integers(2, size=shape)
-        return np.select(
-            [style < 2, style == 2, style == 3], [sparse, np.eye(shape[-2], shape[-1]), np.ones(1)], values
-        )
+        identity, shift = (np.eye(shape[-2], shape[-1], offset) for offset in (0, 1))
+        special = [sparse, sparse, identity, shift, np.ones(1), np.zeros(1)]
+        return np.select([style == at for at in range(len(special))], special, values)
 
     def _extreme(self, _: Slot, shape: tuple[int, ...]) -> Array:
         """Each symbol, or each of its entries, at a scale of its own, and at some points all of one sign."""
@@ -46,6 +58,16 @@ class Edges:
         scale = self.random.uniform(-3, 3, each) * self.random.random(each)
         scale = scale + self.random.uniform(-1, 1, shape) * self.random.integers(3, size=each)
         return np.where(sign, sign * abs(values), values) * 10**scale
+
+    def _written(self, slot: Slot, shape: tuple[int, ...]) -> Array:
+        """Simple values, times the numbers that are written in the problem, or what is near or far beyond."""
+        numbers = np.array([1.0, *self.model.numbers])
+        between = (numbers[1:] + numbers[:-1]) / 2
+        beyond = [2 * numbers + 1, numbers**2 + 1, np.exp(np.minimum(numbers, 200) + 1), np.sqrt(numbers)]
+        scales = np.concatenate(
+            [numbers, numbers, numbers, between, *beyond, 1 / np.concatenate(beyond), [1e12, 1e-12]]
+        )
+        return self._simple(slot, shape) * self.random.choice(scales, (shape[0], 1, 1, 1))
 
     def _space(self, chosen: Sizes, spare: int) -> Space | None:
         """None where some matrix is singular whatever the values are."""
@@ -69,15 +91,21 @@ class Edges:
 
     def general(self, choices: Iterable[Sizes]) -> Iterator[Solution]:
         """Ordinary points, two at most for each of the sizes."""
-        for chosen in choices:
-            with np.errstate(all="ignore"):
-                if (space := self._space(chosen, 1)) is None:
+        for at, chosen in enumerate(choices):
+            with _searching():
+                if (
+                    space := self._space(chosen, 6 if at % 2 else 1)
+                ) is None:  # given higher moments need more outcomes
                     continue
                 x = space.solve(space.starts(2, self._general))
                 x = x[np.isfinite(self._margins(space, x))]
                 if not len(x):
                     x = space.solve(space.starts(self._many(space, 8), self._simple))
                     x = x[np.isfinite(self._margins(space, x))]
+                if not len(x) and self.model.numbers:
+                    x = space.solve(space.starts(self._many(space, 16), self._written))
+                    x = x[np.isfinite(self._margins(space, x))]
+            self.searched += 1
             yield from map(space.points, x[:2])
 
     @staticmethod
@@ -96,7 +124,7 @@ class Edges:
     def simple(self, chosen: Sizes) -> Iterator[Solution]:
         """Small numbers at which the claim seems to fail. Only some symbols move, so the rest stay whole."""
         for spare in (0, 1)[: 1 + bool(self.model.random)]:
-            with np.errstate(all="ignore"):
+            with _searching():
                 if (space := self._space(chosen, spare)) is None:
                     return
                 x = space.starts(self._many(space, 64), self._simple)
@@ -108,11 +136,13 @@ class Edges:
 
     def extreme(self, chosen: Sizes) -> Iterator[Solution]:
         """Points at many scales, and from them a descent to where an inequality is nearest to failing."""
-        with np.errstate(all="ignore"):
+        with _searching():
             if (space := self._space(chosen, 2)) is None:
                 return
-            many = self._many(space, 24) if self.model.constraints else 400
-            x = np.concatenate([space.starts(many, draw) for draw in (self._general, self._extreme)])
+            many = self._many(space, 16) if self.model.constraints else 300
+            x = np.concatenate(
+                [space.starts(many, draw) for draw in (self._general, self._extreme, self._written)]
+            )
             x = space.solve(x) if self.model.constraints else x[space.meets(x)]
             found = [self._suspects(space, x, 3)]
             for claim in self.claims:
@@ -122,26 +152,34 @@ class Edges:
                     found.append(self._suspects(space, space.solve(starts, against=claim), 2))
         yield from map(space.points, np.concatenate(found))
 
+    def large(self, chosen: Sizes) -> Iterator[Solution]:
+        """Ones, identities and the like, at sizes that are too large to solve at."""
+        size = Point(chosen, {}).size
+        entries = max(size(x.shape[0]) * size(x.shape[1]) for x in walk(*self.model.expressions))
+        if entries > _MOST_ENTRIES or self.model.random or self.model.gaussians:
+            return
+        with _searching():
+            space = Space(self.model, chosen, 0)
+            x = np.concatenate([space.starts(12, self._simple), space.starts(2, self._general)])
+            found = self._suspects(space, x[space.meets(x)], 1)
+        yield from map(space.points, found)
 
-def ordinary(model: Model, choices: Iterable[Sizes]) -> Iterator[Solution]:
-    try:
-        yield from Edges(model).general(choices)
-    except NoFloats as error:
-        raise NoRule(f"givens with a {error} in them cannot be solved") from None
+    @property
+    def _may_depend_on_size(self) -> bool:
+        has_sizes = any(isinstance(part, e.Size) for part in walk(*self.model.claim.expressions))
+        return has_sizes or any(claim.relation != "=" for claim in self.claims)
 
-
-def suspects(model: Model, simple_only: bool = False) -> Iterator[Solution]:
-    """Points at which the claim seems to fail, at the smallest sizes first."""
-    edges = Edges(model)
-    choices = sizes.small(model.expressions, 3)
-    if not simple_only:
+    def suspects(self, simple_only: bool) -> Iterator[Solution]:
+        """Points at which the claim seems to fail, at the smallest sizes first."""
+        exprs = self.model.expressions
+        choices = sizes.small(exprs, 3)
+        if simple_only:
+            yield from (solution for chosen in choices for solution in self.simple(chosen))
+            return
         # Every order of the sizes matters more than every small one.
-        larger = [x for x in islice(sizes.general(model.expressions, 2), 6) if x not in choices]
-        choices = [*choices[:12], *choices[12 :: 1 + len(choices) // 8], *larger]
-    try:
-        for chosen in choices:
-            yield from edges.simple(chosen)
-            if not simple_only:
-                yield from edges.extreme(chosen)
-    except NoFloats:
-        return
+        general = [x for x in islice(sizes.general(exprs, 2), 6) if x not in choices]
+        for at, chosen in enumerate([*choices[:12], *choices[12 :: 1 + len(choices) // 8], *general]):
+            yield from self.simple(chosen)
+            yield from self.extreme(chosen)
+            if at == min(2, len(choices) - 1) and self._may_depend_on_size:
+                yield from (x for each in sizes.large(exprs, self.model.numbers) for x in self.large(each))

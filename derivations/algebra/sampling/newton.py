@@ -27,7 +27,7 @@ from derivations.terms.traversal import free_indices, random_symbols, walk
 
 _STEPS, _REFINEMENTS = 30, 14
 _SOLVED, _CLEARANCE, _NUDGE, _RANK = 1e-11, 0.1, 1e-5, 1e-7
-_DENOMINATORS = (12, 1000)
+_DENOMINATORS = (12, 1000, 10**6)
 
 
 class Slot(NamedTuple):
@@ -57,6 +57,7 @@ class Space:
     """All the numbers of a model at some sizes, as one vector of unknowns."""
 
     def __init__(self, model: Model, sizes: Sizes, spare: int) -> None:
+        sizes = model.fitted(sizes)
         self.model, self.sizes, self.outcomes = model, sizes, model.outcomes(sizes, spare)
         self.slots, self.unknowns = list[Slot](), 0
         for symbol in model.free:
@@ -76,6 +77,8 @@ class Space:
                 if x.kind in ("positive", "not negative", "definite")
             ),
         ]
+        # What counts as clear of a strict bound. A point that was drawn, and not solved for, is exact.
+        self.least = 1e-7 * min([1.0, *model.numbers]) * bool(model.constraints)
         self.bounds = [x.changed(worked_out) for x in dict.fromkeys(hypotheses) if x.relation not in "=≠"]
         self.equations = [worked_out(x.difference) for x in hypotheses if x.relation == "="]
         self.equations += [x.difference - x.difference.T for x in self.bounds if x.relation in "≻⪰"]
@@ -146,7 +149,7 @@ class Space:
         for bound in self.bounds:
             gaps = floats.entries(bound.difference)
             lowest = _flat([_lowest(gap, bound.relation) for gap in gaps], len(x))
-            is_met &= (lowest > (1e-7 if bound.is_strict else -_SOLVED)).all(axis=1)
+            is_met &= (lowest > (self.least if bound.is_strict else -_SOLVED)).all(axis=1)
             # A strict bound is given room. One that is not may have to be met exactly, as in KKT conditions.
             room = 0 if bound.relation in "≤≥" else _CLEARANCE if bound.is_strict else _CLEARANCE**2
             if bound.relation in "≻⪰" and (lowest < room).any():
@@ -160,12 +163,12 @@ class Space:
 
     def _linearised(self, x: Array, function: Callable[[Array], Array]) -> tuple[Array, Array]:
         """The function's values and Jacobians, by central differences."""
-        nudges = _NUDGE * np.eye(self.unknowns)
         spend(len(x) * self.unknowns**2 // 100)
-        around = x[:, None] + np.concatenate([np.zeros((1, self.unknowns)), nudges, -nudges])
+        nudges, axes = _NUDGE * np.maximum(1, abs(x))[:, None], np.eye(self.unknowns)
+        around = x[:, None] + nudges * np.concatenate([np.zeros((1, self.unknowns)), axes, -axes])
         values = function(around.reshape(-1, self.unknowns)).reshape(len(x), 2 * self.unknowns + 1, -1)
         above, below = np.split(values[:, 1:], 2, axis=1)
-        return values[:, 0], np.nan_to_num(transposed(above - below) / (2 * _NUDGE), posinf=0, neginf=0)
+        return values[:, 0], np.nan_to_num(transposed(above - below) / (2 * nudges), posinf=0, neginf=0)
 
     def solve(self, x: Array, movable: Array = True, against: Statement | None = None) -> Array:
         """The points that reach the givens. With `against`, they also move to where that claim fails."""
@@ -173,9 +176,13 @@ class Space:
         found, movable = [x[:0]], np.broadcast_to(movable, x.shape)
         for step in range(_STEPS):
             residuals, is_met = self._residuals(x)
-            is_done = is_met & (self.margins(x, against) < -1e-9) if against else is_met
+            is_done = (
+                is_met & (self.margins(x, against) < (1e-15 if against.is_strict else -1e-9))
+                if against
+                else is_met
+            )
             found.append(x[is_done | (is_met & (step == _STEPS - 1))])
-            goes_on = ~is_done & np.isfinite(residuals).all(axis=1) & (abs(x) < 1e6).all(axis=1)
+            goes_on = ~is_done & np.isfinite(residuals).all(axis=1) & (abs(x) < 1e15).all(axis=1)
             x, movable, depths = x[goes_on], movable[goes_on], depths[goes_on]
             if not x.size:
                 break
@@ -203,11 +210,13 @@ class Space:
         for denominator in _DENOMINATORS:
             spend(4 * len(x))
             rounded = [Fraction(value).limit_denominator(denominator) for value in x]
-            if rounded not in seen and self.meets(np.array([rounded], dtype=float))[0]:
+            with np.errstate(all="ignore"):
+                is_new = rounded not in seen and self.meets(np.array([rounded], dtype=float))[0]
+            if is_new:
                 seen.append(rounded)
                 yield self._point([fmpq(each.numerator, each.denominator) for each in rounded], fmpq_mat)
-        with precisely():
-            refined = self._refined(np.where(abs(x) < 1e-9, 0, x))
+        with precisely(), np.errstate(all="ignore"):
+            refined = self._refined(np.where(abs(x) < self.least / 100, 0, x))
         yield refined
 
     def _point(self, numbers: Sequence[Any], kind: type) -> Point:
@@ -230,11 +239,14 @@ class Space:
             floats = self.floats(points, gaps)
             return _flat([floats.at(gap, {}) for gap in gaps], len(points))
 
+        exact_as_it_is = self._point([fmpq(*value.as_integer_ratio()) for value in x], fmpq_mat)
+        if not self.equations and not self.model.constraints:
+            return exact_as_it_is
         (values,), (jacobian,) = self._linearised(x[None], residuals)
         is_active = abs(values) < 1e-7
         numbers = [arb(value) for value in x]
         if not jacobian[is_active].any():
-            return self._point([fmpq(*value.as_integer_ratio()) for value in x], fmpq_mat)
+            return exact_as_it_is
         inverse = _least_norm(jacobian[is_active])
         for _ in range(_REFINEMENTS):
             point = self._point(numbers, arb_mat)
@@ -243,7 +255,7 @@ class Space:
                 entry
                 for gap in gaps
                 for there in (
-                    [each for _, each in evaluator.draws(gap, 0)] if random_symbols(gap) else [evaluator]
+                    [each for _, each in evaluator.draws(gap)] if random_symbols(gap) else [evaluator]
                 )
                 for entry in there.at(gap, {}).entries()
             ]

@@ -11,7 +11,7 @@ from derivations.terms.traversal import children, dimensions, symbols, walk
 
 Sizes = dict[str, int]
 LARGEST_DEGREE = 24
-_MOST_SMALL = 400
+_MOST_SMALL, _LARGE, _LARGEST = 400, (12, 60, 1000), 3000
 
 
 @lru_cache(maxsize=4096)
@@ -85,6 +85,22 @@ def compact(exprs: Sequence[e.Expr]) -> Iterator[Sizes]:
     random, least = Random(0), max(2, min(max(map(degree, exprs)), LARGEST_DEGREE) // 2 + 1)
     while True:
         yield {name: least + random.randrange(2) for name in _names(exprs)}
+
+
+def large(exprs: Sequence[e.Expr], numbers: Sequence[float]) -> list[Sizes]:
+    """Sizes at and just past the written numbers and their squares, as ‖x‖₁ ≤ 4‖x‖ fails from 17 on."""
+    names = _names(exprs)
+    marks = {
+        size
+        for x in numbers
+        for size in (int(x), int(x) + 1, int(x**2) + 1, 2 * int(x))
+        if 3 < size <= _LARGEST
+    }
+    found = []
+    for size in sorted({*sorted(marks)[:8], *_LARGE}):
+        found += [dict.fromkeys(names, 2) | {name: size} for name in names[::-1][:3]]
+        found += [{name: size + at for at, name in enumerate(names)}] * (len(names) > 1)
+    return found
 
 
 def small(exprs: Sequence[e.Expr], largest: int) -> list[Sizes]:

@@ -1,7 +1,11 @@
 """Trying a claim at points: one ordinary point, many, and those at the edges."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice, tee
+from typing import TYPE_CHECKING
 
 from derivations.algebra.sampling import draws, sizes
 from derivations.algebra.sampling.model import Model
@@ -16,17 +20,35 @@ from derivations.terms import nodes as e
 from derivations.terms.propositions import Proposition, Statement
 from derivations.terms.traversal import walk
 
+if TYPE_CHECKING:
+    from derivations.algebra.sampling.edges import Edges
+
 Solution = Iterable[Point]  # the exact forms of one point, the simplest first
 
 _FIRST, _GENERAL, _EDGES, _SHRINKING = 150_000, 100_000, 200_000, 40_000  # operations
-_POINTS, _FEWEST_POINTS, _ATTEMPTS = 8, 3, 150
+_REAL = 300_000  # for sizes in digits
+_POINTS, _FEWEST_POINTS, _FEWEST_SIZES, _ATTEMPTS = 8, 3, 4, 150
 _PIECEWISE = ("abs", "sign", "sqrt")
+
+
+def _is_borderline(case: Case) -> bool:
+    """Whether the sides of a strict inequality all but meet at ordinary values, as at an irrational root."""
+    if case.statement.relation not in "<>":
+        return case.holds is None and case.statement.is_strict and not case.point.is_exact
+    values = [
+        abs(float(x))
+        for each in (case.point.values, *case.point.outcomes)
+        for a in each.values()
+        for x in a.entries()
+    ]
+    gaps = (abs(float(a) - float(b)) for a, b in zip(case.left.entries(), case.right.entries(), strict=True))
+    return all(0.01 < value < 10 for value in values if value) and min(gaps) < 1e-13
 
 
 class Trial:
     def __init__(self, claim: Proposition, givens: Sequence[Proposition]) -> None:
         self.claim, self.givens, self.model = claim, givens, Model(claim, givens)
-        self.exprs = self.model.expressions
+        self.exprs, self.special = self.model.expressions, self.model.special_case()
         self.has_stand_ins = bool(sizes.with_stand_ins({}, self.exprs))
         self.is_equation = isinstance(claim, Statement) and claim.relation == "="
         self.obstacle, self.too_large = "", False  # why it could not be evaluated
@@ -34,6 +56,8 @@ class Trial:
 
     def first(self) -> Case | None:
         """At one ordinary point that meets the givens. Large sizes in digits have stand-ins there."""
+        if found := self._special(stand_ins=True):
+            return found
         choices = sizes.general(self.exprs, 2 if self.givens else None)
         cases = self._cases(self._ordinary(choices, stand_ins=True), _FIRST)
         found = next((case for case in cases if case.holds is not None or self.givens), None)
@@ -41,18 +65,43 @@ class Trial:
             return found
         return next(self._cases(self._ordinary(sizes.compact(self.exprs), stand_ins=True), _SHRINKING), None)
 
+    def _special(self, stand_ins: bool) -> Case | None:
+        if self.special is None:
+            return None
+        points = draws.general(self.special, stand_ins, islice(sizes.general(self.exprs, 2), 4))
+        found = next(self._cases(([point] for point in points), _GENERAL if stand_ins else _REAL), None)
+        self.obstacle, self.too_large = "", False
+        return found
+
+    @cached_property
+    def edges(self) -> Edges:
+        from derivations.algebra.sampling.edges import Edges  # it loads NumPy
+
+        return Edges(self.model)
+
+    @property
+    def is_thorough(self) -> bool:
+        """After `first` has found nothing: whether it looked long enough to say that there is none."""
+        return not self.obstacle or (
+            self.too_large and bool(self.givens) and self.edges.searched >= _FEWEST_SIZES
+        )
+
     def failure(self) -> Case | None:
         """A counterexample, if one is found."""
+        if self.has_stand_ins and (found := self._special(stand_ins=False)) and found.holds is False:
+            return found
         for choices in sizes.general(self.exprs), sizes.compact(self.exprs):
-            cases = self._cases(self._ordinary(choices, stand_ins=False), _GENERAL)
+            cases = self._cases(
+                self._ordinary(choices, stand_ins=False), _REAL if self.has_stand_ins else _GENERAL
+            )
             for case in islice(cases, _POINTS if self._passed < _FEWEST_POINTS else 0):
                 if case.holds is False:
-                    return self.smallest(case)
+                    return case if self.has_stand_ins else self.smallest(case)
                 self._passed += bool(case.holds)
         for case in self._cases(self._edges(simple_only=False), _EDGES, to_refute=True):
             if case.holds is False:
                 return case
-            self._is_borderline |= case.holds is None and not case.point.is_exact and case.statement.is_strict
+            self._is_borderline |= _is_borderline(case)
         if self.has_stand_ins and self.is_equation and self._passed < _FEWEST_POINTS:
             points = self._ordinary(sizes.general(self.exprs), stand_ins=True)
             held = [case.holds for case in islice(self._cases(points, _SHRINKING), _POINTS)]
@@ -115,22 +164,25 @@ class Trial:
         if not self.model.constraints:
             yield from ([point] for point in draws.general(self.model, stand_ins, islice(choices, _ATTEMPTS)))
         if self.givens:
-            from derivations.algebra.sampling.edges import ordinary  # it loads NumPy
-
-            listed = [*islice(again, 12), *sizes.small(self.exprs, 3)[:30]]
-            yield from ordinary(
-                self.model, (sizes.with_stand_ins(x, self.exprs) if stand_ins else x for x in listed)
+            general, small = list(islice(again, 12)), sizes.small(self.exprs, 3)[:30]
+            large = sizes.large(self.exprs, self.model.numbers)[:4] if self.model.numbers else []
+            listed = [*general[:4], *small[:8], *large, *general[4:], *small[8:]]
+            yield from self.edges.general(
+                sizes.with_stand_ins(x, self.exprs) if stand_ins else x for x in listed
             )
 
     def _edges(self, simple_only: bool) -> Iterator[Solution]:
-        if not self.model.constraints:
-            yield from ([point] for point in draws.simple(self.model))
+        model = self.special if self.model.constraints else self.model
+        if model:
+            yield from ([point] for point in draws.simple(model))
         # An identity of smooth functions that holds at ordinary points holds at all of them.
         has_pieces = any(
             isinstance(x, e.Norm | e.Pinv) or (isinstance(x, e.Apply) and x.function in _PIECEWISE)
             for x in walk(*self.exprs)
         )
         if self.givens or (not simple_only and (has_pieces or not self.is_equation)):
-            from derivations.algebra.sampling.edges import suspects
-
-            yield from suspects(self.model, simple_only)
+            yield from self.edges.suspects(simple_only)
+        if model and model.gaussians and not (simple_only or self.is_equation):
+            yield from (
+                [point] for point in draws.general(model, False, sizes.large(self.exprs, model.numbers))
+            )

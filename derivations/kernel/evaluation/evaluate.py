@@ -91,13 +91,16 @@ class Evaluator:
         self.point, self.parent, self.moved = point, parent, moved
         self.depth: int = parent.depth + 1 if parent else 0
         self.known: dict[tuple[e.Expr, tuple[int, ...]], Value] = {}
-        self._draws: dict[tuple[tuple[Gaussian, ...], int, bool], list[tuple[Numbers, Evaluator]]] = {}
+        self._draws: dict[tuple[tuple[Gaussian, ...], int | None, bool], list[tuple[Numbers, Evaluator]]] = {}
 
     def moving(self, symbol: e.Symbol, value: Value) -> Evaluator:
         return Evaluator(replace(self.point, values={**self.point.values, symbol: value}), self, symbol)
 
-    def draws(self, expr: e.Expr, degree: int) -> list[tuple[Numbers, Evaluator]]:
-        """Weights and values of its random symbols, which give the mean of any polynomial of that degree."""
+    def draws(self, expr: e.Expr, degree: int | None = None) -> list[tuple[Numbers, Evaluator]]:
+        """Weights and values of its random symbols, which give the mean of any polynomial of that degree.
+
+        With no degree, they are only values that the symbols can have.
+        """
         sources = self._sources(expr)
         laws = [
             *self.point.definitions.values(),
@@ -107,11 +110,15 @@ class Evaluator:
             raise gaussians.NoRule("a mean is not differentiated by a symbol of the distribution")
         normals = tuple(gaussian for gaussian in self.point.gaussians if gaussian.value in sources)
         has_outcomes = len(sources) > len(normals)
-        if (key := (normals, degree // 2, has_outcomes)) not in self._draws:
+        if (key := (normals, None if degree is None else degree // 2, has_outcomes)) not in self._draws:
             moments = [(self.at(each.mean, {}), self.at(each.covariance, {})) for each in normals]
             outcomes = self.point.outcomes if has_outcomes else [{}]
             drawn = []
-            for (weight, node), outcome in product(gaussians.cubature(moments, degree // 2), outcomes):
+            if degree is None:
+                rule = [(v.rational(0), node) for node in gaussians.scattered(moments)]
+            else:
+                rule = gaussians.cubature(moments, degree // 2)
+            for (weight, node), outcome in product(rule, outcomes):
                 spend(4)
                 values = dict(zip(symbols(*(each.value for each in normals)), node, strict=True))
                 there = replace(self.point, values={**self.point.values, **outcome, **values})

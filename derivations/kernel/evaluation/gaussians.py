@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from itertools import combinations_with_replacement, product
 from math import comb, factorial, prod
+from random import Random
 from typing import Any
 
 from flint import arb_mat, fmpq, fmpq_mat, fmpz_poly
@@ -13,6 +15,7 @@ from derivations.kernel.evaluation.values import Numbers, Undefined, add
 from derivations.terms import nodes as e
 from derivations.terms.traversal import children, random_symbols
 
+_REACHES = 1, 1, 1, 10, 10, 1000, 1000, 10**6
 _LINEAR = (
     e.Add | e.Neg | e.Transpose | e.Trace | e.Total | e.Diag | e.Entry | e.Sum | e.Stack | e.Matrix | e.Block
 )
@@ -98,3 +101,22 @@ def cubature(moments: Sequence[tuple[Numbers, Numbers]], order: int) -> list[tup
             values[at] = add(values[at], direction * step)
         rule.append(((fmpq_mat if isinstance(weight, fmpq) else arb_mat)(1, 1, [weight]), values))
     return rule
+
+
+def scattered(moments: Sequence[tuple[Numbers, Numbers]]) -> list[list[Numbers]]:
+    """Values of the Gaussians, near and far, that are in no way special.
+
+    What fails at one of them fails with positive probability, which z² > 0 at the node z = 0 does not.
+    """
+    random, directions = Random(0), [_directions(covariance) for _, covariance in moments]
+    return [
+        [
+            reduce(
+                add,
+                (along * (reach * fmpq(2 * random.randint(-900, 900) + 1, 1021)) for _, along in own),
+                mean,
+            )
+            for (mean, _), own in zip(moments, directions, strict=True)
+        ]
+        for reach in (_REACHES if moments else [0])
+    ]

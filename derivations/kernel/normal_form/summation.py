@@ -27,6 +27,7 @@ from derivations.kernel.normal_form.polynomials import (
     delta,
     enclose,
     free_labels,
+    is_positive,
     multiply,
     product,
     rename,
@@ -128,7 +129,10 @@ def _split(
     leads = [
         m
         for m in groups
-        if m.factors and labels_of(m.factors) >= set(needed) and all(f.atom is not DELTA for f in m.factors)
+        if m.factors
+        and labels_of(m.factors) >= set(needed)
+        and all(f.atom is not DELTA for f in m.factors)
+        and (len(groups) == 1 or _can_divide(groups[m]))
     ]
     if not leads or (not needed and any(f.exponent < 0 for m in groups for f in m.factors)):
         return None
@@ -139,6 +143,18 @@ def _split(
 
     lead = max(leads, key=weight)
     return lead, groups[lead], add(polynomial, scale(multiply(groups[lead], {lead: Fraction(1)}), -1))
+
+
+def _can_divide(scalar: Polynomial) -> bool:
+    """Whether it is never zero, or is a product of plain symbols, whose zeros an identity passes through.
+
+    a + |a| is neither: it is zero on a whole half-line, where a false identity could hide.
+    """
+    if is_positive(scalar) or is_positive(scale(scalar, -1)):
+        return True
+    only, *others = scalar
+    factors = (f.atom.positive or f.exponent < 0 or f.atom.kind == "symbol" for f in only.plain)
+    return not others and not only.sums and all(factors)
 
 
 def _matches(
