@@ -29,3 +29,8 @@ def spend(operations: int) -> None:
         left[0] -= operations
         if left[0] < 0:
             raise TooLarge("the expression is too large when expanded")
+
+
+def is_spent() -> bool:
+    """Whether a cap round this place has been passed, so that a search may have ended early."""
+    return any(left[0] < 0 for left in _budgets.get())

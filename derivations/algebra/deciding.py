@@ -64,13 +64,18 @@ def judge(left: e.Expr, right: e.Expr) -> Judgement:
     return decide(Statement(left, "=", right))
 
 
-def decide(claim: Proposition, givens: Sequence[Proposition] = (), explain: bool = False) -> Judgement:
-    """With `explain`, a proof comes with its lines. Raises `Unsatisfiable` if no values meet the givens."""
+def decide(
+    claim: Proposition, givens: Sequence[Proposition] = (), explain: bool = False, brief: bool = False
+) -> Judgement:
+    """With `explain`, a proof comes with its lines. Raises `Unsatisfiable` if no values meet the givens.
+
+    With `brief`, as for one of a document's many steps, the search for a proof or a rare failure is shorter.
+    """
     if isinstance(claim, Statement) and claim.left.shape != claim.right.shape:
         shapes = [e.describe(side.shape) for side in claim.expressions]
         return Judgement(Verdict.WRONG, f"one side is {shapes[0]} and the other {shapes[1]}")
     try:
-        return _decide(Trial(claim, givens), explain)
+        return _decide(Trial(claim, givens, brief), explain)
     except RecursionError:
         return Judgement(Verdict.UNREAD, "the expression is nested too deeply", too_large=True)
 
@@ -89,7 +94,7 @@ def search(
 
 def witness(claim: Proposition, givens: Sequence[Proposition]) -> Case | None:
     """The claim at one ordinary point that satisfies the givens."""
-    return Trial(claim, givens).first()
+    return Trial(claim, givens, brief=True).first()
 
 
 def simplest(expr: e.Expr, givens: Sequence[Proposition]) -> Judgement:
@@ -133,7 +138,7 @@ def _decide(trial: Trial, explain: bool) -> Judgement:
         except TooLarge:
             too_large = True
     if not (proof or explain or is_refuted or too_large):
-        proof = search(trial.claim, trial.givens, _PROOF if trial.givens else _QUICK_PROOF)
+        proof = search(trial.claim, trial.givens, _PROOF // trial.share if trial.givens else _QUICK_PROOF)
     if proof and is_refuted:
         raise KernelFault(f"a proved claim fails: {first}")
     if proof and (first or (explain and _are_met(trial))):

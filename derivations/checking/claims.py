@@ -1,223 +1,338 @@
-"""Trying a claim under each reasonable reading, and looking for the one edit that mends it."""
+"""The kinds of claim that a step can make, and the evidence that each needs."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
-from derivations.algebra.deciding import Judgement, Verdict
-from derivations.checking.edits import Edit, edits
-from derivations.checking.trials import Test, Trial, identity, implication
-from derivations.errors import DerivationError, TooLarge
-from derivations.reading.latex.choices import Choices, search
-from derivations.reading.latex.context import Context
-from derivations.reading.latex.meaning import Clash, Reading, read
-from derivations.reading.latex.syntax import Node
-from derivations.reading.latex.usage import DESIGNS
-from derivations.terms.nodes import Add, At, Derivative, Expr, Identity, Symbol, Zero, number
-from derivations.terms.traversal import contains, substitute, symbols, walk
+from derivations.algebra.deciding import Verdict
+from derivations.checking import statements
+from derivations.checking.evidence import Claim, Evidence, gather
+from derivations.checking.facts import Fact, Facts, stems
+from derivations.checking.policy import BLUNDERS, Finding, Role, Standing, confirmed, unread, verdict
+from derivations.checking.repair import mending_edit
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.calculus import likely_variables
+from derivations.reading.latex.definitions import Context, stem
+from derivations.reading.latex.names import Depth, parameter_of
+from derivations.reading.latex.syntax import ZERO, Name, Node
 
-READINGS = 48
-EVALUATIONS = 12
-_BLANKS = 6
-_HOLDING = (Verdict.PROVED, Verdict.TESTED)
-_SHORT_CLAIM = 80  # nodes
-_EDIT_WORK = 30_000  # edits tried, times the size of the claim
+CHANGED = "this step changes the value"
+RELATIONS = {"<": "<", ">": ">", r"\le": "≤", r"\ge": "≥", r"\succ": "≻", r"\succeq": "⪰", r"\ne": "≠"}
+
+
+def stationary(objective: Node, variable: Node, at: int, unknowns: frozenset[str]) -> Fact:
+    return Fact((Node("derivative", (objective, variable), at=at), ZERO), "=", at, "objective", unknowns)
+
+
+def _estimates(equations: Sequence[Sequence[Node]], subject: Node) -> frozenset[Name]:
+    """The names such as θ̂ that stand for the θ of another equation, and never beside it."""
+    found, refused = set[Name](), set[Name]()
+    for trees in equations:
+        by = {
+            id(x)
+            for tree in trees
+            for n in tree.nodes
+            if n.kind == "derivative"
+            for v in n.variables
+            for x in v.nodes
+        }
+        nodes = [n for tree in trees for n in tree.mentions if n.kind == "name" and id(n) not in by]
+        for node in nodes:
+            name = node.name
+            if (
+                u.undecorated(name) != name
+                and (name.accent in ("hat", "*") or node is subject)
+                and name.letter not in "yY"
+            ):
+                is_beside = any(
+                    o.name[1:3] != name[1:3] and stem(o) == stem(node) and (o is subject or not o.name.accent)
+                    for o in nodes
+                )
+                (refused if is_beside and node is not subject else found).add(parameter_of(name))
+    return frozenset(found - refused)
 
 
 @dataclass(frozen=True)
-class Claim:
-    trees: tuple[Node, ...]
-    test: Test
+class Claims:
     context: Context
-    merge_hats: bool = False
-    readings: int = READINGS
+    facts: Facts
+    line: Callable[[int], str]  # an offset as "line 12"
 
+    def variables(self, *trees: Node) -> tuple[Node, ...]:
+        return tuple(likely_variables(self.context.closure(trees)))
 
-@dataclass
-class Outcome:
-    claim: Claim
-    judgement: Judgement | None = None  # set where some reading holds
-    reading: Reading | None = None
-    refuted: list[tuple[Reading, Trial]] = field(default_factory=list)
-    clash: Clash | None = None  # set where the likeliest readings' shapes do not fit
-    obstacle: str = ""  # what stopped a likelier reading than any that was refuted
-    near: list[Mapping[Hashable, int]] = field(
-        default_factory=list
-    )  # the reading that got furthest before a clash
-    is_settled: bool = False  # it would hold, but for an obstacle that no edit removes
+    def evidence(self, left: Node, right: Node, at_solution: bool, head: Node | None = None) -> Evidence:
+        """For `left = right`. `at_solution`: the equations to be solved count as hypotheses."""
+        claim = Claim(left, right)
+        if left.has_constant or right.has_constant:
+            own = _outcomes(head) or self.variables(right)
+            claim = Claim(left, right, statements.equal_but_for_a_constant, own)
+        return gather(claim, self.context, self.facts.bearing_on([left, right], at_solution))
 
-    @property
-    def holds(self) -> bool:
-        return self.judgement is not None
+    def equality(
+        self, left: Node, right: Node, standing: Standing, at_solution: bool, head: Node | None = None
+    ) -> Finding:
+        if "optimum" in (left.core.kind, right.core.kind):
+            return self.optimum(left, right, standing)
+        if right.name.letter == "const":
+            return unread("it is not clear in what this is constant")
+        return self.judged(self.evidence(left, right, at_solution, head), standing)
 
+    def judged(self, evidence: Evidence, standing: Standing) -> Finding:
+        claim = evidence.claim
+        if not evidence.proof and (rounded := _rounded(evidence)):
+            return rounded
+        standing = replace(standing, has_loose_end=self.facts.has_loose_end([claim.left, claim.right]))
+        is_exact = claim.meaning is statements.equal
+        holds = "the two sides are equal" if is_exact else "the two sides differ by a constant"
+        return verdict(evidence, standing, self.context, holds, CHANGED)
 
-def attempt(claim: Claim) -> Outcome:
-    outcome = Outcome(claim)
-    seen: set[tuple[Expr, ...]] = set()
-    progress = 0
-    for reading in search(
-        partial(read, claim.trees, claim.context, merge_hats=claim.merge_hats), claim.readings
-    ):
-        try:
-            if isinstance(reading, DerivationError):
-                raise reading
-            if reading.expressions in seen:
-                continue
-            seen.add(reading.expressions)
-            trial = claim.test(reading.expressions)
-        except DerivationError as error:
-            if not (outcome.refuted or outcome.clash):
-                outcome.clash = error if isinstance(error, Clash) else None
-                outcome.obstacle = outcome.obstacle or ("" if outcome.clash else str(error))
-            if isinstance(error, Clash) and error.progress > progress:
-                progress, outcome.near = error.progress, [error.answers] if error.answers else []
-            if isinstance(error, TooLarge):
-                outcome.obstacle, outcome.is_settled = str(error), True
-                break
-            continue
-        judgement = None if trial.fails else trial.judgement()
-        if judgement is None or judgement.verdict is Verdict.WRONG:
-            outcome.refuted.append((reading, trial))
-        elif judgement.verdict is Verdict.UNREAD:
-            if not outcome.refuted:
-                outcome.obstacle, outcome.is_settled = judgement.detail, True
-            if judgement.too_large:
-                break
-        elif len(reading.conditions) > 1:
-            continue  # one unstated symmetry is a reading; more are a coincidence
-        elif reading.conditions:
-            outcome.obstacle, outcome.is_settled = (
-                "it holds only if " + reading.conditions[0],
-                True,
-            )
-        else:
-            outcome.judgement, outcome.reading = judgement, reading
-            break
-        if len(seen) >= EVALUATIONS:
-            break
-    return outcome
-
-
-def strangers(claim: Claim, reading: Reading) -> tuple[list[Symbol], list[Symbol]]:
-    """The symbols that only what is given has, and those that only what is claimed has."""
-    count = 2 if claim.test is implication else 1
-    first, second = symbols(*reading.expressions[:count]), symbols(*reading.expressions[count : 2 * count])
-    return [s for s in first if s not in second], [s for s in second if s not in first]
-
-
-def _only_scales(symbol: Symbol) -> bool:
-    return symbol.is_scalar and symbol.name in ("alpha", "eta", "gamma", "sigma", "const")
-
-
-def _holds(claim: Claim, trees: Sequence[Node], answers: Mapping[Hashable, int]) -> bool:
-    try:
-        reading = read(trees, claim.context, Choices(answers), claim.merge_hats)
-        trial = claim.test(reading.expressions)
-        return trial.fails is False and trial.judgement().verdict not in (Verdict.WRONG, Verdict.UNREAD)
-    except DerivationError:
-        return False
-
-
-def _turns_gram(edit: Edit, claim: Claim) -> bool:
-    """XXᵀ for XᵀX, where the other side shows which way round X is."""
-    designs = [factor for factor in edit.old.children if any(name.letter in DESIGNS for name in factor.names)]
-    return len(designs) > 1 and len(edit.old.children) < 5 and claim.context.has_derivative
-
-
-def omission(outcome: Outcome) -> str | None:
-    """A symbol that is missing from what is claimed, if all holds once it or its term is struck out."""
-    claim = outcome.claim
-    is_written_out = any(tree.kinds & {"stack", "matrix"} for tree in claim.trees)
-    if outcome.obstacle or is_written_out or claim.test not in (identity, implication):
-        return None
-    for reading, refuted in outcome.refuted[:2]:
-        lost, gained = strangers(claim, reading)
-        if reading.doubts or reading.stale or gained:
-            continue
-        # Without a counterexample, a missing factor may be a common one that was cancelled.
-        may_be_factor = len(lost) == 1 and bool(refuted.judgement().counterexample)
-        for symbol, part, blank in islice(_blanks(reading, lost, may_be_factor), _BLANKS):
-            try:
-                if part is symbol:  # a derivative by it is taken first
-                    sides = [At(s, symbol, blank) if _is_slope(s, symbol) else s for s in reading.expressions]
-                    sides = [s if isinstance(s, At) else substitute(s, {part: blank}) for s in sides]
-                else:
-                    sides = [substitute(side, {part: blank}) for side in reading.expressions]
-                trial = claim.test(sides) if part is symbol or symbol not in symbols(*sides) else None
-                if trial and trial.fails is False and trial.judgement().verdict in _HOLDING:
-                    return symbol.name
-            except DerivationError:
-                continue
-    return None
-
-
-def _is_slope(side: Expr, symbol: Symbol) -> bool:
-    return isinstance(side, Derivative) and symbol in side.parts
-
-
-def _blanks(reading: Reading, lost: list[Symbol], may_be_factor: bool) -> Iterator[tuple[Symbol, Expr, Expr]]:
-    """Ways to be rid of a symbol: the part that goes, and what takes its place."""
-    for symbol in lost:
-        if len(lost) == 1:
-            yield symbol, symbol, Zero(symbol.shape)
-        if may_be_factor and symbol.shape[0] == symbol.shape[1]:
-            yield symbol, symbol, number(1) if symbol.is_scalar else Identity(symbol.shape[0])
-        sums = (part for part in walk(*reading.expressions) if isinstance(part, Add) and symbol.is_scalar)
-        for term in (term for part in sums for term in part.terms if contains(term, symbol)):
-            yield symbol, term, Zero(term.shape)
-
-
-def repair(
-    outcome: Outcome, positions: Sequence[int], allowed: Callable[[Edit], bool] | None = None
-) -> Edit | None:
-    """A single edit, in one of the trees at `positions`, after which the claim holds."""
-    claim = outcome.claim
-    if outcome.is_settled or not (outcome.refuted or outcome.clash):
-        return None
-    plain = [
-        reading
-        for k, (reading, _) in enumerate(outcome.refuted)
-        if not (reading.doubts and (k or reading.is_far_fetched))
-    ]
-    hopeful = [reading for reading in plain if all(map(_only_scales, strangers(claim, reading)[1]))]
-    # A symbol that is added and taken away again is on one side alone until the sign is right.
-    only_signs = not hopeful and not outcome.clash and claim.test is identity
-    hopeful = plain[:1] if only_signs else hopeful
-    hopeful.sort(key=lambda one: bool(one.doubts))
-    size = sum(len(tree.nodes) for tree in claim.trees)
-    # The readings that put most earlier results in are the dearest, so only a short claim gets them.
-    fullest = sorted(hopeful[2:], key=lambda one: -len(one.definitions))[: 2 * (size < _SHORT_CLAIM)]
-    answers = [
-        reading.choices.answers
-        for reading in (*hopeful[:2], *(one for one in fullest if one.definitions and not one.doubts))
-    ]
-    has_blocks = any("stack" in tree.kinds for tree in claim.trees)  # dots leave their orientation open
-    has_arrays = any(not symbol.is_scalar for reading in hopeful for symbol in symbols(*reading.expressions))
-    has_arrays &= claim.context.is_matrix_algebra or not claim.context.ranges
-    may_change_shape = (has_arrays or bool(outcome.clash)) and not has_blocks
-    if not (answers or outcome.clash):
-        return None
-    for position in positions:
-        # Where the clash may be our own misreading, an edit elsewhere that hides it shows nothing.
-        is_elsewhere = (
-            outcome.clash and outcome.clash.doubts and outcome.clash.position not in (position, None)
+    def inequality(self, left: Node, right: Node, sign: str, standing: Standing) -> Finding:
+        claim = Claim(left, right, statements.related(RELATIONS[sign]))
+        evidence = gather(claim, self.context, self.facts.bearing_on([left, right], True))
+        if evidence.proof:
+            return confirmed(evidence.proof, "the inequality holds")
+        if not evidence.failures:
+            return unread(evidence.obstacle or f"no shapes were found that fit: {evidence.clashes[0][1]}")
+        trial = evidence.failures[-1]
+        # An inequality often rests on ranges that go without saying, so all its symbols must be known.
+        notes = trial.reading.notes
+        is_plain = not (
+            notes.doubts or notes.definitions or notes.described or evidence.obstacle or trial.sources
         )
-        if is_elsewhere and not answers:
-            continue
-        for edit in edits(claim.trees[position], claim.context)[: _EDIT_WORK // size]:
-            if only_signs and edit.kind != "sign":
-                break
-            changes_shape = edit.kind in ("transpose", "order")
-            if (allowed and not allowed(edit)) or not (
-                may_change_shape and not is_elsewhere if changes_shape else answers
+        is_plain &= not notes.undeclared or not self.context.prose.mentions(r"\w", self.context.at)
+        if is_plain and standing.role is Role.LINK and trial.judgement.verdict is Verdict.WRONG:
+            return Finding(Verdict.WRONG, "the inequality fails", trial)
+        remedy = "state the ranges that it needs, as in $x > 0$"
+        return unread(
+            "it does not hold for all values", "it rests on something that the page does not show", remedy
+        )
+
+    def proportion(self, left: Node, right: Node, head: Node | None) -> Finding:
+        claim = Claim(left, right, statements.proportional, _outcomes(head) or self.variables(right))
+        evidence = gather(claim, self.context)
+        if evidence.proof:
+            return confirmed(evidence.proof, "the two sides are proportional")
+        if evidence.failures and (edit := mending_edit(evidence, self.context, "right", ["sign"])):
+            return Finding(Verdict.WRONG, "the two sides are not proportional", evidence.failures[-1], edit)
+        return unread(evidence.obstacle or "the two sides were not found to be proportional")
+
+    def optimum(self, left: Node, right: Node, standing: Standing) -> Finding:
+        first, second = left.core, right.core
+        optimum, value = (first, right) if first.kind == "optimum" else (second, left)
+        variables = optimum.variables or second.children[1:] or self.variables(optimum.children[0])
+        constraints = [[one for one in side.children if one.kind == "relation"] for side in (first, second)]
+        if first.kind != second.kind:
+            if not optimum.text.startswith("arg") or len(variables) != 1:
+                return unread(f"the value of this {optimum.text} is not worked out")
+            return self.optimiser(optimum, variables[0], value, constraints[0] + constraints[1])
+        if constraints[0] != constraints[1] or first.text.startswith("arg") != second.text.startswith("arg"):
+            return unread("the two sides are different problems")
+        meaning = statements.same_optimiser(is_opposite=first.text[-3:] != second.text[-3:])
+        claim = Claim(first.children[0], second.children[0], meaning, tuple(variables))
+        if not first.text.startswith("arg"):
+            if first.text == second.text and (
+                proof := gather(Claim(claim.left, claim.right), self.context).proof
             ):
+                return confirmed(proof, "the two objectives are equal")
+            if gather(claim, self.context).proof:
+                return unread(
+                    "the two are attained at the same point, but differ in value",
+                    "min stands for argmin",
+                    r"write \arg\min",
+                )
+        standing = replace(standing, role=Role.EQUATION)
+        return verdict(
+            gather(claim, self.context),
+            standing,
+            self.context,
+            "the two have the same optimiser",
+            "this step moves the optimum",
+        )
+
+    def optimiser(self, optimum: Node, variable: Node, value: Node, constraints: Sequence[Node]) -> Finding:
+        objective, is_least, at = optimum.children[0], optimum.text == "argmin", optimum.at
+        if constraints:
+            return self.constrained(objective, variable, value, constraints[0], is_least)
+        premise = stationary(objective, variable, at, frozenset([stem(variable)]))
+        evidence = self.deduction(variable, value, [premise])
+
+        def is_curved(is_convex: bool) -> bool:
+            claim = Claim(objective, objective, statements.curved(is_convex), (variable,), depth=Depth())
+            return bool(gather(claim, self.context).proof)
+
+        if not evidence.proof:
+            role = Role.CONSEQUENCE if is_curved(is_least) else Role.SEQUEL
+            return verdict(evidence, Standing(role, True), self.context, "", "the gradient is not zero here")
+        if is_curved(is_least):
+            return confirmed(
+                evidence.proof,
+                f"the gradient is zero only here, and the objective is {'convex' if is_least else 'concave'}",
+            )
+        if is_curved(not is_least):
+            return Finding(
+                Verdict.WRONG, f"this is where the objective is {'largest' if is_least else 'least'}"
+            )
+        return unread(
+            "the gradient is zero here, but the objective is not convex or concave",
+            "an optimum is not shown to be global",
+        )
+
+    def constrained(
+        self, objective: Node, variable: Node, value: Node, constraint: Node, is_least: bool
+    ) -> Finding:
+        """The value must be allowed, and no allowed point may be better."""
+        if not constraint.children or variable.kind != "name":
+            return unread("the constraint is not read")
+        sign = RELATIONS.get(constraint.text, "=")
+
+        def there(tree: Node) -> Node:
+            for node in [node for node in tree.mentions if node.name == variable.name]:
+                tree = tree.exchanged(node, Node("brackets", (value,)))
+            return tree
+
+        left, right = map(there, constraint.children)
+        allowed = gather(Claim(left, right, statements.related(sign)), self.context)
+        if not allowed.proof:
+            if allowed.failures and not (left.names | right.names):
+                return Finding(Verdict.WRONG, "this point breaks the constraint", allowed.failures[-1])
+            return unread(
+                "the point need not meet the constraint", "it rests on something that the page does not show"
+            )
+        given = Fact(constraint.children, sign, constraint.children[0].at, "supposed")
+        best = gather(
+            Claim(objective, there(objective), statements.related("≥" if is_least else "≤"), givens=(given,)),
+            self.context,
+        )
+        if best.proof and variable.name in objective.names:
+            return confirmed(best.proof, "it meets the constraint, and no point that does is better")
+        return unread(
+            "it was not shown that no other point is better", "an optimum is not shown to be global"
+        )
+
+    def deduction(self, left: Node, right: Node, premises: Sequence[Fact]) -> Evidence:
+        subject = left.core.children[0].core if left.core.kind == "power" else left.core
+        estimates = _estimates([(left, right), *(fact.trees for fact in premises)], subject)
+        depth = Depth(frozenset(), estimates=estimates, is_deduction=True)
+        others = [
+            f
+            for f in self.facts.bearing_on([left, right], False)
+            if f not in premises and f.origin == "supposed" and f.relation != "="
+        ]
+        return gather(Claim(left, right, givens=(*premises, *others[:2]), depth=depth), self.context)
+
+    def consequence(
+        self, left: Node, right: Node, is_next: Callable[[Fact], bool]
+    ) -> tuple[Finding, Fact] | None:
+        """Whether the equation follows from earlier ones, and from which. None if none is like it."""
+        facts = self.facts
+        groups = [[fact] for fact in facts.premises([left, right])]
+        system = facts.system([left, right])
+        if groups and groups[0][0] is facts.recent()[0] and is_next(groups[0][0]):
+            # It is said to follow from the equation just before, and not from some smaller problem.
+            letters = facts.letters(groups[0][0].trees)
+            groups = [group for group in groups if not facts.letters(group[0].trees) < letters or system]
+        groups[1:1] = [system] * bool(system)
+        tried = []
+        for group in groups:
+            evidence = self.deduction(left, right, group)
+            if evidence.proof:
+                source = "a zero gradient, by " if group[0].origin in ("gradient", "objective") else ""
+                lines = " and ".join(dict.fromkeys(self.line(fact.at) for fact in group[::-1]))
+                return confirmed(evidence.proof, f"it follows from {source}{lines}"), group[0]
+            tried.append((evidence, group))
+        own = facts.letters([left, right])
+        findings = []
+        for evidence, group in tried[:3]:
+            premise = group[0]
+            lost = facts.letters(premise.trees) - own
+            is_whole = len(group) == len(premise.unknowns) or (len(premise.unknowns) < 2 and not system)
+            follows = is_next(premise) and is_whole and premise is facts.recent()[0]
+            if lost and not follows and len(premise.unknowns) < 2:
                 continue
-            is_unlikely = "multiply" not in str(outcome.clash) and not _turns_gram(edit, claim)
-            if edit.kind == "order" and not answers and is_unlikely:
-                continue
-            trees = (*claim.trees[:position], edit.tree(), *claim.trees[position + 1 :])
-            more = [{}, *outcome.near] if changes_shape and outcome.clash else []
-            if any(_holds(claim, trees, chosen) for chosen in (*more, *answers)):
-                return edit
+            standing = Standing(
+                Role.CONSEQUENCE if follows else Role.SEQUEL,
+                stem(left.core) in premise.unknowns and left.core.kind == "name",
+            )
+            finding = verdict(
+                evidence, standing, self.context, "", f"this does not follow from {self.line(premise.at)}"
+            )
+            if finding.verdict is Verdict.WRONG:
+                solution = Fact((left, right), "=", left.at, "supposed", premise.unknowns)
+                if (
+                    not (lost or finding.edit)
+                    and self.deduction(premise.trees[0], premise.trees[1], [solution]).proof
+                ):
+                    message = "it is one solution of the equation before, which has others"
+                    finding = unread(message, "a solution is not the only one")
+                return finding, premise
+            findings.append((finding, premise))
+        return findings[0] if findings else None
+
+    def descent(self, variable: Node, direction: Node, step: Node, is_subtracted: bool) -> Finding | None:
+        """An update by a multiple of `direction`, held against the gradient of the latest objective."""
+        slopes = (f for f in self.facts.recent() if f.origin == "objective" and stem(variable) in f.unknowns)
+        objective = next(slopes, None)
+        if not objective or "derivative" in direction.kinds:
+            return None
+        indices = tuple(mark for mark in variable.name.marks if mark in "j" or mark.isdecimal())
+        slope = Node(
+            "derivative",
+            (objective.trees[0].children[0], Node("name", name=Name(variable.name.letter, "", indices))),
+        )
+        evidence = gather(Claim(slope, direction, statements.multiple), self.context)
+        if evidence.proof:
+            agrees = bool(gather(Claim(slope, direction, statements.positive_multiple), self.context).proof)
+            prose, at = self.context.prose, self.context.at
+            is_descent = prose.mentions("descent|下降", at) and not prose.mentions(
+                "ascent|maximi|likelihood|上升|似然", at
+            )
+            if agrees != is_subtracted and is_descent:
+                return Finding(
+                    Verdict.WRONG, f"this update goes up the objective of {self.line(objective.at)}"
+                )
+            return None
+        edit = mending_edit(evidence, self.context, "right", BLUNDERS[:1]) if evidence.failures else None
+        message = f"this update is not along the gradient of {self.line(objective.at)}"
+        return Finding(Verdict.WRONG, message, edit=edit) if edit else None
+
+
+def _outcomes(head: Node | None) -> tuple[Node, ...]:
+    """The β of log p(β | y), and the θ of ℓ(θ)."""
+    call = next((node for node in head.nodes if node.kind == "call"), None) if head else None
+    if not call:
+        return ()
+    own = call.children[: call.text.replace(";", "|").partition("|")[0].count(",") + 1]
+    names = (one.children[0] if one.kind == "power" else one for one in own)
+    is_likelihood = stems(own) <= {"y", "Y", "t", "x", "X"} and len(own) < len(call.children)
+    return () if is_likelihood else tuple(one for one in names if one.kind == "name")
+
+
+def _rounded(evidence: Evidence) -> Finding | None:
+    """Numbers with decimals are equal to the digits shown."""
+    trial = evidence.failures[-1] if evidence.failures else None
+    if not trial or not trial.failure or trial.failure.point.values or not trial.left.is_scalar:
+        return None
+    sides = evidence.claim.left, evidence.claim.right
+    places = [
+        len(n.text.partition(".")[2])
+        for tree in sides
+        for n in tree.nodes
+        if n.kind == "number" and "." in n.text
+    ]
+    shown = [len(tree.core.text.partition(".")[2]) for tree in sides if tree.core.kind == "number"] or places
+    if not places or trial.failure.point.sizes:
+        return None
+    try:
+        left, right = (float(side.entries()[0]) for side in (trial.failure.left, trial.failure.right))
+    except OverflowError:
+        return None
+    if abs(left - right) <= Fraction(1, 10 ** max(shown)):
+        return Finding(Verdict.TESTED, "the two sides are equal to the digits shown")
+    if (
+        abs(left - right) > 0.2 * max(abs(left), abs(right))
+        and len(places) == 1
+        and not trial.reading.notes.definitions
+    ):
+        return Finding(Verdict.WRONG, CHANGED, trial)
     return None

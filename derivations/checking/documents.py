@@ -5,16 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from derivations.algebra.deciding import Verdict
-from derivations.checking.argument import Argument
 from derivations.checking.report import Report, Step
 from derivations.checking.reports.locating import Located
-from derivations.checking.wording import inferred, step_of
+from derivations.checking.wording import steps_of
 from derivations.reading.documents.formulas import Document
 from derivations.reading.documents.projects import Project, Projects
 from derivations.reading.documents.sources import Place, Skipped
-from derivations.reading.latex.context import Knowledge
-from derivations.reading.latex.declarations import declarations_of
-from derivations.reading.latex.statements import chains_of
 
 Shapes = Mapping[str, Sequence[str | int]]
 PathLike = str | os.PathLike[str]
@@ -24,22 +20,6 @@ Paths = PathLike | Iterable[PathLike]
 _GRAVITY = (Verdict.PROVED, Verdict.TESTED, Verdict.ASSUMED, Verdict.UNREAD, Verdict.WRONG)
 
 
-def _judged(document: Document, shapes: Shapes | None) -> tuple[list[Step], list[str]]:
-    """The document's steps, and the shapes and conventions that they were read with."""
-
-    def line(offset: int) -> str:
-        place = document.place(offset)
-        return f"line {place.line}" + ("" if place.cell is None else f" of cell {place.cell}")
-
-    chains = chains_of(document)
-    declarations = declarations_of(document, chains)
-    declarations.force(shapes or {})
-    findings = Argument(document, Knowledge(declarations), line).follow(chains)
-    return [step_of(document, side, finding) for side, finding in findings.items()], inferred(
-        findings.values()
-    )
-
-
 def _report(
     projects: Sequence[Project], skipped: list[Skipped], shapes: Shapes | None, strict: bool
 ) -> Report:
@@ -47,7 +27,7 @@ def _report(
     facts, passed_over, unmet = {}, dict[Place, str](), list[Place]()
     for project in projects:
         document, files = Document(project.pieces, project.name), project.files
-        found, facts[project.name] = _judged(document, shapes)
+        found, facts[project.name] = steps_of(document, shapes or {})
         located = Located(document, (step for step in found if step.file in files))
         for step in located.steps:
             key = step.place, step.formula

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from derivations.reading.latex.context import Context
-from derivations.reading.latex.names import is_function_name
 from derivations.reading.latex.syntax import Name, Node, added, product
+from derivations.reading.latex.usage import factors as factors_of
 
 Kind = Literal["sign", "transpose", "factor", "scale", "order", "power", "term"]
 _ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "scale", "order", "power", "term")
@@ -62,6 +61,19 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
         for other in dict.fromkeys((1, 2, value - 1, value + 1, value * 2, value // 2)):
             if other not in (0, value):
                 yield "factor", f"with {other} in place of this {value}", node.at, node, _number(other)
+    if node.kind == "prod":
+        yield "power", "with a sum in place of this product", node.at, node, replace(node, kind="sum")
+    if node.kind == "name" and node.name.letter in "nmN" and node.name[1:] == ("", (), False):
+        for count in counts:
+            yield (
+                "factor",
+                f"with {count} in place of this {node.name}",
+                node.at,
+                node,
+                replace(node, name=count),
+            )
+    if node.kind == "name" and above != "power" and node.name.letter in ("sigma", "D", "d"):
+        yield "power", "with this squared", node.at, node, Node("power", (node, _number(2)))
     if node.kind == "transpose":
         yield "transpose", "without this transpose", node.at, node, node.children[0]
     elif (
@@ -83,7 +95,7 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
         yield "power", "with this inverted", node.at, node, inverse
     if node.kind == "fraction" and all(part.names for part in node.children):
         yield "power", "with this fraction the other way up", node.at, node, node.over(*node.children[::-1])
-    if node.kind == "product":
+    if node.kind == "product" or (node.kind == "apply" and above != "product"):
         yield from _rearrangements(node)
     if node.kind == "add" and len(node.children) > 1:
         for term in node.children:
@@ -91,39 +103,25 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
             yield "term", "without this term", term.at, node, rest
 
 
-def _as_factors(node: Node) -> tuple[Node, ...]:
-    """X(XᵀX)⁻¹ was parsed both as a call and as two factors."""
-    is_product = node.kind == "apply" and node.children[1].kind == "product"
-    return node.children[1].children if is_product and not is_function_name(node.name) else (node,)
-
-
 def _rearrangements(node: Node) -> Iterator[Change]:
-    factors = [part for factor in node.children for part in _as_factors(factor)]
+    factors = list(factors_of(node))
+    whole = Node("product", at=node.at)
     for k, (first, second) in enumerate(pairwise(factors)):
         if first.names and second.names:
-            swapped = node.over(*factors[:k], second, first, *factors[k + 2 :])
+            swapped = whole.over(*factors[:k], second, first, *factors[k + 2 :])
             yield "order", "with this factor and the next exchanged", _start(first), node, swapped
     if len(factors) > 2 and all(factor.kind != "dot" for factor in factors):
         first, *middle, last = factors
-        yield "order", "with this factor first", _start(last), node, node.over(last, first, *middle)
-        yield "order", "with this factor last", _start(first), node, node.over(*middle, last, first)
+        yield "order", "with this factor first", _start(last), node, whole.over(last, first, *middle)
+        yield "order", "with this factor last", _start(first), node, whole.over(*middle, last, first)
 
 
 def _start(node: Node) -> int:
     return _start(node.children[0]) if node.kind == "transpose" else node.at
 
 
-def _sample_count(context: Context) -> list[Name]:
-    written = {name.letter for name in context.names if not name.marks}
-    written.update(span.partition(":")[2] for span in context.ranges)
-    if any(tree.kinds & {"ones", "sum"} for tree in context.trees):
-        written.add("n")
-    return [Name(letter) for letter in "Nmn" if letter in written][:1]
-
-
-def edits(root: Node, context: Context) -> list[Edit]:
+def edits(root: Node, counts: list[Name]) -> list[Edit]:
     """Every single edit, the likeliest kinds first."""
-    counts = _sample_count(context)
     found: list[Edit] = []
     seen: set[int] = set()
     pending: list[tuple[Node, Node | None]] = [(root, None)]

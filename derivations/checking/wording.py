@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from flint import fmpq_mat
 
 from derivations.algebra.deciding import Verdict
-from derivations.checking.findings import Finding
+from derivations.checking.argument import Argument
+from derivations.checking.policy import Finding
 from derivations.checking.report import Step
 from derivations.kernel.evaluation.values import Numbers
 from derivations.kernel.refutation import Case
 from derivations.reading.documents.formulas import Document
-from derivations.reading.latex.statements import Side
+from derivations.reading.latex.declarations import declarations_of
+from derivations.reading.latex.definitions import Context
+from derivations.reading.latex.prose import Prose
+from derivations.reading.latex.statements import Side, chains_of
 from derivations.terms import nodes as e
 from derivations.terms.traversal import symbols
 
@@ -35,29 +39,33 @@ def _array(value: Numbers, shape: e.Shape | None = None) -> str:
 
 def _counterexample(case: Case, is_identity: bool) -> str:
     point = case.point
-    given = [f"{symbol.name} = {_array(value, symbol.shape)}" for symbol, value in point.values.items()]
-    shown = {dim for symbol in point.values for dim in symbol.shape}
+    values = {**point.values, **case.outcome}
+    given = [f"{symbol.name} = {_array(value, symbol.shape)}" for symbol, value in values.items()]
+    shown = {dim for symbol in values for dim in symbol.shape}
     given += [f"{dim} = {size}" for dim, size in point.sizes.items() if dim not in shown]
     given += [f"{index.name} = {position + 1}" for index, position in point.positions.items()]
     left, right = _array(case.left), _array(case.right)
-    values = (
+    sides = (
         f"the side before gives {left}, this one {right}"
-        if is_identity
-        else f"it would need {left} = {right}"
+        if is_identity and case.statement.relation == "="
+        else f"it would need {left} {case.statement.relation} {right}"
     )
-    return f"{', '.join(given)}: {values}" if given else values
+    return f"{', '.join(given)}: {sides}" if given else sides
 
 
-def step_of(document: Document, side: Side, finding: Finding) -> Step:
+def _step(document: Document, side: Side, finding: Finding) -> Step:
     assert side.relation
-    text = document.visible
+    text, trial = document.visible, finding.trial
     space = _LEADING_SPACE.match(text, side.relation.end)
     start = min(
         space.end() if space else side.relation.end, side.tokens[0].at if side.tokens else side.relation.at
     )
     place = document.place(start)
+    uses = tuple(dict.fromkeys(map(document.place, trial.uses))) if trial else ()
     if finding.verdict is not Verdict.WRONG:
-        return Step(*place, finding.verdict, finding.message)
+        return Step(
+            *place, finding.verdict, finding.message, uses=uses, cause=finding.cause, remedy=finding.remedy
+        )
     spot = finding.edit.at if finding.edit else start
     before = text[max(spot - _MARGIN, 0) : spot].rpartition("\n")[2].lstrip()
     source = before + text[spot : spot + _MARGIN].partition("\n")[0]
@@ -65,20 +73,41 @@ def step_of(document: Document, side: Side, finding: Finding) -> Step:
     if finding.edit:
         line = document.place(spot).line
         repair = f"{finding.edit.words}{'' if line == place.line else f', on line {line},'} the step holds"
-    case = _counterexample(finding.counterexample, finding.is_identity) if finding.counterexample else ""
+    case = trial and (trial.judgement.counterexample or trial.failure)
+    example = _counterexample(case, not trial.is_deduction) if trial and case else ""
     shown = "".join(character if character.isprintable() else " " for character in source)
-    return Step(*place, finding.verdict, finding.message, repair, case, (shown, len(before)))
+    return Step(*place, finding.verdict, finding.message, repair, example, (shown, len(before)), uses)
 
 
-def inferred(findings: Iterable[Finding]) -> list[str]:
-    """Each symbol's usual shape and traits, with symbols that are alike listed together."""
+def _inferred(findings: Iterable[Finding]) -> list[str]:
+    """Each symbol's usual shape and traits, with symbols that are alike listed together; then conventions."""
     uses: dict[str, Counter[str]] = defaultdict(Counter)
-    for finding in findings:
-        for symbol in symbols(*finding.reading.expressions) if finding.reading else ():
-            if "(" not in symbol.name:
+    conventions: dict[str, None] = {}
+    for trial in filter(None, (finding.trial for finding in findings)):
+        conventions |= dict.fromkeys(trial.reading.notes.conventions)
+        for symbol in symbols(trial.left, trial.right):
+            if "…" not in symbol.name:
                 shape = "scalar" if symbol.is_scalar else e.describe(symbol.shape)
                 uses[symbol.name.rstrip("'")][" ".join((shape, *sorted(symbol.traits)))] += 1
     alike: dict[str, list[str]] = defaultdict(list)
     for name, shapes in uses.items():
         alike[shapes.most_common(1)[0][0]].append(name)
-    return [f"{', '.join(names)}: {shape}" for shape, names in alike.items()]
+    return [*(f"{', '.join(names)}: {shape}" for shape, names in alike.items()), *conventions]
+
+
+def steps_of(document: Document, shapes: Mapping[str, Sequence[str | int]]) -> tuple[list[Step], list[str]]:
+    """A document's steps in their order, and what they were read with."""
+
+    def line(offset: int) -> str:
+        place = document.place(offset)
+        return f"line {place.line}" + ("" if place.cell is None else f" of cell {place.cell}")
+
+    chains, prose = chains_of(document), Prose(document)
+    declarations = declarations_of(document, prose, chains)
+    declarations.force(shapes)
+    trees = [side.tree for chain in chains for side in chain.sides if side.tree]
+    lefts = (chain.sides[0].tree for chain in chains if chain.after(0))
+    heads = {str(left.name) for left in lefts if left and left.kind == "name"}
+    findings = Argument(Context(prose, declarations, trees, heads), line).follow(chains)
+    sides = sorted(findings, key=lambda side: side.relation.at if side.relation else 0)
+    return [_step(document, side, findings[side]) for side in sides], _inferred(findings.values())

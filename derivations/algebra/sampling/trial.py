@@ -46,8 +46,9 @@ def _is_borderline(case: Case) -> bool:
 
 
 class Trial:
-    def __init__(self, claim: Proposition, givens: Sequence[Proposition]) -> None:
+    def __init__(self, claim: Proposition, givens: Sequence[Proposition], brief: bool = False) -> None:
         self.claim, self.givens, self.model = claim, givens, Model(claim, givens)
+        self.share = 8 if brief else 1  # it does one part in so many of the usual search
         self.exprs, self.special = self.model.expressions, self.model.special_case()
         self.has_stand_ins = bool(sizes.with_stand_ins({}, self.exprs))
         self.is_equation = isinstance(claim, Statement) and claim.relation == "="
@@ -58,7 +59,7 @@ class Trial:
         """At one ordinary point that meets the givens. Large sizes in digits have stand-ins there."""
         if found := self._special(stand_ins=True):
             return found
-        choices = sizes.general(self.exprs, 2 if self.givens else None)
+        choices = sizes.general(self.exprs, 2 if self.givens or self.share > 1 else None)
         cases = self._cases(self._ordinary(choices, stand_ins=True), _FIRST)
         found = next((case for case in cases if case.holds is not None or self.givens), None)
         if found or not self.too_large:
@@ -98,7 +99,7 @@ class Trial:
                 if case.holds is False:
                     return case if self.has_stand_ins else self.smallest(case)
                 self._passed += bool(case.holds)
-        for case in self._cases(self._edges(simple_only=False), _EDGES, to_refute=True):
+        for case in self._cases(self._edges(simple_only=False), _EDGES // self.share, to_refute=True):
             if case.holds is False:
                 return case
             self._is_borderline |= _is_borderline(case)

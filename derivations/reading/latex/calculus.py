@@ -1,27 +1,27 @@
-"""The meaning of derivatives, in either layout, and of the Gaussian density."""
+"""The meaning of derivatives, and of the Gaussian density."""
 
 from dataclasses import replace
 from fractions import Fraction
 
 from derivations.errors import ShapeError
-from derivations.reading.latex.context import PARAMETERS
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.definitions import stem
 from derivations.reading.latex.drafts import ONE, Draft, Drafting
 from derivations.reading.latex.names import Names, Scope
+from derivations.reading.latex.symbols import Reference
 from derivations.reading.latex.syntax import Node, Unreadable
 from derivations.terms import nodes as e
-
-_DATA = frozenset(["Phi", "t", "y", "Y", "X", "x", "A", "a", "b", "c", "C", "sigma", "n", "N", "m", "lambda"])
 
 
 def likely_variables(trees: list[Node]) -> list[Node]:
     """The names that look like parameters, the likeliest first."""
     found = dict.fromkeys(
-        node.name._replace(marks=tuple(mark for mark in node.name.marks if mark.isdecimal()))
+        node.name._replace(marks=tuple(mark for mark in node.name.marks if mark.isdecimal()), bold=False)
         for tree in trees
         for node in tree.mentions
         if node.kind == "name"
     )
-    for letters in (PARAMETERS[:8], ("mu", "x", "z")):
+    for letters in (u.PARAMETERS[:8], ("mu", "x", "z")):
         if names := [name for letter in letters for name in found if name.letter == letter]:
             return [Node("name", name=name) for name in names]
     return []
@@ -29,105 +29,109 @@ def likely_variables(trees: list[Node]) -> list[Node]:
 
 def _implied_variable(names: Names, body: Node) -> Node:
     call = body.core
-    options = list(call.children[:1]) if call.kind == "call" and call.children[0].kind == "name" else []
-    if not options and call.kind in ("name", "call"):
-        options = [head for old in names.versions(call, Scope())[:1] for head in old.head.children[:1]]
-    options = options or likely_variables(names.knowledge.closure([body]))[:2]
+    definition = names.context.meaning_of(call) if call.kind in ("name", "call") else None
+    options = list(definition.head.children[:1]) if definition else []
+    options = options or [one for one in call.children[:1] if call.kind == "call" and one.kind == "name"]
+    options = options or likely_variables(names.context.closure([body]))
     if not options:
         raise Unreadable("it is not clear what the derivative is taken by", body.at)
-    return names.choose("the variable", options)
+    return options[0]
 
 
-def _symbol_of(variable: Draft) -> Draft:
-    return variable.parts[0] if variable.kind is e.Entry else variable
-
-
-def _by(names: Names, body: Draft, written: Node, scope: Scope, is_second: bool, is_fixed: bool) -> Draft:
+def _by(names: Names, body: Draft, written: Node, scope: Scope, is_second: bool) -> Draft:
     drafting, written = names.drafting, written.core
     if written.kind == "transpose":
-        if is_second and not body.is_scalar:  # the Hessian, however its transposes are placed
-            return _by(names, body, written.children[0], scope, is_second, is_fixed)
-        return drafting.transpose(_by(names, body, written.children[0], scope, is_second, is_fixed))
+        inner = _by(names, body, written.children[0], scope, is_second)
+        return inner if is_second and not body.is_scalar else drafting.transpose(inner)  # a Hessian
     if written.kind == "power" and written.children[1].text == "2":  # d/dσ² is d/dσ over 2σ
         root = written.children[0].core
         twice = drafting.times(drafting.number(2), _variable(names, body, root, scope))
-        return drafting.divide(_by(names, body, root, scope, is_second, is_fixed), twice)
+        return drafting.divide(_by(names, body, root, scope, is_second), twice)
     variable = _variable(names, body, written, scope)
     if variable.kind is e.Transpose:
-        return drafting.transpose(_shaped(names, body, variable.parts[0], is_second, is_fixed))
-    return _shaped(names, body, variable, is_second, is_fixed)
+        return drafting.transpose(_shaped(names, body, variable.parts[0], is_second))
+    return _shaped(names, body, variable, is_second)
 
 
 def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
-    if written.kind != "name":
+    reference = names.resolved(written, scope) if written.kind == "name" else None
+    if not isinstance(reference, Reference):
         raise Unreadable("a derivative by something other than a symbol is not read", written.at)
-    reference = names.resolved(written, scope)
-    variable = reference if isinstance(reference, Draft) else names.symbols.indexed(reference)
-    symbol = _symbol_of(variable.parts[0] if variable.kind is e.Transpose else variable)
+    variable = names.symbols.indexed(reference)
+    inner = variable.parts[0] if variable.kind is e.Transpose else variable
+    symbol = inner.parts[0] if inner.kind is e.Entry else inner
     if symbol.kind is not e.Symbol:
         raise Unreadable(f"a derivative by {written.name} is not read", written.at)
-    present = set(body.symbols())
-    if symbol in present:
+    present = [(name, draft) for (name, _), draft in names.symbols.known.items() if draft in body.symbols]
+    # A symbol that the scope differentiates on its own, as y in dy/dx, is a function of the variable.
+    for name, draft in present:
+        if (
+            (name, written) in names.context.scope.dependent
+            and draft is not symbol
+            and name.letter != written.name.letter
+        ):
+            raise Unreadable(f"it is not clear how {name} depends on {written.name}", written.at)
+    if symbol in body.symbols:
         return variable
-    # ∂J(θ̂)/∂θ is the derivative at θ̂.
-    known = [(name, draft) for (name, _), draft in names.symbols.known.items() if draft in present]
-    numbered = [mark for mark in written.name.marks if mark.isdecimal()]
-    kin = [(name, draft) for name, draft in known if name.letter == written.name.letter]
-    for name, draft in kin:
-        if [mark for mark in name.marks if mark.isdecimal()] == numbered and name.accent != "bar":
-            if variable is symbol and (
-                name.accent != written.name.accent or name.marks != written.name.marks
-            ):
+    kin = [(name, draft) for name, draft in present if name.letter == written.name.letter]
+    for name, draft in kin:  # ∂J(θ̂)/∂θ is the derivative at θ̂
+        if stem(Node("name", name=name)) == stem(written) and name.accent != "bar":
+            if variable is symbol and name != reference.name._replace(bold=False):
                 return draft
             if variable.kind is e.Entry and not draft.is_scalar:
                 return names.drafting.entry(draft, *variable.parts[1:])
-    if kin or len(known) < len(present) or any(name.letter not in _DATA or name.accent for name, _ in known):
+    constants = u.DATA | u.SCALARS | set("AabcC")
+    if kin or any(
+        name.accent or not (name.letter in constants or names.context.shape(name)) for name, _ in present
+    ):
         raise Unreadable(f"it is not clear how this depends on {written.name}", written.at)
-    names.doubts.append(f"nothing here depends on {written.name}")
+    names.notes.doubts.append(f"nothing here depends on {written.name}")
     return variable
 
 
-def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool, is_fixed: bool) -> Draft:
+def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draft:
+    """Authors lay gradients and Jacobians out in both ways, and the shapes round about tell which."""
     drafting = names.drafting
     if variable.is_scalar:
         return drafting.make(e.Derivative, body, variable, like=body)
-    if not body.rows.root.wide and not body.columns.root.wide:
-        drafting.scalar(body, "this")
     if body.is_scalar:
         gradient = drafting.make(e.Derivative, body, variable, like=variable)
-        is_row = variable.is_vector and not is_fixed and names.choose("a gradient is a row", [False, True])
+        is_row = variable.is_vector and not is_second and names.choose("a gradient is a row", [False, True])
         return drafting.transpose(gradient) if is_row else gradient
     body = drafting.transpose(body) if body.rows.is_one else body
     if not (drafting.merge(body.columns, ONE) and drafting.merge(variable.columns, ONE)):
-        names.doubts.append("a derivative of a matrix, or of a vector by a matrix, is not read")
+        names.notes.doubts.append("a derivative of a matrix, or of a vector by a matrix, is not read")
         raise ShapeError(
             f"the derivative of {drafting.describe(body)} by {drafting.describe(variable)} is no matrix"
         )
     jacobian = Draft(e.Derivative, (body, variable), body.rows, variable.rows)
-    is_open = not (is_second or names.context.declarations.jacobian_rows)
-    is_turned = is_open and names.choose("a Jacobian has a column for each entry", [False, True])
-    return drafting.transpose(jacobian) if is_turned else jacobian
+    has_rows = is_second or names.context.prose.mentions(r"Jacobian[^.]{0,60}\brows?\b", names.context.at)
+    if has_rows:
+        return jacobian
+    names.notes.doubts.append("nothing says which way round a Jacobian is")
+    return drafting.transpose(jacobian) if names.choose("a Jacobian is turned", [False, True]) else jacobian
 
 
 def derivative(names: Names, node: Node, scope: Scope) -> Draft:
     body, *variables = node.children
     inner = replace(scope, in_derivative=True)
+    variables = variables or [_implied_variable(names, body)]
     call, point = body.core, None
-    if call.kind == "call" and call.children[0].kind != "name" and len(call.children) == 1:
-        # ∇J(θ + δ) and g′(θᵀx) differentiate first.
-        heads = [old.head for old in names.versions(call, scope) if len(old.head.children) == 1]
-        if heads and all(
-            v == heads[0].children[0] and v.name not in call.children[0].names for v in variables
-        ):
-            body, point = heads[0], names.meaning(call.children[0], scope)
-    variables = (variables or [_implied_variable(names, body)]) * int(node.text or 1)
+    definition = names.context.meaning_of(call) if call.kind == "call" else None
+    if definition and len(call.children) == len(definition.head.children) == 1:
+        # ∇J(θ + δ), f′(0) and g′(θᵀx) differentiate first.
+        (parameter,), (argument,) = definition.head.children, call.children
+        is_own = all(one == parameter for one in variables) and parameter.kind == "name"
+        is_moved = argument != parameter and (not node.children[1:] or parameter.name not in argument.names)
+        if is_own and is_moved and not (node.children[1:] and argument.kind == "name"):
+            body, point = call.over(parameter), names.meaning(argument, scope)
+    variables *= int(node.text or 1)
     if (len(variables) > 1 and node.text == "1") or len(variables) > 2:
         raise Unreadable("a gradient by several variables at once is not read", node.at)
+    names.moving |= {stem(one) for variable in variables for one in variable.mentions}
     value = names.meaning(body, inner)
     for variable in variables:
-        # ∇ by a declared column is a column. Elsewhere authors differ.
-        is_fixed = bool(node.text and names.symbols.usage.declared(variable.name))
-        value = _by(names, value, variable, inner, len(variables) > 1, is_fixed or len(variables) > 1)
+        value = _by(names, value, variable, inner, len(variables) > 1)
     if point:
         symbol = names.meaning(variables[0], replace(inner, arguments={}))
         if symbol.kind is not e.Symbol:
@@ -148,3 +152,20 @@ def normal_density(drafting: Drafting, value: Draft, mean: Draft, variance: Draf
     volume = volume if volume.is_scalar else drafting.make(e.Det, volume)
     density = drafting.make(e.Apply, "exp", drafting.scalar(exponent, "an exponent"))
     return drafting.divide(density, drafting.make(e.Apply, "sqrt", volume))
+
+
+def matrix_normal_density(
+    drafting: Drafting, value: Draft, mean: Draft, rows: Draft, columns: Draft
+) -> Draft:
+    """With a covariance between the rows, and one between the columns."""
+    gap = drafting.add([value, drafting.make(e.Neg, mean, like=mean)])
+    form = drafting.times(drafting.inverse(columns), drafting.transpose(gap), drafting.inverse(rows), gap)
+    exponent = drafting.times(drafting.make(e.Number, Fraction(-1, 2)), drafting.make(e.Trace, form))
+    n, p = Draft(e.Size, (gap.rows,)), Draft(e.Size, (gap.columns,))
+    powers = (
+        (drafting.times(drafting.number(2), Draft(e.Pi, ())), drafting.times(n, p)),
+        (drafting.make(e.Det, columns), n),
+        (drafting.make(e.Det, rows), p),
+    )
+    volume = drafting.times(*(drafting.make(e.Pow, *pair) for pair in powers))
+    return drafting.divide(drafting.make(e.Apply, "exp", exponent), drafting.make(e.Apply, "sqrt", volume))

@@ -1,4 +1,4 @@
-"""A reading is a set of answers to the questions that a formula leaves open. This searches through them."""
+"""The questions of shape that a formula leaves open, and the search for the first answers that fit."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush

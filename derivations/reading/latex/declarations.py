@@ -1,32 +1,123 @@
-"""What a document says of its symbols: in `\\in \\mathbb{R}^{n \\times d}`, in words, and by using them."""
+"""What a document says of single symbols, in formulas or in words: their shapes and their properties."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from derivations.errors import DerivationError
-from derivations.reading.documents.formulas import Document
+from derivations.reading.documents.formulas import Document, Formula
 from derivations.reading.latex.parser import split
+from derivations.reading.latex.prose import FILL, INLINE, Offer, Prose
 from derivations.reading.latex.spelling import spelled
 from derivations.reading.latex.statements import Chain
 from derivations.reading.latex.syntax import Name, Node
 from derivations.reading.latex.tokens import Token
 
 Sizes = tuple[str, ...]  # () for a scalar, one size for a column; "" is a size without a name
-LOOK_AHEAD = 500  # "where W is symmetric" comes after the formula
+_LOOK_AHEAD = 500  # a shape is often given just after the formula that needs it
+_EVERYWHERE = 0, 2**62
 
-_TRAIT_WORDS = {
-    "spd": r"positive[- ]definite|正定|covariance matrix|协方差矩阵|\bspd\b",
-    "symmetric": r"(?<!non-)(?<!not )(?<!skew-)(?<![a-z])symmetric|(?<![非反不])对称|semi-?definite",
+# The first that matches takes its words away from the later ones.
+PROPERTIES = {
+    "general": r"positive or negative|either sign|(?:\bnot|non-?|n't)\s*(?:\w+ ){0,2}?(?:symmetric|positive"
+    r"|diagonal|orthogonal)(?:[- ](?:semi-?)?definite)?|general|arbitrary|asymmetric"
+    r"|(?:非|不|不一定|未必)是?对称",
+    "skew": r"(?:skew|anti)[- ]?symmetric|反对称",
+    "psd": r"(?:positive|non-?negative)?[- ]?semi[- ]?definite|non-?negative[- ]definite|半正定",
+    "spd": r"positive[- ]definite|正定|(?:covariance|precision|correlation)(?= (?:matri|structure))"
+    r"|协方差|\bspd\b",
+    "symmetric": r"symmetric|对称",
     "diagonal": r"diagonal(?! (?:entr|elem))|对角(?!线)",
-    "orthonormal": r"orthonormal|orthogonal(?! (?:to|proj|compl))|正交(?!于|投影)",
-    "positive": r"positive(?![- ](?:semi|def))|为正数?\b|正数",
+    "idempotent": r"idempotent|幂等",
+    "orthonormal": r"orthonormal(?! rows)|orthogonal(?! (?:to|proj|compl|col|rows))|unit(?= vector)"
+    r"|正交(?!于|投影)",
+    "centred": r"\bcent(?:er|r)ed|中心化",
+    "positive": r"positive|为正数?\b|正数",
+    "random": r"random|随机",
 }
 _SHAPE_WORDS = {"scalar|real number|标量|实数": (), "row vector|行向量": ("1", ""), "vector|向量": ("",)}
-_CLAUSE_END = r"[.;。；\n]|, (?:and|so|then|where|which)|，|\bthen\b"
-_IS = re.compile(r"\s*,?\s*(?:is|are|be|being|has|have|denotes?|均?[是为]|的列|都是|表示)")
+_SHAPE_WORDS |= {"matri(?:x|ces)|矩阵": ("", "")}
+# Words that restrict nothing but what is defined.
+_NEUTRAL = re.compile(
+    r"\b(?:an?|the|any|two|some|let|for|given|be|is|are|has|have|with|of|and|that|need|real|square|fixed|known"
+    r"|unknown|invertible|non-?singular|full|columns?|rows?|rank|matri(?:x|ces)|vectors?|scalars?|numbers?|by)\b"
+    r"|[设令是为一个的]|可逆|任意|矩阵|向量|标量",
+    re.IGNORECASE,
+)
+_COPULA = re.compile(
+    r"\s*(?:is|are|be|being|has|have|denotes?|depends?|need|均?[是为]|的列|的\w{0,6}[是为]|都是|表示|不|未必)"
+)
+_CLAUSE_END = re.compile(r"[.;:,。；，\x02]|\b(?:so|then|where|which|if|when|since|while)\b")
+_NOUN_PHRASE = re.compile(
+    rf"(?<![A-Za-z-])"
+    rf"(?:(?!(?:of|and|in|to|on|by|then|is|are|that|from|with|where)\b)[A-Za-z{INLINE}-]+,? +){{1,6}}$"
+    r"|\w{0,6}(?:矩阵|阵|向量)\s*$"
+)
+_AND = re.compile(r"\s*(?:,|,? and|和|与|、)\s*")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    at: int
+    reach: tuple[int, int]
+    sizes: Sizes | None = None
+    properties: frozenset[str] = frozenset()
+    is_described: bool = False  # in words that were not understood
+
+
+def key_of(name: Name, indices: frozenset[str] = frozenset("ijkl")) -> str:
+    return str(Name(name.letter, name.accent, tuple("i" if mark in indices else mark for mark in name.marks)))
+
+
+@dataclass
+class Declarations:
+    forced: dict[str, Sizes] = field(default_factory=dict)
+    by_key: dict[str, list[Declaration]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def sizes(self) -> set[str]:
+        return {size for every in self.by_key.values() for one in every for size in one.sizes or ()}
+
+    def shape(self, key: str, at: int) -> Declaration | None:
+        """The last that gives a shape before `at`, or else one soon after it."""
+        if key in self.forced:
+            return Declaration(at, _EVERYWHERE, self.forced[key])
+        shapes = [one for one in self.by_key.get(key, ()) if one.sizes is not None]
+        earlier = [one for one in shapes if one.reach[0] <= at]
+        found = earlier[-1:] or [one for one in shapes[:1] if one.at < at + _LOOK_AHEAD]
+        for one in found:  # "the matrix A" takes nothing from "A is n×n"
+            assert one.sizes is not None
+            fuller = [o for o in earlier if o.sizes and all(o.sizes) and len(o.sizes) >= len(one.sizes)]
+            return fuller[-1] if fuller and not all(one.sizes) else one
+        return None
+
+    def in_force(self, key: str, at: int) -> list[Declaration]:
+        """Those that hold at `at`. Other sizes, or "general", start the symbol afresh."""
+        found: list[Declaration] = []
+        for one in self.by_key.get(key, ()):
+            if one.reach[0] <= at < one.reach[1]:
+                known = [old.sizes for old in found if old.sizes and all(old.sizes)]
+                is_new = bool(known and one.sizes is not None and all(one.sizes) and one.sizes != known[-1])
+                found = [one] if is_new or "general" in one.properties else [*found, one]
+        return found
+
+    def force(self, shapes: Mapping[str, Sequence[str | int]]) -> None:
+        for name, sizes in shapes.items():
+            texts = tuple(str(size).strip() for size in sizes)
+            if len(texts) > 2 or not all(re.fullmatch(r"(?!0)[\w+-]+", text) for text in texts):
+                raise DerivationError(f"the shape of {name} must be at most two sizes, as in {name}=n,d")
+            self.forced[name.strip().lstrip("\\")] = texts
+
+    def obey(self, directive: str) -> None:
+        """A comment such as `regress: shape X=n,d y=n; symmetric W`."""
+        pairs = re.findall(r"\\?(\w+)=((?:[\w+-]+(?:,\s*[\w+-]+(?![\w=]))?)?)", directive)
+        self.force({name: [size for size in sizes.split(",") if size] for name, sizes in pairs})
+        for word, names in re.findall(rf"\b({'|'.join(PROPERTIES)})\s+([\\\w, ]+)", directive):
+            for name in re.findall(r"\w+", names):
+                self.by_key[name].append(Declaration(-1, _EVERYWHERE, properties=frozenset([word])))
 
 
 def _sizes(tokens: Sequence[Token]) -> Sizes:
@@ -45,71 +136,15 @@ def _bare(tree: Node | None) -> Name | None:
     return tree.name if tree and tree.kind == "name" else None
 
 
-def wide_names(trees: Iterable[Node]) -> set[tuple[str, bool]]:
-    """The letters that are used as no scalar would be, and whether they have marks there."""
-    found: set[Name] = set()
-    for tree in trees:
-        for node in tree.nodes:
-            is_matrix_function = node.kind == "function" and node.text in ("tr", "det", "logdet")
-            if (node.kind in ("transpose", "norm") and node.text != "layout") or is_matrix_function:
-                inner = node.children[0]
-                found |= {inner.core.name} if inner.core.kind == "name" and node.kind != "function" else set()
-                found |= {name for name in inner.names if name.is_capital and not name.marks}
-    return {(name.letter, bool(name.marks)) for name in found}
-
-
-@dataclass
-class Declarations:
-    forced: dict[str, Sizes] = field(default_factory=dict)
-    shapes: dict[str, list[tuple[int, Sizes]]] = field(default_factory=lambda: defaultdict(list))
-    traits: dict[str, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
-    wide: set[tuple[str, bool]] = field(default_factory=set)
-    indices: set[str] = field(default_factory=lambda: set("ijkl"))
-    transposed: set[str] = field(default_factory=set)
-    variables: set[str] = field(default_factory=set)  # the letters that something is differentiated by
-    has_inverse: bool = False  # of XᵀX or the like, so X is no vector
-    jacobian_rows: bool = False  # it says that a Jacobian has a row for each entry of the function
-
-    def key(self, name: Name) -> str:
-        return str(Name(name.letter, "", tuple("i" if mark in self.indices else mark for mark in name.marks)))
-
-    def shape(self, key: str, at: int) -> Sizes | None:
-        """The last declaration before `at`, or else one soon after it."""
-        if key in self.forced or key not in self.shapes:
-            return self.forced.get(key)
-        found = self.shapes[key]
-        where, sizes = found[max(bisect_right(found, at, key=lambda item: item[0]) - 1, 0)]
-        return sizes if where < at + LOOK_AHEAD else None
-
-    def traits_of(self, key: str, at: int) -> set[str]:
-        return {trait for trait, where in self.traits.get(key, {}).items() if where < at + LOOK_AHEAD}
-
-    def declare(self, name: Name, at: int, sizes: Sizes | None = None, traits: Iterable[str] = ()) -> None:
-        key = self.key(name)
-        if sizes is not None and not (key in self.shapes and not all(sizes) and len(sizes) != 2):
-            self.shapes[key].append((at, sizes))
-        for trait in traits:
-            self.traits[key].setdefault(trait, at)
-
-    def force(self, shapes: Mapping[str, Sequence[str | int]]) -> None:
-        for name, sizes in shapes.items():
-            texts = tuple(str(size).strip() for size in sizes)
-            if len(texts) > 2 or not all(re.fullmatch(r"(?!0)[\w+-]+", text) for text in texts):
-                raise DerivationError(f"the shape of {name} must be at most two sizes, as in {name}=n,d")
-            self.forced[name.strip().lstrip("\\")] = texts
-
-    def obey(self, directive: str) -> None:
-        """A comment such as `regress: shape X=n,d y=n; symmetric W`."""
-        pairs = re.findall(r"\\?(\w+)=((?:[\w+-]+(?:,\s*[\w+-]+(?![\w=]))?)?)", directive)
-        self.force({name: [size for size in sizes.split(",") if size] for name, sizes in pairs})
-        for trait, names in re.findall(rf"({'|'.join(_TRAIT_WORDS)})\s+([\\\w, ]+)", directive):
-            for name in re.findall(r"\w+", names):
-                self.traits[name][trait] = 0
-
-
-def _traits_in(words: str) -> list[str]:
-    found = [trait for trait, pattern in _TRAIT_WORDS.items() if re.search(pattern, words, re.IGNORECASE)]
-    return ["symmetric"] if "半正定" in words else found
+def _understood(words: str) -> tuple[frozenset[str], bool]:
+    """The properties that the words give, and whether other words are left."""
+    found = set()
+    for name, pattern in PROPERTIES.items():
+        words, count = re.subn(pattern, " ", words, flags=re.IGNORECASE)
+        found |= {name} if count else set()
+    if "general" in found and found & {"symmetric", "spd", "psd", "diagonal", "orthonormal", "positive"}:
+        found.remove("general")  # an arbitrary symmetric matrix
+    return frozenset(found), bool(re.search(r"\w", _NEUTRAL.sub("", words)))
 
 
 def _subjects(chains: Sequence[Chain], position: int) -> Iterator[Name]:
@@ -122,97 +157,142 @@ def _subjects(chains: Sequence[Chain], position: int) -> Iterator[Name]:
             return
 
 
-def _from_relations(found: Declarations, chains: Sequence[Chain]) -> None:
+def _covariances(tree: Node) -> Iterator[Name]:
+    """The V of N(μ, σ²V), or of N(μ, V⁻¹)."""
+    for call in (node for node in tree.mentions if node.name.letter in ("script N", "script MN", "N")):
+        for spread in call.children[-2 if call.name.letter == "script MN" else -1 :] if call.text else ():
+            capitals = [name for name in spread.names if name.is_capital and name.letter not in ("I", "X")]
+            if (
+                len(capitals) == 1
+                and not spread.kinds & {"transpose", "call", "fraction"}
+                and spread.kind != "add"
+            ):
+                yield capitals[0]
+
+
+def _from_relations(prose: Prose, chains: Sequence[Chain]) -> Iterator[tuple[Name, Declaration]]:
     for position, chain in enumerate(chains):
-        at = chain.formula.start
-        for side in chain.sides[1:]:
-            sizes = _space(side.tokens) if side.sign == r"\in" else None
-            is_signed = len(chain.sides) == 2 and spelled(side.tokens).rstrip(".") == "0"
-            traits = {">": ["positive"], r"\succ": ["spd"], r"\succeq": ["symmetric"]}.get(side.sign, [])
-            if sizes is not None or (is_signed and traits):
-                for name in _subjects(chains, position):
-                    found.declare(name, at, sizes, traits)
-        head = chain.sides[0].tokens
-        if (
-            spelled(head) == "pi"
-            and len(chain.sides) > 1
-            and chain.sides[1].tree
-            and chain.sides[1].tree.names
-        ):
-            found.variables.add("pi")
+        at, sides = chain.formula.start, chain.sides
+        texts = [spelled(side.tokens).rstrip(".") for side in sides]
+        if len(sides) > 1 and sides[1].sign == r"\in" and (sizes := _space(sides[1].tokens)) is not None:
+            positive = frozenset(["positive"] * ("+" in texts[1] and not sizes))
+            for name in _subjects(chains, position):
+                yield name, Declaration(at, (prose.reach(at)[0], _EVERYWHERE[1]), sizes, positive)
+        elif len(sides) == 2 and texts[1] == "0" and sides[1].sign in (">", r"\succ"):
+            sign = frozenset(["positive" if sides[1].sign == ">" else "spd"])
+            for name in _subjects(chains, position):
+                yield name, Declaration(at, prose.reach(at), properties=sign)
+        elif texts[0] == "0" and len(sides) > 1 and sides[1].sign == "<" and (bare := _bare(sides[1].tree)):
+            yield bare, Declaration(at, prose.reach(at), properties=frozenset(["positive"]))
+        elif len(sides) == 2 and sides[1].sign in ("<", r"\le", r"\in") and (bare := _bare(sides[0].tree)):
+            if sides[1].sign == r"\in":
+                own = frozenset(["binary"] * (texts[1] == r"\{0,1\}"))
+                yield bare, Declaration(at, prose.reach(at), None, own, is_described=not own)
+            elif texts[1] == "0":
+                yield bare, Declaration(at, prose.reach(at), properties=frozenset(["general"]))
+        for name in (name for side in sides if side.tree for name in _covariances(side.tree)):
+            yield name, Declaration(at, (prose.section(at)[0], _EVERYWHERE[1]), properties=frozenset(["spd"]))
+        head = sides[0].tokens
         if len(head) == 2 and head[1].text == "_" and r"\times" in spelled(head[1].arguments[0]):
-            found.declare(Name(head[0].text), at, _sizes(head[1].arguments[0]))
-        if len(chain.sides) > 1 and chain.sides[1].sign == "=":
-            equation = "=".join(spelled(side.tokens) for side in chain.sides[:2]).replace(r"\top", "T")
-            equation = equation.replace("'", "^T")
-            if match := re.match(r"(\w+)\^T\1=(I|\1\1\^T$)", equation):
-                found.declare(Name(match[1]), at, traits=["orthonormal"])
-            elif match := re.fullmatch(r"(\w+)\^T=\1|(\w+)=\2\^T", equation.rstrip(".")):
-                found.declare(Name(match[1] or match[2]), at, traits=["symmetric"])
+            yield Name(head[0].text), Declaration(at, (at, _EVERYWHERE[1]), _sizes(head[1].arguments[0]))
+        if (
+            len(sides) == 2
+            and sides[1].sign == "="
+            and prose.offer(chain.formula, chain.lead) in (Offer.SUPPOSED, Offer.STATED)
+        ):
+            equation = "=".join(texts).replace(r"\top", "T").replace("'", "^T")
+            if match := re.fullmatch(r"(\w+)\^T\1=(I(?:_\w)?|1)|(\w+)\^T=\3|(\w+)=\4\^T", equation):
+                own = frozenset(["orthonormal" if match[1] else "symmetric"])
+                yield Name(match[1] or match[3] or match[4]), Declaration(at, prose.reach(at), properties=own)
 
 
-def _from_words(found: Declarations, document: Document, chains: Sequence[Chain]) -> None:
-    text, formulas = document.visible, document.formulas
-    sized = {
-        f.start: _sizes(f.tokens) for f in formulas if len(f.tokens) < 12 and r"\times" in spelled(f.tokens)
-    }
-    starts = [formula.start for formula in formulas]
+def _from_words(
+    prose: Prose, formulas: Sequence[Formula], chains: Sequence[Chain]
+) -> Iterator[tuple[Name, Declaration]]:
+    text, starts = prose.text, [formula.start for formula in formulas]
+    names: dict[int, list[Name]] = defaultdict(list)  # by the start of an inline formula
+    is_alone = dict.fromkeys(starts, True)
     for chain in chains:
-        name, formula = _bare(chain.sides[0].tree), chain.formula
-        if not name:
+        name, at = _bare(chain.sides[0].tree), chain.formula.start
+        is_alone[at] &= bool(name) and all(side.sign == r"\in" for side in chain.sides[1:])
+        if name and not chain.formula.display:
+            names[at].append(name)
+        elif name and len(chain.sides) == 1:
+            yield (
+                name,
+                Declaration(at, (at, _EVERYWHERE[1]), None, _understood(chain.lead + chain.remarks)[0]),
+            )
+
+    def sizes_between(start: int, end: int) -> Sizes | None:
+        inside = formulas[bisect_left(starts, start) : bisect_left(starts, end)]
+        sized = (f.tokens for f in inside if len(f.tokens) < 12 and r"\times" in spelled(f.tokens))
+        return next((_sizes(tokens) for tokens in sized if r"\in" not in spelled(tokens)), None)
+
+    def is_joined(position: int) -> bool:
+        """Whether this formula and the next are in one list of names."""
+        pair = formulas[max(position, 0) : position + 2]
+        if len(pair) < 2 or not all(f.start in names and is_alone[f.start] for f in pair):
+            return False
+        has_space = any(token.text == r"\in" for f in pair for token in f.tokens)
+        return not has_space and bool(_AND.fullmatch(text, pair[0].end, pair[1].start))
+
+    for position, formula in enumerate(formulas):
+        if formula.start not in names:
             continue
-        if len(chain.sides) == 1:
-            found.declare(name, formula.start, traits=_traits_in(chain.lead + chain.remarks))
-        if len(formula.tokens) > 16:
-            continue
-        position = bisect_right(starts, formula.start)
-        after = text[formula.end : formula.end + 160]
-        after = re.sub(
-            r"^\s*(?:,|and|和|与|、)\s*\$[^$]{1,20}\$(?=\s*(?:are|均|都))", lambda m: " " * len(m[0]), after
+        first = last = position
+        while position - first < 5 and is_joined(first - 1):
+            first -= 1
+        while last - position < 5 and is_joined(last):
+            last += 1
+        if not re.match(r"\s*(?:are|be|have|均|都)", text[formulas[last].end :][:9]):
+            last = position
+        start, end = prose.sentence(formula.start)
+        tail_start = tail_end = formulas[last].end
+        if _COPULA.match(text, tail_start):
+            stop = _CLAUSE_END.search(text, tail_start, end)
+            tail_end = stop.start() if stop else min(end, len(text))
+            others = [
+                at for at in starts[last + 1 : last + 6] if at < tail_end and not sizes_between(at, at + 1)
+            ]
+            tail_end = others[0] if others else tail_end
+        lead_end = formulas[first].start
+        lead_start = max(start, lead_end - 200)
+        for earlier in formulas[max(first - 3, 0) : first]:
+            if not sizes_between(earlier.start, earlier.start + 1):
+                lead_start = max(lead_start, earlier.end)
+        phrase = _NOUN_PHRASE.search(text[lead_start:lead_end].replace(FILL, " ").replace("\n", " "))
+        lead_start = lead_start + phrase.start() if phrase else lead_end
+        words = prose.words(lead_start, lead_end) + " " + prose.words(tail_start, tail_end)
+        properties, is_described = _understood(words)
+        # A bare name in a sentence of some other form is being talked about.
+        is_described |= (
+            tail_start == tail_end
+            and is_alone[formula.start]
+            and bool(re.match(r"\s*(?!and\b|with\b|then\b)\w", text[tail_start : tail_start + 9]))
         )
-        clause = re.split(_CLAUSE_END, after.replace("\n", " "))[0] if _IS.match(after) else ""
-        verb = formula.end + len(after) - len(after.lstrip())
-        following = [at for at in starts[position : position + 3] if verb <= at < formula.end + len(clause)]
-        sizes = sized.get(following[0]) if following else None
-        if rest := [at for at in following if at not in sized]:
-            clause = clause[: rest[0] - formula.end]
-        start = max(formulas[position - 2].end if position > 1 else 0, formula.start - 60)
-        lead = re.search(
-            r"(?:[\w-]+,? ){0,4}(?:matrix|vector|scalar)\s*$|\w{0,6}(?:矩阵|阵|向量)\s*$",
-            text[start : formula.start],
+        sizes = sizes_between(tail_start, tail_end) or sizes_between(lead_start, lead_end)
+        for name in names[formula.start]:
+            said = (shape for word, shape in _SHAPE_WORDS.items() if re.search(word, words))
+            shape = sizes or next((s for s in said if (len(s) == 2 and not s[0]) == name.is_capital), None)
+            if shape and len(shape) == 2 and not shape[0] and re.search("square|方阵", words):
+                shape = ("", "=")
+            yield (
+                name,
+                Declaration(formula.start, prose.reach(formula.start), shape, properties, is_described),
+            )
+    for match in re.finditer(r"\b([A-Z]) (is [^.;,\x01\x02\n]{1,50})", text):
+        yield (
+            Name(match[1]),
+            Declaration(match.start(), prose.reach(match.start()), None, *_understood(match[2])),
         )
-        if lead and position > 1 and formula.start - formulas[position - 2].end < len(lead[0]) + 3:
-            sizes = sizes or sized.get(starts[position - 2])
-        words = clause + " " + (lead[0] if lead else "")
-        if sizes is None and not name.is_capital:
-            sizes = next((shape for word, shape in _SHAPE_WORDS.items() if re.search(word, words)), None)
-        found.declare(name, formula.start, sizes, _traits_in(words))
-    for match in re.finditer(r"\b([A-Z]) (is [^.;,$\n]{1,50})", text):
-        found.declare(Name(match[1]), match.start(), traits=_traits_in(match[2]))
 
 
-def declarations_of(document: Document, chains: Sequence[Chain]) -> Declarations:
+def declarations_of(document: Document, prose: Prose, chains: Sequence[Chain]) -> Declarations:
     found = Declarations()
-    trees = [side.tree for chain in chains for side in chain.sides if side.tree]
-    found.wide = wide_names(trees)
-    for node in (node for tree in trees for node in tree.nodes):
-        if node.kind in ("sum", "prod", "stack"):
-            found.indices.add(node.name.letter)
-        elif node.kind == "transpose" and node.children[0].kind == "name":
-            found.transposed.add(node.children[0].name.letter)
-        elif node.kind == "power" and node.children[1].kind == "add":
-            found.has_inverse |= "transpose" in node.children[0].kinds
-        elif node.kind == "call" and node.name.letter in ("L", "ell", "script L", "J", "E"):
-            found.variables |= {name.letter for name in node.children[0].names if name.letter not in "xyXY"}
-        elif node.kind in ("derivative", "optimum"):
-            found.variables |= {name.letter for variable in node.children[1:] for name in variable.names}
-    found.jacobian_rows = bool(
-        re.search(r"Jacobian[^.]{0,60}\brows?\b|雅可比[^。]{0,30}行(?!列)", document.visible)
-    )
-    _from_relations(found, chains)
-    _from_words(found, document, chains)
-    for declared in found.shapes.values():
-        declared.sort()
+    every = [*_from_relations(prose, chains), *_from_words(prose, document.formulas, chains)]
+    for name, declaration in sorted(every, key=lambda pair: pair[1].at):
+        if declaration.sizes is not None or declaration.properties or declaration.is_described:
+            found.by_key[key_of(name)].append(declaration)
     for directive in document.directives:
         found.obey(directive)
     return found

@@ -6,15 +6,17 @@ most general set of sizes for which the formula makes sense.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import count
 from typing import Any
 
+from derivations.effort import spend
 from derivations.errors import ShapeError, TooLarge
 from derivations.terms import nodes as e
+from derivations.terms import sizes
 
 MOST_NODES = 4000
 LARGEST_LITERAL = 12
@@ -26,6 +28,7 @@ class Axis:
         self.wide = wide  # its length is not 1
         self.usual = ""  # its name by convention
         self.merged: Axis | None = None
+        self.sign, self.parts = "", list[Axis]()  # of blocks side by side, or of a Kronecker product
 
     @property
     def root(self) -> Axis:
@@ -54,7 +57,7 @@ class Slot:
 
 @dataclass(eq=False)
 class Draft:
-    kind: type[e.Expr]
+    kind: Callable[..., e.Expr]
     parts: tuple[Any, ...]
     rows: Axis = ONE
     columns: Axis = ONE
@@ -67,13 +70,11 @@ class Draft:
     def is_vector(self) -> bool:
         return self.rows.is_one != self.columns.is_one
 
-    def symbols(self) -> Iterator[Draft]:
-        if self.kind is e.Symbol:
-            yield self
-        for part in self.parts:
-            for item in part if isinstance(part, tuple) else (part,):
-                if isinstance(item, Draft):
-                    yield from item.symbols()
+    @cached_property
+    def symbols(self) -> frozenset[Draft]:
+        items = (item for part in self.parts for item in (part if isinstance(part, tuple) else (part,)))
+        inner = (item.symbols for item in items if isinstance(item, Draft))
+        return frozenset([self] * (self.kind is e.Symbol)).union(*inner)
 
 
 @lru_cache(maxsize=2**15)
@@ -96,15 +97,39 @@ class Drafting:
     def axis(self, label: str = "") -> Axis:
         if label not in self.labelled or not label:
             is_small = label.isdecimal() and len(label) < 3 and 0 < int(label) <= LARGEST_LITERAL
-            self.labelled[label] = Axis(label, int(label) if is_small else None, wide=True)
+            parts = label.split("+")
+            if len(parts) > 1 and all(part.isalnum() for part in parts):
+                self.labelled[label] = self.joined("+", [self.axis(part) for part in sorted(parts)])
+            else:
+                self.labelled[label] = Axis(label, int(label) if is_small else None, wide=True)
         return self.labelled[label]
+
+    def joined(self, sign: str, parts: Sequence[Axis]) -> Axis:
+        parts = [part for part in parts if sign == "+" or not part.is_one] or [ONE]
+        if len(parts) == 1:
+            return parts[0]
+        if sign == "+" and all(part.root.length for part in parts):
+            return self.axis(str(sum(part.root.length or 0 for part in parts)))
+        axis = Axis(wide=True)
+        axis.sign, axis.parts = sign, parts
+        return axis
+
+    def includes(self, axis: Axis, part: Axis) -> bool:
+        return axis.root is part or any(self.includes(inner, part) for inner in axis.root.parts)
 
     def merge(self, first: Axis, second: Axis) -> bool:
         a, b = first.root, second.root
         if a is b:
             return True
-        if b.length or (b.label and not a.label and not a.length):
+        if a.parts and b.parts:
+            is_alike = (a.sign, len(a.parts)) == (b.sign, len(b.parts))
+            if not (is_alike and all(map(self.merge, a.parts, b.parts))):
+                return False
+        elif b.length or b.parts or (b.label and not (a.label or a.length or a.parts)):
             a, b = b, a
+        # Two sizes with names of their own stay two, and a named size is parted only into unnamed blocks.
+        if (b.label and not a.parts) or self.includes(a, b) or (b.parts and not a.parts):
+            return False
         if b.length or (a is ONE and b.wide) or any({x.root, y.root} == {a, b} for x, y in self.apart):
             return False
         if a is ONE and any({x.root, y.root} == {ONE, b} for x, y in self.apart):
@@ -116,6 +141,9 @@ class Drafting:
 
     def dim(self, axis: Axis) -> e.Dim:
         root = axis.root
+        if root.parts:
+            dims = map(self.dim, root.parts)
+            return sizes.plus(*dims) if root.sign == "+" else reduce(sizes.times, dims)
         if root not in self.names:
             taken = {*self.names.values(), *self.labelled}
             spare = (name for name in (root.usual, *"dkmqrs") if name and name not in taken)
@@ -128,10 +156,11 @@ class Drafting:
 
     def count(self) -> None:
         self.nodes += 1
+        spend(10)
         if self.nodes > MOST_NODES:
             raise TooLarge(f"with its definitions put in, this step has more than {MOST_NODES} parts")
 
-    def make(self, kind: type[e.Expr], *parts: Any, like: Draft | None = None) -> Draft:
+    def make(self, kind: Callable[..., e.Expr], *parts: Any, like: Draft | None = None) -> Draft:
         return Draft(kind, parts, like.rows, like.columns) if like else Draft(kind, parts)
 
     def number(self, value: int) -> Draft:
@@ -201,6 +230,17 @@ class Drafting:
             if not self.merge(row.rows, ONE):
                 raise ShapeError(f"a row cannot be {self.describe(row)}")
         return Draft(e.Stack, (slot, row), slot.axis, row.columns)
+
+    def blocks(self, columns: int, entries: Sequence[Draft]) -> Draft:
+        for at, entry in enumerate(entries):
+            beside, above = entries[at - at % columns], entries[at % columns]
+            if not (self.merge(entry.rows, beside.rows) and self.merge(entry.columns, above.columns)):
+                raise ShapeError(f"a block of {self.describe(entry)} does not fit its neighbours")
+        rows = self.joined("+", [entry.rows for entry in entries[::columns]])
+        kind = e.Matrix if all(entry.is_scalar for entry in entries) else e.Block
+        return Draft(
+            kind, (columns, tuple(entries)), rows, self.joined("+", [x.columns for x in entries[:columns]])
+        )
 
     def build(self, part: Any) -> Any:
         """The finished expression. Call it once every axis has been merged."""

@@ -1,89 +1,149 @@
-"""A syntax tree's meaning under one reading: names resolved, definitions put in, shapes merged."""
+"""The one reading of a step: names resolved, definitions put in, shapes merged.
 
-from collections.abc import Callable, Sequence
+Where notation leaves a shape open, the first choice that fits is taken, be the step true or false.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from derivations.errors import ShapeError
 from derivations.reading.latex import calculus
-from derivations.reading.latex.choices import Choices
-from derivations.reading.latex.context import Context, Definition
-from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
-from derivations.reading.latex.names import Names, Scope
-from derivations.reading.latex.symbols import Symbols
-from derivations.reading.latex.syntax import Node, Unreadable
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.choices import Choices, search
+from derivations.reading.latex.definitions import Context, Definition
+from derivations.reading.latex.drafts import ONE, Axis, Draft, Slot
+from derivations.reading.latex.names import Depth, Names, Scope
+from derivations.reading.latex.symbols import Notes, Symbols
+from derivations.reading.latex.syntax import Name, Node, Unreadable, product
+from derivations.terms import functions
 from derivations.terms import nodes as e
 
 LARGEST_POWER = 64
-_VECTOR_POWER = "it takes a power of a vector"
+_TRIES = 30
+_LAYOUT = "grouping", "a Jacobian is turned"
+
+Answers = Mapping[Hashable, int]
+Group = Sequence[Node]  # trees of one shape; three are a Gaussian's value, mean and covariance
 
 
 @dataclass(frozen=True)
 class Reading:
-    expressions: tuple[e.Expr, ...]
-    choices: Choices
-    doubts: tuple[str, ...]  # why a failure under this reading need not be the author's
-    definitions: tuple[Definition, ...]
-    stale: tuple[str, ...]  # it uses a definition that may no longer be meant
-    assumptions: tuple[str, ...]
-    conditions: tuple[str, ...]
-
-    @property
-    def is_far_fetched(self) -> bool:
-        return bool(self.choices.answers) and _VECTOR_POWER in self.doubts
+    groups: tuple[tuple[e.Expr, ...], ...]
+    answers: Answers
+    notes: Notes
+    properties: tuple[tuple[e.Expr, str], ...]
+    closed: tuple[frozenset[Definition], ...]  # for each tree, the definitions that were left as names
+    layouts: Sequence[Answers]  # the answers with one grouping, or one order of indices, changed
 
 
 class Clash(ShapeError):
-    """Shapes that do not fit, in the tree at `position`, or between two trees where that is None."""
+    """Shapes that do not fit."""
 
-    def __init__(self, message: str, position: int | None, meaning: "Meaning", choices: Choices) -> None:
+    def __init__(self, message: str, group: int, notes: Notes, answers: Answers, progress: int) -> None:
         super().__init__(message)
-        self.position, self.doubts = position, (*meaning.doubts, *meaning.names.stale)
-        self.progress, self.answers = meaning.drafting.nodes, choices.answers
+        self.group, self.notes, self.answers, self.progress = group, notes, answers, progress
+        self.furthest = self  # of all the choices that were tried
 
 
-def read(trees: Sequence[Node], context: Context, choices: Choices, merge_hats: bool = False) -> Reading:
-    """The trees as expressions. The first two have one shape, as have the next two, and so on."""
-    meaning = Meaning(context, choices, merge_hats)
-    drafting, symbols = meaning.drafting, meaning.symbols
-    drafts: list[Draft] = []
-    position: int | None = None
+def usage_of(groups: Sequence[Group], context: Context, depth: Depth) -> u.Usage:
+    trees = [tree for group in groups for tree in group]
+    closure = context.closure(trees, form=depth.form)
+    if any(tree.kinds & {"derivative", "optimum"} for tree in closure):
+        return u.Usage(closure, context.indices)
+    if depth.opened is None:
+        return u.Usage(context.closure(trees, True, depth.form), context.indices)
+    bodies = [one.forms[min(depth.form, len(one.forms) - 1)] for one in depth.opened if one.forms]
+    return u.Usage([*trees, *bodies], context.indices)
+
+
+def read(groups: Sequence[Group], context: Context, depth: Depth) -> Reading:
+    """Raises the clash of the likeliest shapes if none fit."""
+    step = usage_of(groups, context, depth)
+    clashes: list[Clash] = []
+    for outcome in search(lambda choices: read_as(groups, context, depth, step, choices), _TRIES):
+        if isinstance(outcome, Reading):
+            return outcome
+        if not isinstance(outcome, Clash):
+            if not clashes:
+                raise outcome
+            continue
+        clashes.append(outcome)
+    clashes[0].furthest = max(clashes, key=lambda clash: clash.progress)
+    raise clashes[0]
+
+
+def read_as(
+    groups: Sequence[Group], context: Context, depth: Depth, step: u.Usage, choices: Choices
+) -> Reading:
+    meaning = Meaning(context, step, choices, depth)
+    drafting, symbols, names = meaning.drafting, meaning.symbols, meaning.names
+    symbols.fixed = {name for group in groups for tree in group for name in _outside_moments(tree)}
+    drafts: list[tuple[Draft, ...]] = []
+    closed = []
     try:
-        for number, tree in enumerate(trees):
-            position = number
-            drafts.append(meaning.of(tree, Scope()))
-            if number % 2:
-                position = None
-                drafting.alike(*drafts[-2:], "one side is {} and the other {}")  # type: ignore[call-arg, arg-type]
+        for group in groups:
+            parts = []
+            for tree in group:
+                parts.append(meaning.of(tree, Scope()))
+                closed.append(frozenset(names.closed))
+                names.closed.clear()
+            drafts.append(meaning.fitted(parts))
         symbols.attach_counts()
-        symbols.name_axes()
-        built = tuple(map(drafting.build, drafts))
+        built = drafting.build(tuple(drafts))
     except ShapeError as error:
-        raise Clash(str(error), position, meaning, choices) from None
+        raise Clash(str(error), len(drafts), symbols.notes, choices.answers, drafting.nodes) from None
     except RecursionError:
         raise Unreadable("the step is nested too deeply") from None
-    return Reading(
-        built,
-        choices,
-        tuple(meaning.doubts),
-        tuple(meaning.names.used),
-        tuple(meaning.names.stale),
-        tuple(symbols.assumptions),
-        tuple(symbols.conditions),
+    properties = tuple((drafting.build(draft), word) for draft, word in symbols.notes.properties)
+    layouts = [
+        {**choices.answers, question: answer}
+        for question, count in choices.asked.items()
+        if (question[0] if isinstance(question, tuple) else question) in _LAYOUT
+        for answer in range(count)
+        if answer != choices.answers.get(question, 0)
+    ]
+    return Reading(built, choices.answers, symbols.notes, properties, tuple(closed), layouts)
+
+
+def _is_mean_of(first: Node, second: Node) -> bool:
+    """𝔼X or E‖e‖², with no brackets."""
+    is_norm = (second.children[0] if second.kind == "power" else second).kind == "norm"
+    return first.kind == "name" and (
+        first.name.letter == "blackboard E" or (first.name.letter == "E" and is_norm)
     )
 
 
-def _is_plain_scalar(node: Node) -> bool:
-    return node.core.kind in ("name", "number") and all(map(str.isdecimal, node.core.name.marks))
+def _is_moment(node: Node) -> bool:
+    if node.kind == "product":
+        return any(map(_is_mean_of, node.children, node.children[1:]))
+    return node.kind in ("call", "apply") and node.name.letter in u.MOMENTS
+
+
+def _outside_moments(node: Node) -> set[str]:
+    if _is_moment(node):
+        return set()
+    inner = node.children[:1] if node.kind == "either" else node.children
+    return {node.name.letter}.union(*map(_outside_moments, inner))
 
 
 class Meaning:
-    def __init__(self, context: Context, choices: Choices, merge_hats: bool) -> None:
+    def __init__(self, context: Context, step: u.Usage, choices: Choices, depth: Depth) -> None:
         self.context, self.choose = context, choices.choose
-        self.drafting = Drafting()
-        self.doubts: list[str] = []
-        self.symbols = Symbols(context, choices, self.drafting, merge_hats)
-        self.names = Names(self.symbols, self.of, self.doubts)
+        has_moments = any(map(_is_moment, step.nodes)) or "relation" in step.kinds
+        self.symbols = Symbols(context, step, choices, has_moments)
+        self.drafting, self.doubts = self.symbols.drafting, self.symbols.notes.doubts
+        self.names = Names(self.symbols, self.of, depth)
+
+    def fitted(self, parts: list[Draft]) -> tuple[Draft, ...]:
+        drafting = self.drafting
+        if len(parts) > 1:
+            drafting.alike(parts[0], parts[1], "one side is {} and the other {}")
+        if len(parts) == 3:
+            if parts[2].is_scalar and not parts[0].is_scalar:
+                parts[2] = drafting.times(parts[2], drafting.identity(parts[0].rows))
+            drafting.alike(drafting.times(parts[0], drafting.transpose(parts[0])), parts[2], "{} is not {}")
+        return tuple(parts)
 
     def of(self, node: Node, scope: Scope) -> Draft:
         self.drafting.count()
@@ -99,25 +159,61 @@ class Meaning:
     def _name(self, node: Node, scope: Scope) -> Draft:
         return self.names.name(node, scope)
 
+    def _relation(self, node: Node, scope: Scope) -> Draft:
+        """What has a distribution."""
+        return self.of(node.children[0], scope)
+
     def _call(self, node: Node, scope: Scope) -> Draft:
-        if node.name.letter in ("N", "script N") and len(node.children) == 3:
-            return calculus.normal_density(self.drafting, *self.parts(node, scope))
-        loose = node.children[0].free_marks & (self.context.declarations.indices - scope.slots.keys())
-        if (
-            node.name.letter == "blackboard E"
-            and len(loose) == len(node.children) == 1
-            and self.choose("an expectation is over the index", [False, True])
-        ):
-            slot, inner = scope.binding(min(loose), Axis(wide=True))
-            body = self.of(node.children[0], inner)
-            return self.drafting.divide(
-                self.drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,))
-            )
+        letter, drafting = node.name.letter, self.drafting
+        if self.context.lookup(self.context.key(node)):
+            return self.names.call(node, scope)
+        if letter in ("N", "script N") and len(node.children) == 3:
+            return calculus.normal_density(drafting, *self.parts(node, scope))
+        if letter == "script MN" and len(node.children) == 4:
+            return calculus.matrix_normal_density(drafting, *self.parts(node, scope))
+        if letter in u.MOMENTS:
+            return self.moment(node, scope)
+        if letter == "vec" and len(node.children) == 1:
+            (value,) = self.parts(node, scope)
+            return Draft(e.Vec, (value,), drafting.joined("*", [value.columns, value.rows]))
+        if letter in ("max", "min") and len(node.children) == 2:
+            return self.extreme(letter, *(self.factor(child, scope) for child in node.children))
         return self.names.call(node, scope)
 
+    def extreme(self, name: str, first: Draft, second: Draft) -> Draft:
+        if not (first.is_scalar or second.is_scalar):
+            self.drafting.alike(first, second, "cannot compare {} and {}")
+        like = second if first.is_scalar else first
+        return self.drafting.make(functions.DEFINED[name][1], first, second, like=like)
+
+    def moment(self, node: Node, scope: Scope) -> Draft:
+        drafting = self.drafting
+        count = node.text.partition("|")[0].count(",") + 1
+        if node.name.marks or set(node.text) - set(",|") or count > 1 + (node.name.letter == "cov"):
+            raise Unreadable("this kind of moment is not read", node.at)
+        given = [self.of(child, scope) for child in node.children[count:]]
+        if any("random" in symbol.parts[2] for one in given for symbol in one.symbols):
+            raise Unreadable("a moment that is conditional on something random is not read", node.at)
+        loose = node.children[0].free_marks & (self.context.indices - scope.slots.keys())
+        if len(loose) == 1 and "derivative" in node.children[0].kinds:
+            self.symbols.notes.conventions.append("a sampled gradient's index is drawn uniformly")
+            slot, inner = scope.binding(min(loose), Axis(wide=True))
+            body = self.of(node.children[0], inner)
+            return drafting.divide(drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+        first, *others = (self.of(child, scope) for child in node.children[:count])
+        if scope.in_derivative and {name.letter for name in node.children[0].names} <= self.names.moving:
+            raise Unreadable("a moment as a function of its own argument is not read", node.at)
+        if node.children[0].kind == "name" and not first.symbols:
+            raise Unreadable(f"{node.children[0].name} has a value, and is not random", node.at)
+        if u.MOMENTS[node.name.letter] == "mean":
+            return drafting.make(e.Expectation, first, like=first)
+        second = others[0] if others else first
+        if not (drafting.merge(first.columns, ONE) and drafting.merge(second.columns, ONE)):
+            raise ShapeError(f"a covariance is of columns or scalars, not of {drafting.describe(first)}")
+        return Draft(e.Covariance, (first, second), first.rows, second.rows)
+
     def _apply(self, node: Node, scope: Scope) -> Draft:
-        options = self.names.call_or_product(node)
-        return self.of(self.choose(("call", node.name, len(options)), options), scope)
+        return self.of(self.names.call_or_product(node), scope)
 
     def _either(self, node: Node, scope: Scope) -> Draft:
         return self.of(self.choose(("grouping", len(node.children), node.at), node.children), scope)
@@ -131,50 +227,74 @@ class Meaning:
     def _number(self, node: Node, scope: Scope) -> Draft:
         if node.is_zero:
             return self.drafting.filled(e.Zero, Axis(), Axis())
+        if "." in node.text.rstrip("0").rstrip(".") and node.text not in ("0.5", ".5", "0.25"):
+            self.doubts.append("its decimals may be rounded")
         return self.drafting.make(e.Number, Fraction(node.text))
 
     def _ones(self, node: Node, scope: Scope) -> Draft:
-        return self.drafting.filled(e.Ones, self.symbols.sized(node.name.marks), ONE)
+        marks = node.name.marks
+        if len(marks) == 1 and len(marks[0]) == 2 and marks[0].isalpha():  # 1ₙₙ
+            rows, columns = map(self.drafting.axis, marks[0])
+            return self.drafting.filled(e.Ones, rows, columns)
+        return self.drafting.filled(e.Ones, self.symbols.sized(marks), ONE)
 
     def _term(self, node: Node, scope: Scope) -> Draft:
         value = self.of(node.children[0], scope)
         return self.drafting.make(e.Neg, value, like=value) if node.text == "-" else value
 
     def _add(self, node: Node, scope: Scope) -> Draft:
-        terms = self.parts(node, scope)
-        array = next((term for term in terms if term.rows.root.wide or term.columns.root.wide), None)
+        drafting, terms = self.drafting, self.parts(node, scope)
+        array = next((term for term in terms if term.is_vector), None)
         for position, (term, written) in enumerate(zip(terms, node.children, strict=True)):
-            if array and term.is_scalar and _is_plain_scalar(written.children[0]):
-                is_number = written.children[0].kind == "number"
-                if self.choose(("a scalar is added to each entry", is_number), [is_number, not is_number]):
-                    terms[position] = self.drafting.times(term, self.spread(array))
-        return self.drafting.add(terms)
+            core = written.children[0].core
+            is_intercept = core.name.marks == ("0",) or core.name.accent == "bar" or core.kind == "number"
+            if (
+                array
+                and term.is_scalar
+                and core.kind in ("name", "number")
+                and self.choose(
+                    ("a scalar is added to each entry", is_intercept), [is_intercept, not is_intercept]
+                )
+            ):
+                self.doubts += [] if is_intercept else [f"{core.name} is added to each entry of a vector"]
+                terms[position] = drafting.times(term, drafting.filled(e.Ones, array.rows, array.columns))
+        return drafting.add(terms)
 
-    def spread(self, array: Draft) -> Draft:
-        if array.rows.root is array.columns.root and self.choose("a scalar times I", [True, False]):
-            return self.drafting.identity(array.rows)
-        return self.drafting.filled(e.Ones, array.rows, array.columns)
+    def factor(self, node: Node, scope: Scope) -> Draft:
+        return self.drafting.number(0) if node.is_zero and not node.name.marks else self.of(node, scope)
 
     def _product(self, node: Node, scope: Scope) -> Draft:
         """A written dot binds less tightly than standing side by side: y · Xθ is yᵀ(Xθ)."""
         drafting = self.drafting
         runs: list[list[Draft]] = [[]]
-        for child in node.children:
+        for position, child in enumerate(node.children):
+            rest = node.children[position + 1 :]
             if child.kind == "dot":
                 runs.append([])
+            elif (
+                rest
+                and rest[0].kind == "brackets"
+                and child.kind == "power"
+                and u.is_function_name(child.children[0].name)
+                and not child.children[0].name.is_capital
+            ):
+                raise Unreadable("a power or the inverse of a function is not read", child.at)
+            elif (
+                rest
+                and child.name == Name("d")
+                and rest[0].kind == "name"
+                and not self.symbols.is_count(child.name)
+            ):
+                raise Unreadable("a differential is not read", child.at)
+            elif rest and _is_mean_of(child, rest[0]):
+                runs[-1].append(self.moment(replace(child, kind="call", children=(product(*rest),)), scope))
+                break
             else:
-                runs[-1].append(
-                    drafting.number(0) if child.is_zero and not child.name.marks else self.of(child, scope)
-                )
-        left, *rest = (drafting.times(*run) for run in runs if run)
-        for right in rest:
-            if not all(part.is_vector and part.columns.is_one for part in (left, right)):
-                left = drafting.times(left, right)
-            elif self.choose("a dot between vectors is an inner product", [True, False]):
-                left = drafting.times(drafting.transpose(left), right)
-            else:
-                drafting.alike(left, right, "cannot multiply {} by {}")
-                left = drafting.make(e.Hadamard, (left, right), like=left)
+                runs[-1].append(self.factor(child, scope))
+        left, *others = (drafting.times(*run) for run in runs if run)
+        for right in others:
+            is_inner = all(part.is_vector and part.columns.is_one for part in (left, right))
+            left = drafting.times(drafting.transpose(left) if is_inner else left, right)
         return left
 
     def _entrywise(self, node: Node, scope: Scope) -> Draft:
@@ -182,6 +302,9 @@ class Meaning:
         drafting = self.drafting
         if node.text == "^":
             return drafting.make(e.ElementPow, left, drafting.scalar(right, "an exponent"), like=left)
+        if node.text == r"\otimes":
+            rows = drafting.joined("*", [left.rows, right.rows])
+            return Draft(e.Kron, (left, right), rows, drafting.joined("*", [left.columns, right.columns]))
         if left.is_scalar and not right.is_scalar:
             left = drafting.times(left, drafting.filled(e.Ones, right.rows, right.columns))
         drafting.alike(left, right, "cannot combine {} and {} entry by entry")
@@ -191,11 +314,15 @@ class Meaning:
 
     def _fraction(self, node: Node, scope: Scope) -> Draft:
         above, below = self.parts(node, scope)
-        if below.is_vector and "function" in node.children[1].kinds:  # 1/(1 + exp(−Xθ))
-            return self._entrywise(replace(node, text=r"\oslash"), scope)
-        if below.rows.root.wide and below.rows.root is below.columns.root:
-            self.doubts.append("it divides by a matrix")
-            return self.drafting.times(self.drafting.inverse(below), above)
+        if (
+            below.is_vector
+            and node.children[1].kinds & {"function", "power"}
+            and "add" in node.children[1].kinds
+        ) and (
+            "exp" in {part.text for part in node.children[1].nodes}
+            or any(n.letter == "e" for n in node.names)
+        ):
+            return self._entrywise(replace(node, text=r"\oslash"), scope)  # 1/(1 + exp(−Xθ))
         return self.drafting.divide(above, below)
 
     def _power(self, node: Node, scope: Scope) -> Draft:
@@ -205,23 +332,37 @@ class Meaning:
             exponent = self.of(raised, scope)
             return drafting.make(e.Apply, "exp", exponent, like=exponent)
         base = self.of(written, scope)
-        exponent = drafting.scalar(self.of(raised, scope), "an exponent")
+        exponent = drafting.scalar(self.factor(raised, scope), "an exponent")
         if any(part.kind == "number" and float(part.text) > LARGEST_POWER for part in raised.nodes):
             raise Unreadable(f"a power above {LARGEST_POWER} is not read", raised.at)
+        if (
+            base.kind is e.Apply
+            and base.parts[0] == "sqrt"
+            and base.is_scalar
+            and raised.text in ("2", "4")
+            and written.kind == "name"
+        ):
+            square: Draft = base.parts[1]  # σ², where that is what was defined
+            return square if raised.text == "2" else drafting.make(e.Pow, square, drafting.number(2))
         if base.is_scalar:
             return drafting.make(e.Pow, base, exponent)
-        if base.is_vector and raised.kind == "number":
-            self.doubts.append(_VECTOR_POWER)
-            if raised.text == "2" and self.choose("a vector squared is a number", [True, False]):
-                return drafting.make(e.Pow, drafting.make(e.Norm, 2, base), exponent)
-            return drafting.make(e.ElementPow, base, exponent, like=base)
-        numbers = [part.text for part in raised.nodes if part.kind == "number"]
-        if numbers == ["1"] and raised.kind == "add" and len(raised.children) == 1:
-            return drafting.inverse(base)
+        amount = None if raised.names else e.constant(drafting.build(exponent))
+        if (
+            base.is_vector
+            and amount == 2
+            and written.kind == "brackets"
+            and any(n.is_capital for n in written.names)
+        ):
+            self.doubts.append("it takes the square of a vector")
+            return drafting.make(e.Pow, drafting.make(e.Norm, 2, base), exponent)
         drafting.square(base, "a power")
-        if len(numbers) != 1 or raised.names or not numbers[0].isdecimal():
-            raise Unreadable("only whole powers of a matrix are read", raised.at)
-        return drafting.make(e.Pow, base, exponent, like=base)
+        if amount is None or amount.denominator > 2:
+            raise ShapeError("a matrix can only be raised to a whole number or a half")
+        if amount.denominator == 2:
+            base, amount = drafting.make(e.Sqrtm, base, like=base), amount * 2
+        if abs(amount) == 1:
+            return base if amount == 1 else drafting.inverse(base)
+        return drafting.make(e.Pow, base, drafting.number(int(amount)), like=base)
 
     def _transpose(self, node: Node, scope: Scope) -> Draft:
         value = self.of(node.children[0], scope)
@@ -231,18 +372,24 @@ class Meaning:
             and self.choose("a list is a column", [False, True])
         ):
             return value
+        if value.is_scalar and node.text == "prime":
+            raise Unreadable("a prime on a scalar is not read", node.at)
         return self.drafting.transpose(value)
 
     def _pseudoinverse(self, node: Node, scope: Scope) -> Draft:
-        drafting, value = self.drafting, self.of(node.children[0], scope)
-        self.doubts.append("a pseudoinverse is read for full rank only")
-        turned = drafting.transpose(value)
-        if self.choose("full column rank", [True, False]):
-            return drafting.times(drafting.inverse(drafting.times(turned, value)), turned)
-        return drafting.times(turned, drafting.inverse(drafting.times(value, turned)))
+        value = self.of(node.children[0], scope)
+        self.doubts.append("the rank of a matrix with a pseudoinverse is not known")
+        return Draft(e.Pinv, (value,), value.columns, value.rows)
 
     def _function(self, node: Node, scope: Scope) -> Draft:
-        drafting, value = self.drafting, self.of(node.children[0], scope)
+        drafting, argument = self.drafting, node.children[0]
+        loose = argument.free_marks & (self.context.indices - scope.slots.keys())
+        if node.text == "diag" and len(loose) == 1:  # diag(wᵢ)
+            slot, inner = scope.binding(min(loose), Axis(wide=True))
+            return drafting.diagonal(
+                drafting.stack(slot, drafting.scalar(self.of(argument, inner), "an entry"))
+            )
+        value = self.factor(argument, scope)
         if node.text == "tr":
             return drafting.make(e.Trace, drafting.square(value, "a trace"))
         if node.text in ("det", "logdet"):
@@ -251,13 +398,17 @@ class Meaning:
         if node.text == "sum":
             return drafting.make(e.Total, value)
         if node.text == "softmax":
-            powers = drafting.make(e.Apply, "exp", value, like=value)
-            return drafting.divide(powers, drafting.make(e.Total, powers))
+            return drafting.make(functions.softmax, value, like=value)
         if node.text == "diag":
-            if value.kind is e.Entry and value.is_scalar:
-                raise Unreadable("diag of one entry is not read", node.at)
             return drafting.diagonal(value)
-        return drafting.make(e.Apply, node.text, value, like=value)
+        if not (value.is_scalar or value.is_vector):
+            self.doubts.append(f"{node.text} of a matrix is taken entry by entry")
+            if self.choose(("entry by entry", node.text), [False, True]) is False:
+                raise ShapeError(f"{node.text} needs a scalar or a vector, not {drafting.describe(value)}")
+        applied = drafting.make(e.Apply, node.text, value, like=value)
+        for base in node.name.marks:
+            return drafting.divide(applied, drafting.make(e.Apply, "log", drafting.number(int(base))))
+        return applied
 
     def _norm(self, node: Node, scope: Scope) -> Draft:
         value = self.of(node.children[0], scope)
@@ -265,6 +416,7 @@ class Meaning:
             raise Unreadable(f"the norm with subscript {node.text} is not read", node.at)
         if not node.text.startswith("F") and value.rows.root.wide and value.columns.root.wide:
             self.doubts.append("this norm of a matrix may be an operator norm")
+            self.symbols.notes.conventions.append("the norm of a matrix is Frobenius's")
         return self.drafting.make(e.Norm, 1 if node.text == "1" else 2, value)
 
     def _bars(self, node: Node, scope: Scope) -> Draft:
@@ -273,9 +425,7 @@ class Meaning:
             return drafting.make(e.Apply, "abs", value, like=value)
         if value.is_vector:
             return drafting.make(e.Norm, 2, value)
-        if self.choose("bars round a matrix", [True, False]):
-            return drafting.make(e.Det, drafting.square(value, "a determinant"))
-        return drafting.make(e.Apply, "abs", value, like=value)
+        return drafting.make(e.Det, drafting.square(value, "a determinant"))
 
     def _inner(self, node: Node, scope: Scope) -> Draft:
         left, right = self.parts(node, scope)
@@ -283,46 +433,50 @@ class Meaning:
         return self.drafting.make(e.Trace, self.drafting.times(self.drafting.transpose(left), right))
 
     def _entry(self, node: Node, scope: Scope) -> Draft:
-        reference = self.names.reference(node.name, scope)
+        reference, value = self.names.reference(node.name, scope), self.of(node.children[0], scope)
+        if reference.name.marks == ("+",):
+            return self.extreme("max", value, self.drafting.number(0))
         if reference.name.marks:
             raise Unreadable(f"the subscript {reference.name.marks[0]} of a bracket is not read", node.at)
-        return self.names.picked(self.of(node.children[0], scope), reference.slots)
+        return self.symbols.part(node.name, value, reference.slots)
 
     def _matrix(self, node: Node, scope: Scope) -> Draft:
-        drafting = self.drafting
+        drafting, columns = self.drafting, int(node.text)
         entries = self.parts(node, scope)
-        if any(entry.rows.root.wide or entry.columns.root.wide for entry in entries):
-            raise Unreadable("a matrix of blocks is not read", node.at)
-        for entry in entries:
-            drafting.scalar(entry, "an entry")
-        if any(name.is_capital or name.bold for name in node.names):
-            self.doubts.append("the entries may be blocks")
-        columns = int(node.text)
-        if len(entries) // columns > 12 or columns > 12:
-            raise Unreadable("a written matrix with more than 12 rows or columns is not read", node.at)
-        rows = drafting.axis(str(len(entries) // columns))
-        return Draft(e.Matrix, (columns, tuple(entries)), rows, drafting.axis(node.text))
+        if all(entry.is_scalar or entry.kind is e.Zero for entry in entries):
+            entries = [drafting.scalar(entry, "an entry") for entry in entries]
+        if len(entries) > 144:
+            raise Unreadable("a matrix of more than 12 rows and columns is not read", node.at)
+        if columns == len(entries) and self.choose(("a list is a column", node.at), [False, True]):
+            columns = 1
+        return drafting.blocks(columns, entries)
 
     def bound(self, node: Node, scope: Scope) -> tuple[Slot, Draft]:
         lower, _, upper = node.text.partition(":")
-        stem = upper.partition("-")[0].partition("+")[0]
-        rivals = {span.partition(":")[2] for span in self.context.ranges}
+        if upper == r"\infty" or set(upper.split("_")[1:]) & scope.slots.keys() or upper in scope.slots:
+            raise Unreadable(f"a range up to {upper} is not read", node.at)
+        if upper.isdecimal():
+            label = str(int(upper) + 1 - int(lower))
+        elif lower == "1" or not upper:
+            label = upper
+        else:
+            label = (
+                upper[:-2]
+                if lower == "0" and upper.endswith("-1")
+                else upper + "+1"
+                if lower == "0"
+                else f"{upper}-{int(lower) - 1}"
+            )
+        if label.startswith(("-", "0")):
+            raise Unreadable(f"the range from {lower} to {upper} is empty", node.at)
         if (
-            lower not in ("0", "1")
-            or any(other != upper and other.startswith((stem + "-", stem + "+")) for other in rivals)
-            or (stem != upper and stem in rivals)
-            or upper == r"\infty"
+            "-" in label
+            or len({n.text.partition(":")[0] for n in self.symbols.step.nodes if n.kind == node.kind}) > 1
         ):
-            raise Unreadable(f"a range from {lower} to {upper} covers only part of an axis", node.at)
-        if {f"0:{upper}", f"1:{upper}"} <= self.context.ranges:
-            self.doubts.append("one sum starts at 0 and another at 1")
-        label = (
-            upper if lower == "1" or not upper else str(int(upper) + 1) if upper.isdecimal() else upper + "+1"
-        )
-        axis = self.drafting.axis(label)
-        if len(self.context.ranges) > 1 or not label.isalpha() or node.name.letter == "j":
-            axis = self.choose(("limits give sizes", node.name.letter == "i"), [axis, Axis(wide=True)])
-        slot, inner = scope.binding(node.name.letter, axis)
+            self.doubts.append(f"a range from {lower} to {upper} may cover only part of an axis")
+        slot, inner = scope.binding(node.name.letter, self.drafting.axis(label))
+        if slot.letter == "i" and not slot.axis.is_one:
+            slot.axis.root.usual = "n"
         return slot, self.of(node.children[0], inner)
 
     def _sum(self, node: Node, scope: Scope) -> Draft:

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from derivations.errors import ShapeError
-from derivations.reading.latex.context import PARAMETERS, PROBABILITIES, Definition, Key
-from derivations.reading.latex.drafts import Axis, Draft, Slot
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.definitions import Definition, stem
+from derivations.reading.latex.drafts import ONE, Axis, Draft, Slot
 from derivations.reading.latex.symbols import Reference, Symbols
 from derivations.reading.latex.syntax import Name, Node, Unreadable, product
-from derivations.reading.latex.usage import undecorated
 from derivations.terms import nodes as e
 
-FUNCTION_LETTERS = frozenset({*"fghlJLEFQ", "ell", "phi", "var", "cov", *PROBABILITIES})
-RECENT = 5000  # characters; an older definition may have been replaced in words or in a picture
-
 Parameter = tuple[str, str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How far names are put in. A step that holds with a name left as it is holds whatever the name means."""
+
+    opened: Collection[Definition] | None = None  # None for all
+    form: int = 0
+    estimates: frozenset[Name] = frozenset()  # each θ̂ that is the θ of an earlier equation
+    is_deduction: bool = False
+
+
+def parameter_of(name: Name) -> Name:
+    """Without its indices and its typeface."""
+    return Name(name.letter, name.accent, tuple(mark for mark in name.marks if mark not in "ijkl"))
 
 
 @dataclass(frozen=True)
@@ -33,203 +45,176 @@ class Scope:
         return slot, replace(self, slots={**self.slots, letter: slot}, depth=self.depth + 1)
 
 
-def is_function_name(name: Name) -> bool:
-    return (
-        name.letter in FUNCTION_LETTERS
-        or " " in name.letter
-        or (
-            len(name.letter) > 1
-            and name.letter[0].isupper()
-            and name.letter not in ("Sigma", "Phi", "Theta", "Lambda", "Omega")
-        )
-        or name.letter in ("cost", "loss")
-    )
-
-
 class Names:
-    def __init__(self, symbols: Symbols, meaning: Callable[[Node, Scope], Draft], doubts: list[str]) -> None:
-        self.symbols, self.meaning, self.doubts = symbols, meaning, doubts
+    def __init__(self, symbols: Symbols, meaning: Callable[[Node, Scope], Draft], depth: Depth) -> None:
+        self.symbols, self.meaning, self.depth = symbols, meaning, depth
         self.context, self.choose, self.drafting = symbols.context, symbols.choose, symbols.drafting
-        self.knowledge = self.context.knowledge
-        self.used: list[Definition] = []
-        self.stale: list[str] = []
+        self.notes, self.step = symbols.notes, symbols.step
+        self.has_derivative = bool(self.step.kinds & {"derivative", "optimum"})
+        moved = (one for n in self.step.nodes if n.kind in ("derivative", "optimum") for one in n.variables)
+        self.moving = {stem(node) for one in moved for node in one.mentions}
+        self.closed: list[Definition] = []  # those that were left as names
         self.free: dict[str, Slot] = {}
         self.unknown: dict[object, Draft] = {}
+        self.arguments: dict[Draft, frozenset[Draft]] = {}  # what each unknown function's value depends on
 
     def reference(self, name: Name, scope: Scope) -> Reference:
-        if not name.marks:
-            return Reference(name)
         slots: list[Slot | None] = []
         labels = []
         for mark in name.marks:
             if mark in scope.slots or mark == ":":
                 slots.append(scope.slots.get(mark))
-            elif mark in self.context.declarations.indices and name.letter != "I":
-                slots.append(
-                    self.free.get(mark) or self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), True))
-                )
+            elif mark in self.context.indices and name.letter != "I":
+                slots.append(self.free.setdefault(mark, Slot(mark, mark, Axis(wide=True), True)))
             else:
                 labels.append(mark)
         return Reference(name._replace(marks=tuple(labels)), tuple(slots))
 
-    def picked(self, value: Draft, slots: Sequence[Slot | None]) -> Draft:
-        if len(slots) > 2:
-            raise Unreadable("there are more indices than a matrix has")
-        if len(slots) == 1 and value.rows.is_one:
-            return self.drafting.entry(value, None, slots[0])
-        picked = self.drafting.entry(value, *slots) if slots else value
-        return self.drafting.transpose(picked) if len(slots) == 1 and not picked.is_scalar else picked
-
     def resolved(self, node: Node, scope: Scope) -> Reference | Draft:
         """A name, with a parameter replaced by its argument."""
         reference = self.reference(node.name, scope)
-        if not scope.arguments:
-            return reference
         name = reference.name
-        for labels in dict.fromkeys((name.marks, ())):
+        for labels in dict.fromkeys((name.marks, ())) if scope.arguments else ():
             argument = scope.arguments.get((name.letter, name.accent, labels))
-            if isinstance(argument, Reference):
-                extra = name.marks[len(labels) :]
-                given = argument.name._replace(
-                    marks=argument.name.marks + extra,
-                    bold=argument.name.bold and not (extra or reference.slots),
-                )
+            if isinstance(argument, Reference) and (labels == name.marks or "".join(name.marks).isdecimal()):
+                given = argument.name._replace(marks=argument.name.marks + name.marks[len(labels) :])
                 return Reference(given, argument.slots + reference.slots)
-            if argument and labels == name.marks:
-                return self.picked(argument, reference.slots)
+            if isinstance(argument, Draft) and labels == name.marks:
+                return self.symbols.part(name, argument, reference.slots)
+        if parameter_of(name) in self.depth.estimates:
+            return replace(reference, name=u.undecorated(name))
         return reference
 
     def name(self, node: Node, scope: Scope) -> Draft:
         if node.name.letter in scope.slots and not node.name.marks:
             raise Unreadable(f"the index {node.name.letter} is used as a number", node.at)
+        if node.name.letter in u.MOMENTS and node.name.letter != "E":
+            raise Unreadable("it is not clear what this moment is of", node.at)
         reference = self.resolved(node, scope)
-        if isinstance(reference, Draft):
-            return reference
-        name, slots = reference.name, reference.slots
+        return reference if isinstance(reference, Draft) else self.referred(reference, scope)
+
+    def referred(self, reference: Reference, scope: Scope) -> Draft:
+        name, drafting = reference.name, self.drafting
         if defined := self.defined(reference, scope):
             return defined
-        if name.accent == "bar" and self.choose(("a bar is a mean", name.letter), [True, False]):
-            return self.symbols.mean(reference, scope.binding("i", Axis(wide=True))[0])
-        if name.accent.startswith("wide") or name.letter == "const":
-            self.doubts.append(f"{name.letter} is not defined")
         if (
-            name.letter in PARAMETERS
-            and name.letter != "sigma"
-            and any(mark.isdecimal() for mark in name.marks)
-            and any(
-                other[:2] == name[:2] and not any(map(str.isdecimal, other.marks))
-                for other in self.context.names
-            )
+            name.accent.endswith("bar")
+            and " " not in name.accent
+            and not self.context.lookup(self.context.key(Node("name", name=name)))
         ):
-            self.doubts.append(f"{name} may be an entry of {name.letter}")
-        if not slots and name.letter in ("h", "f") and scope.in_derivative:
-            raise Unreadable(f"{name} is not defined", node.at)
+            slot, inner = scope.binding("i", Axis(wide=True))
+            body = self.referred(self.symbols.mean(reference, slot), inner)
+            self.notes.conventions.append("a bar is a mean")
+            return drafting.divide(drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+        if name.accent.startswith("wide"):
+            self.notes.doubts.append(f"{name.letter} is not defined")
+        if name.marks and not reference.slots and name.letter not in ("I", "sigma"):
+            is_position = any(
+                mark.isdecimal() or mark in self.step.limits or "+" in mark or "-" in mark
+                for mark in name.marks
+            )
+            uses = self.step.uses
+            if is_position and (
+                (name.letter, False, True) in uses
+                or (name.letter in u.PARAMETERS[:3] and (name.letter, False, False) in uses)
+            ):
+                self.notes.doubts.append(f"{name} may be an entry of {name.letter}")
         return self.symbols.indexed(reference)
 
-    def version(self, key: Key, versions: Sequence[Definition], name: Name) -> Definition | None:
-        """The definition to put in, or None to leave the name as a symbol."""
-        context = self.context
-        options: list[Definition | None] = [*versions]
-        if key in context.variables:
-            return None
-        if versions[0].is_value:
-            is_estimate = undecorated(name) != name and not context.has_derivative
-            if not (context.is_one_sided(name) or is_estimate) or (
-                context.has_derivative and name.letter in ("y", "Y", "X", "x")
-            ):
-                return None
-            is_put_in = (
-                context.is_one_sided(name)
-                and not self.symbols.merge_hats
-                and bool(versions[0].body and versions[0].body.names)
-            )
-            options.insert(int(is_put_in), None)
-        elif not context.has_derivative:
-            options.insert(
-                int(not all(key in side for side in context.written_sides) or len(context.written_sides) < 2),
-                None,
-            )
-        else:
-            options.append(None)
-        return self.choose(("definition", key), options)
+    def is_open(self, definition: Definition, scope: Scope) -> bool:
+        if definition in scope.expanding or any(
+            definition.head.name == u.undecorated(x) for x in self.depth.estimates
+        ):
+            return False
+        if not definition.forms and (definition.is_value or not self.has_derivative):
+            self.notes.doubts.append(f"the definition of {definition.head.name} could not be read")
+            return False
+        if self.has_derivative and definition.is_value and definition.head.name.letter not in "yY":
+            self.notes.doubts.append(f"the value of {definition.head.name} is not put into a derivative")
+        if self.depth.is_deduction and definition.is_value and definition.head.name.letter in "yY":
+            return False  # the model is of the true parameter, and the equation of its estimate
+        if self.has_derivative:
+            return not (definition.is_value or stem(definition.head) in self.moving)
+        if self.depth.opened is None or definition in self.depth.opened:
+            return True
+        self.closed.append(definition)
+        return False
 
     def defined(self, reference: Reference, scope: Scope) -> Draft | None:
         name, slots = reference.name, reference.slots
-        if name.letter not in self.knowledge.letters:
-            return None
-        letter, accent, labels = self.knowledge.key(Node("name", name=name))
-        accents = (accent, "hat", "") if self.symbols.merge_hats and letter in PARAMETERS else (accent,)
-        for count, accent in ((c, a) for a in accents for c in dict.fromkeys((len(slots), 0, 1))):
-            key = letter, accent, (*"." * count, *labels)
-            versions = [old for old in self.knowledge.lookup(key) if old not in scope.expanding]
-            versions = [old for old in versions if not (old.is_value and id(old.body) in self.context.own)]
-            if not versions or (
-                versions[0].head.kind == "call" and not is_function_name(name) and name.letter not in "SRC"
-            ):
-                continue
-            if (
-                versions[0].is_value
-                and scope.expanding
-                and scope.expanding[-1].is_value
-                and count != len(slots)
-            ):
-                continue
-            definition = self.version(key, versions, name)
-            if definition is None:
-                is_variable = key in self.context.variables
-                if scope.in_derivative and not versions[0].is_value and not is_variable:
-                    self.doubts.append(f"{name} is taken for a constant")
+        for definition, count in self.context.candidates(name, len(slots)):
+            if not self.is_open(definition, scope):
                 return None
-            indices = [
-                mark for mark in definition.head.name.marks if mark in self.context.declarations.indices
-            ]
+            indices = [mark for mark in definition.head.name.marks if mark in self.context.indices]
             if count > len(slots):  # ŷ, where ŷᵢ was defined
+                if (name.letter, False, False) not in self.step.wide and not self.step.is_matrix_algebra:
+                    return None
                 slot, inner = scope.binding(indices[0], Axis(wide=True))
                 return self.drafting.stack(slot, self.expanded(definition, inner))
             bound = {index: slot for index, slot in zip(indices, slots, strict=False) if slot}
+            if len(bound) < count and len(set(slots)) > len(bound):
+                return None  # hᵢᵢ says nothing of hᵢⱼ
             value = self.expanded(definition, replace(scope, slots={**scope.slots, **bound}))
-            return value if count else self.picked(value, slots)
+            if slots[count:] and value.is_scalar:
+                self.notes.doubts.append(f"the definition of {name} has no index")
+                return None
+            return self.symbols.part(name, value, slots[count:])
         return None
 
     def expanded(self, definition: Definition, scope: Scope) -> Draft:
         name = definition.head.name
-        if definition.body is None:
+        if not definition.forms:
             raise Unreadable(f"the definition of {name} could not be read")
-        self.used.append(definition)
-        if self.context.at - self.knowledge.confirmed.get(definition, definition.at) > RECENT:
-            self.stale.append(f"it does not hold with the definition of {name} from long before")
+        self.notes.definitions.append(definition)
+        body = definition.forms[min(self.depth.form, len(definition.forms) - 1)]
         try:
-            return self.meaning(definition.body, replace(scope, expanding=(*scope.expanding, definition)))
+            return self.meaning(body, replace(scope, expanding=(*scope.expanding, definition)))
         except ShapeError:
-            self.doubts.append(f"the definition of {name} does not fit here")
+            self.notes.doubts.append(f"the definition of {name} does not fit here")
             raise
 
-    def versions(self, call: Node, scope: Scope) -> list[Definition]:
-        return [old for old in self.knowledge.lookup(self.knowledge.key(call)) if old not in scope.expanding]
-
-    def call_or_product(self, node: Node) -> list[Node]:
+    def call_or_product(self, node: Node) -> Node:
+        """An unknown function is arbitrary: f(a + b) is no product."""
         as_call, as_product = node.children
         call = next(part for part in as_call.nodes if part.kind == "call")
-        versions = self.versions(call, Scope())
-        is_simple = call.children[0].kind == "name"
-        if node.name.letter in ("var", "cov", "blackboard E") or (
-            node.name[:2] == ("E", "") and ("E", False) not in self.context.declarations.wide
+        name, argument = node.name, call.children[0]
+        definition, use = self.context.lookup(self.context.key(call)), self.step.use(name)
+        if definition and definition.head.kind == "call":
+            return as_call
+        if name.letter in (*u.MOMENTS, "vec", "rank") and not (
+            name.letter == "E" and use in self.step.transposed
         ):
-            return [as_call]
-        if node.name.letter == "sigma" and not is_simple and not versions:
-            return [as_call, as_product] if "transpose" in call.kinds else [as_product, as_call]
-        if any(old.head.kind == "call" for old in versions) or (
-            is_function_name(node.name) and not node.name.bold
-        ):
-            return [as_call] if is_simple else [as_call, as_product]
-        return [as_call, as_product] if is_simple else [as_product]
+            return as_call
+        is_simple = argument.kind == "name"
+        if definition:
+            return as_call if is_simple and u.is_function_name(name) else as_product
+        # A letter that also stands with no bracket after it is a factor.
+        scope = self.context.scope
+        if u.is_word(name):
+            return as_call
+        if name.letter == "sigma" and "transpose" in argument.kinds:
+            return as_call
+        if name in scope.alone or self.context.shape(name):
+            return (
+                as_call
+                if is_simple
+                and (u.is_function_name(name) or not name.is_capital)
+                and argument.name.letter not in u.SCALARS - {"t"}
+                and use not in scope.wide
+                else as_product
+            )
+        return as_call if is_simple or u.is_function_name(name) or name.letter == "sigma" else as_product
 
     def bind(self, definition: Definition, call: Node, scope: Scope) -> Scope:
         slots, arguments = dict(scope.slots), dict(scope.arguments)
-        parameters, indices = definition.head.children, self.context.declarations.indices
+        parameters, indices = definition.head.children, self.context.indices
         pairs = list(zip(parameters, call.children, strict=False))
-        if len(parameters) != len(call.children) or call.name.letter in PROBABILITIES:
-            pairs = [(p, a) for p in parameters for a in call.children if _stem(p) == _stem(a)] or pairs[:1]
+        if len(parameters) != len(call.children):
+            named = {stem(a): a for a in call.children if a.kind == "name"}
+            pairs = [(p, named[stem(p)]) for p in parameters if stem(p) in named]
+            pairs = pairs or [(Node("name", name=u.undecorated(a.name)), a) for a in named.values()]
+            if not pairs:
+                raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
         for own, given in zip(definition.head.name.marks, call.name.marks, strict=False):
             if (
                 own in indices
@@ -238,8 +223,10 @@ class Names:
             ):
                 slots[own] = found[0]
         for parameter, argument in pairs:
-            if parameter.kind == argument.kind == "power" and parameter.children[1] == argument.children[1]:
-                parameter, argument = parameter.children[0].core, argument.children[0].core
+            if parameter.kind == "power" and parameter.children[1].text == "2":
+                is_square = argument.kind == "power" and argument.children[1].text == "2"
+                parameter = parameter.children[0].core
+                argument = argument.children[0].core if is_square else Node("function", (argument,), "sqrt")
             if parameter.kind != "name":
                 if parameter != argument:
                     raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
@@ -260,88 +247,82 @@ class Names:
         return replace(scope, slots=slots, arguments=arguments)
 
     def call(self, node: Node, scope: Scope) -> Draft:
-        key, letter = self.knowledge.key(node), node.name.letter
-        options: list[Definition | Node | None] = [*self.versions(node, scope)]
-        if len(node.children) == 1 and (not options or letter in ("h", "f")):
-            options += _usual_meanings(node, self.context.letters)
-        is_fixed = letter in ("phi", "factorial") and not any(
-            name.letter in PARAMETERS for name in node.names
-        )
-        if not scope.in_derivative or (is_fixed and "x" not in self.context.declarations.variables):
-            is_shared = len(self.context.written_sides) > 1 and all(
-                key in side for side in self.context.written_sides
-            )
-            options.insert(0 if is_shared and not self.context.has_derivative else len(options), None)
-        if not options:
-            raise Unreadable(f"{node.name} is not defined", node.at)
-        chosen = self.choose(("function", key, scope.in_derivative and options[-1] is None), options)
-        if isinstance(chosen, Definition):
-            return self.expanded(chosen, self.bind(chosen, node, scope))
-        if chosen is None:
-            return self.opaque(node, scope)
-        self.doubts.append(f"{node.name} is taken in its usual meaning")
-        return self.meaning(chosen, scope)
+        definition = self.context.meaning_of(node)
+        if definition and self.is_open(definition, scope):
+            return self.expanded(definition, self.bind(definition, node, scope))
+        if not definition and (usual := self.usual_meaning(node)):
+            self.notes.doubts.append(f"{node.name} is not defined, and is taken in its usual meaning")
+            self.notes.conventions.append(f"{node.name.letter}(…) has its usual meaning")
+            return self.meaning(usual, scope)
+        return self.arbitrary(node, scope, is_defined=bool(definition))
 
-    def opaque(self, node: Node, scope: Scope) -> Draft:
-        """A call that is left as it stands: one unknown for each different list of arguments."""
-        self.doubts.append(
-            f"{node.name}(…) is not " + ("put in" if self.versions(node, scope) else "defined")
+    def usual_meaning(self, call: Node) -> Node | None:
+        """σ(z) is the logistic function, and h_θ(x) is θᵀx, until the document says otherwise."""
+        name, argument = call.name, call.children[0]
+        if name.letter == "sigma" and len(call.children) == 1:
+            return Node("function", (argument,), "sigmoid", at=call.at)
+        letters = sorted(other.letter for other in self.step.names)
+        weights = [mark for mark in (*name.marks, *letters) if mark in u.PARAMETERS[:3]]
+        if name.letter == "h" and weights and argument.name.letter == "x" and len(call.children) == 1:
+            linear = product(Node("transpose", (Node("name", name=Name(weights[0])),)), argument)
+            is_logistic = self.context.prose.mentions("logistic|sigmoid|逻辑", self.context.at)
+            return Node("function", (linear,), "sigmoid") if is_logistic else linear
+        return None
+
+    def arbitrary(self, node: Node, scope: Scope, is_defined: bool) -> Draft:
+        """A function's value, of which nothing is known: one symbol for each different list of arguments."""
+        letter = node.name.letter
+        inside = {name.letter for one in node.children for name in one.names}
+        is_constant = letter in ("factorial", "Gamma") and inside <= {"y", "n", "k"}
+        if not (is_defined or is_constant):
+            self.notes.doubts.append(f"{letter.split(' ')[-1]}(…) is not defined")
+        marks = sorted(
+            mark for mark in node.free_marks if mark in scope.slots or mark in self.context.indices
         )
-        marks = tuple(
-            sorted(
-                mark
-                for mark in node.free_marks
-                if mark in scope.slots or mark in self.context.declarations.indices
-            )
-        )
-        slots = self.reference(Name("", marks=marks), scope).slots
+        slots = self.reference(Name("", marks=tuple(marks)), scope).slots
+        if len(slots) > 2:
+            raise Unreadable(f"{node.name}(…) has more indices than a matrix", node.at)
+        mentioned = [self.resolved(one, scope) for one in node.mentions if one.kind == "name"]
         outline = (
-            self.knowledge.key(node),
             tuple(
                 (
-                    part.kind,
-                    part.text,
-                    part.name.letter,
-                    part.name.accent,
-                    tuple(m for m in part.name.marks if m not in marks),
+                    one.kind,
+                    one.text,
+                    one.name[:2],
+                    tuple(str(marks.index(m)) + "#" if m in marks else m for m in one.name.marks),
                 )
-                for part in node.nodes[1:]
+                for one in node.nodes
             ),
-            len(slots),
-            tuple(id(value) for value in scope.arguments.values() if isinstance(value, Draft)),
+            tuple(one.name._replace(bold=False) if isinstance(one, Reference) else one for one in mentioned),
         )
-        is_feature = node.name.letter == "phi" or node.name.bold
+        is_vector = (
+            node.name.bold
+            or letter in self.context.scope.vector_functions
+            or (letter == "phi" and self.step.is_matrix_algebra)
+        )
+        if is_vector and len(slots) == 1 and letter == "phi":
+            self.notes.doubts[-1:] = self.notes.doubts[-1:] * is_defined
+            return self.symbols.part(node.name, self.symbols.symbol(Name("Phi"), "matrix"), slots)
         if outline not in self.unknown:
-            axes = [Axis(wide=True) for _ in range(len(slots) + is_feature)]
-            if len(axes) > 2:
-                raise Unreadable(f"{node.name}(…) has more indices than a matrix", node.at)
-            if is_feature and slots:
-                self.doubts.pop()
-                return self.picked(self.symbols.symbol(Name(node.name.letter.capitalize()), "matrix"), slots)
-            shape = (*axes, *[self.drafting.axis("1")] * 2)[:2]
-            traits = frozenset(
-                {"positive"}
-                if node.name.letter in (*PROBABILITIES, "factorial", "L", "f", "script L")
-                else ()
+            axes = [Axis(wide=True) for _ in range(len(slots) + is_vector)]
+            shape = (*axes, ONE, ONE)[:2]
+            is_positive = letter in (*u.PROBABILITIES, "factorial", "Gamma")
+            traits = frozenset(["positive"] * is_positive + ["random"] * self.symbols.has_moments)
+            shown = (
+                f"{node.name.letter.split(' ')[-1]}{'[…]' if is_constant else '(…)'}{len(self.unknown) or ''}"
             )
-            self.unknown[outline] = Draft(
-                e.Symbol, (f"{node.name}(…){len(self.unknown) or ''}", shape, traits), *shape
+            self.unknown[outline] = Draft(e.Symbol, (shown, shape, traits), *shape)
+        if scope.in_derivative:
+            letters = {name.letter for name in node.names} | set(node.name.marks)
+            is_data = letters - {letter} <= u.DATA | self.context.indices and letter in (
+                "phi",
+                "factorial",
+                "Gamma",
             )
-        return self.picked(self.unknown[outline], slots)
-
-
-def _stem(argument: Node) -> tuple[str, ...]:
-    name = (argument.children[0].core if argument.kind == "power" else argument).name
-    return (argument.kind, argument.text, name.letter, *filter(str.isdecimal, name.marks))
-
-
-def _usual_meanings(call: Node, letters: set[str]) -> list[Node]:
-    """σ(z) is the logistic function, and h_θ(x) is θᵀx, until the document says otherwise."""
-    name, argument = call.name, call.children[0]
-    if name.letter == "sigma":
-        return [Node("function", (argument,), "sigmoid", at=call.at)]
-    weights = [mark for mark in (*name.marks, *sorted(letters)) if mark in PARAMETERS[:3]]
-    if name.letter in ("h", "f") and weights and argument.name.letter == "x":
-        linear = product(Node("transpose", (Node("name", name=Name(weights[0])),)), argument)
-        return [linear, Node("function", (linear,), "sigmoid")]
-    return []
+            moved = {name.rstrip("0123456789") for name in self.moving}
+            if letters & moved or not (
+                is_data
+                or (moved and letter in ("factorial", "Gamma", *u.PROBABILITIES) and not scope.arguments)
+            ):
+                raise Unreadable(f"{node.name}(…) is not defined", node.at)
+        return self.symbols.part(node.name, self.unknown[outline], slots)

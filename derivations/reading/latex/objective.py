@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
 
 from derivations.errors import DerivationError
 from derivations.reading.documents.formulas import Document
-from derivations.reading.latex.choices import search
-from derivations.reading.latex.context import Context, Knowledge
-from derivations.reading.latex.declarations import declarations_of
-from derivations.reading.latex.meaning import Reading, read
+from derivations.reading.latex.declarations import Declaration, declarations_of
+from derivations.reading.latex.definitions import Context
+from derivations.reading.latex.meaning import Clash, Reading, read
+from derivations.reading.latex.names import Depth
+from derivations.reading.latex.prose import Prose
 from derivations.reading.latex.statements import EQUALS, chains_of
 from derivations.reading.latex.syntax import Node, Unreadable
 from derivations.terms import nodes as e
 from derivations.terms.traversal import free_indices, substitute, symbols
-
-_READINGS = 200
 
 
 def _pointing(text: str, error: DerivationError) -> DerivationError:
@@ -27,7 +25,7 @@ def _pointing(text: str, error: DerivationError) -> DerivationError:
 
 def _unusable(reading: Reading) -> str:
     """A derivation starts from one scalar, with nothing in it left to guess."""
-    (objective,) = reading.expressions
+    objective = reading.groups[0][0]
     if not objective.is_scalar:
         return f"an objective must be a scalar, not {e.describe(objective.shape)}"
     if loose := sorted(index.name for index in free_indices(objective)):
@@ -35,7 +33,7 @@ def _unusable(reading: Reading) -> str:
     for symbol in symbols(objective):
         if not re.fullmatch(r"[A-Za-z]\w*", symbol.name, re.ASCII):
             return f"{symbol.name} has no meaning here: write it out, or give it a name of its own"
-    return next((doubt for doubt in reading.doubts if "operator norm" in doubt), "").replace(
+    return next((doubt for doubt in reading.notes.doubts if "operator norm" in doubt), "").replace(
         "may be an operator norm", "may be an operator norm: write _F for the Frobenius norm"
     )
 
@@ -48,9 +46,10 @@ def _objective(document: Document, shapes: Mapping[str, e.Shape]) -> tuple[Node,
     if isinstance(tree, Unreadable):
         raise tree
     tree = tree.core.children[0] if tree.core.kind == "optimum" else tree
-    declarations = declarations_of(document, chains)
+    prose = Prose(document)
+    declarations = declarations_of(document, prose, chains)
     declarations.force(shapes)
-    return tree, Context(Knowledge(declarations), [[tree]], 0)
+    return tree, Context(prose, declarations, [tree], set())
 
 
 def read_objective(
@@ -61,19 +60,18 @@ def read_objective(
     try:
         tree, context = _objective(Document(f"$${text}$$", ".tex"), shapes)
         for name, given in traits.items():
-            context.declarations.traits[name] = dict.fromkeys(given, 0)
-        errors: list[DerivationError] = []
-        for reading in search(partial(read, [tree], context), _READINGS):
-            if isinstance(reading, DerivationError) or _unusable(reading):
-                errors.append(
-                    reading if isinstance(reading, DerivationError) else Unreadable(_unusable(reading))
-                )
-            elif not reading.conditions and not any("symmetric" in fact for fact in reading.assumptions):
-                (objective,) = reading.expressions
-                plain: dict[e.Expr, e.Expr] = {
-                    s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)
-                }
-                return substitute(objective, plain)
-        raise errors[0]
+            context.declarations.by_key[name].append(Declaration(0, (0, 1), properties=given))
+        scalar = Node("number", text="1")
+        try:
+            reading = read([(tree, scalar)], context, Depth())
+        except Clash:
+            reading = read([(tree,)], context, Depth())
+        if complaint := _unusable(reading):
+            raise Unreadable(complaint)
+        objective = reading.groups[0][0]
+        plain: dict[e.Expr, e.Expr] = {
+            s: e.Symbol(s.name, s.shape, traits.get(s.name, frozenset())) for s in symbols(objective)
+        }
+        return substitute(objective, plain)
     except Unreadable as error:
         raise _pointing(text, error) from None

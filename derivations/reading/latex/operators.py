@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from derivations.reading.latex.syntax import Name, Node, Unreadable, product
 
@@ -33,6 +34,13 @@ def either(*options: Node) -> Node:
 def _reaches(prefix: Prefix, rest: Sequence[Node | Prefix]) -> list[int]:
     """How many of the following items the operator may take, the likeliest first."""
     whole = len(rest)
+    cut = next((k for k, item in enumerate(rest) if k and item.kind in ("dot", "prod")), whole)
+    if prefix.kind == "prod" and cut < whole:  # ∏aᵢ · ∏bᵢ, or ∏aᵢ · c
+        after = takewhile(lambda item: isinstance(item, Node), rest[cut:])
+        if not any(
+            isinstance(item, Node) and prefix.nodes[0].name.letter in item.free_marks for item in after
+        ):
+            return [cut, whole]
     if prefix.kind in ("sum", "prod", "optimum") or isinstance(rest[0], Prefix):
         is_log_of_exp = prefix.kind == "function" and rest[0].kind == "function" and whole > 2
         return [whole, 2] if is_log_of_exp and not isinstance(rest[1], Prefix) else [whole]

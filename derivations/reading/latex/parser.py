@@ -20,6 +20,7 @@ CLOSING = {"(": ")", "[": "]", r"\{": r"\}", r"\langle": r"\rangle"}
 _TIMES = frozenset({r"\cdot", r"\times", "*", "."})
 _ENDS = frozenset({"", "+", "-", ",", ";", "=", r"\odot", r"\oslash", r"\otimes", *CLOSING.values()})
 _MOMENTS = "E", "blackboard E", "blackboard V", "var", "cov"
+_CONSTRAINTS = "=", "<", ">", r"\le", r"\ge", r"\ne", r"\in", r"\succ", r"\succeq"
 _END = Token("sign", "", 0, 0)
 
 
@@ -127,7 +128,7 @@ class _Parser:
 
     def entrywise(self) -> Node:
         node = self.product()
-        while self.peek().text in (r"\odot", r"\oslash", *[r"\otimes"] * self.habits.is_literal):
+        while self.peek().text in (r"\odot", r"\oslash", r"\otimes"):
             node = Node("entrywise", text=self.take().text, children=(node, self.product()), at=node.at)
         return node
 
@@ -176,7 +177,10 @@ class _Parser:
 
     def is_extreme(self, token: Token, after: Token) -> bool:
         """Whether it is max(a, b) or min(a, b), and no optimum over a variable."""
-        return self.habits.is_literal and token.text in ("max", "min") and after.text in CLOSING
+        if token.text not in ("max", "min") or after.text not in CLOSING:
+            return False
+        inside = self.tokens[self.tokens.index(after) + 1 :]
+        return self.habits.is_literal or len(split(inside, ",")) > 1
 
     def prefix(self) -> Prefix | None:
         """An operator that acts on what follows it."""
@@ -194,15 +198,21 @@ class _Parser:
             self.take()
             below, above = self.scripts()
             function = Node("function", text=token.text, at=token.at)
-            if self.habits.is_literal and spelled(above).isdecimal() and not below:  # sin²x
+            if spelled(above).isdecimal() and not below:  # sin²x
                 return Prefix(Node("power", (self.inner(above),), at=token.at), function)
+            if (
+                token.text == "log"
+                and spelled(below).isdecimal()
+                and not above
+                and not self.habits.is_literal
+            ):
+                return Prefix(replace(function, name=Name("", marks=(spelled(below),))))
             if above or spelled(below) not in ("", "e"):
                 raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
             return Prefix(function)
         if token.kind == "word" and token.text in OPTIMA and not self.is_extreme(token, self.peek(1)):
             self.take()
-            below = split(self.scripts()[0], r"\in", ":", ">", r"\ge")[0]
-            return Prefix(Node("optimum", self.variables(below), token.text, at=token.at))
+            return Prefix(Node("optimum", self.domain(self.scripts()[0]), token.text, at=token.at))
         if token.text == r"\nabla" or (token.text == r"\partial" and self.peek(1).text == "_"):
             self.take()
             below, above = self.scripts()
@@ -218,6 +228,22 @@ class _Parser:
         if len(tokens) > 2 and tokens[0].text in CLOSING and tokens[-1].text in CLOSING.values():
             tokens = tokens[1:-1]
         return tuple(self.inner(part) for part in split(tokens, ",") if part)
+
+    def domain(self, tokens: Sequence[Token]) -> tuple[Node, ...]:
+        """What stands under min or max: the variables, and a constraint."""
+        named, *rest = split(tokens, ":")
+        constraint = rest[0] if rest else named
+        signs = [token.text for token in constraint if token.text in _CONSTRAINTS]
+        parts = split(constraint, *_CONSTRAINTS)
+        if not signs or (
+            signs == [r"\in"] and spelled(parts[1][:1]).endswith("R") and "+" not in spelled(parts[1])
+        ):
+            return self.variables(named if rest else parts[0])
+        variables = self.variables(named if rest else parts[0])
+        if len(signs) > 1 or signs == [r"\in"]:
+            return *(one for one in variables if one.kind == "name"), Node("relation")
+        relation = Node("relation", tuple(map(self.inner, parts)), signs[0])
+        return *(one for one in variables if one.kind == "name"), relation
 
     def indexed(self, token: Token, below: Sequence[Token], above: Sequence[Token]) -> Prefix:
         if len(below) == 3 and below[1].text == r"\in" and below[0].text in tuple("ijk") and not above:
@@ -275,6 +301,11 @@ class _Parser:
             if token.text == r"\langle" and separators in (",", "|"):
                 return Node("inner", items, at=at)
             if not separators:
+                parts = items[0].children if token.text == "[" and items[0].kind == "product" else ()
+                if len({part.name.letter for part in parts}) == 1 and all(
+                    part.kind == "name" and "".join(part.name.marks).isdecimal() for part in parts
+                ):  # [X₁ X₂]
+                    return matrix_of([parts], at)
                 return Node("brackets", items, at=at)
             if set(separators) in ({","}, {";"}):
                 return matrix_of([items] if "," in separators else [[item] for item in items], at)
@@ -330,10 +361,19 @@ class _Parser:
             is_word = text.isalpha() and len(text) > 2 and (len(raised) == 1 or text.isupper())
             is_index = re.fullmatch(r"\([a-z]\)", text)
             return _marks(raised) if is_index else (text,) * (is_word and text not in GREEK)
-        if re.fullmatch(r"[(\[]\w+(?:[-+]\d)?[)\]]|[tk](?:[-+]1)?", text) or (
-            text in "ij" and name.letter in "xyXYwz"
+        if re.fullmatch(r"[(\[]\w+(?:[-+]\d)?[)\]]", text) or (text in "ij" and name.letter in "xyXYwz"):
+            return _marks(raised)
+        if re.fullmatch(r"[tk](?:[-+]1)?", text) and (
+            name.bold or name.letter in ("theta", "w", "beta", "W")
         ):
             return _marks(raised)
+        if text in ("0", "1") and name.letter in (
+            "theta",
+            "w",
+            "beta",
+            "b",
+        ):  # an iterate, as nobody raises to these
+            return (f"({text})",)
         is_label = (
             len(text) > 1 and text.isalpha() and (len(raised) > 2 or text.isupper() or len(raised) == 1)
         )
@@ -365,7 +405,7 @@ class _Parser:
             primes
             and not self.habits.is_literal
             and self.peek().text == "("
-            and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma")
+            and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma", "phi", "psi", "rho")
         ):
             items, separators = self.listed(self.take())
             call = Node("call", items, separators, name, token.at)
@@ -401,7 +441,7 @@ class _Parser:
                 node = (
                     Node("derivative", (node,), "1", at=script.at)
                     if is_scalar and "transpose" not in node.kinds and not self.habits.is_literal
-                    else Node("transpose", (node,), at=script.at)
+                    else Node("transpose", (node,), "prime" * ("transpose" not in node.kinds), at=script.at)
                 )
             elif script.text == "^":
                 node = self.raised(node, script)

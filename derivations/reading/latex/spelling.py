@@ -60,6 +60,7 @@ _DROPPED = _commands(
     "mathop mathbin mathrel mathord ensuremath boxed mathnormal smash lefteqn mathclap cancel bcancel "
     "underline shoveleft shoveright pause"
 ) | {"~", "\\ ", "\\\n", "$"}
+_SPACES = "\\ ", r"\;", "~"  # three of them part two formulas
 _DROPPED_WITH_ARGUMENT = _commands(
     "label eqref ref color textcolor colorbox vspace phantom hphantom vphantom footnote cite"
 )
@@ -179,7 +180,7 @@ def _upright(argument: Sequence[Token]) -> list[Token]:
     tokens = normalise(argument)
     if len(tokens) > 1 and all(token.kind in ("letter", "word") for token in tokens):
         text = spelled(tokens)
-        if not re.fullmatch(r"d(?:[a-zA-Z]|[a-z]*eta|sigma|mu)", text):
+        if not re.fullmatch(r"d(?:[a-eg-zA-Z]|[a-z]*eta|sigma|mu)", text):
             return [_word(tokens[0], text)]
     return tokens
 
@@ -232,6 +233,8 @@ def _pop_operand(pending: list[Token]) -> list[Token]:
 
 def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Token]:
     text = _SAME.get(token.text, token.text)
+    if text in _SPACES and len(pending) > 2 and all(later.text in _SPACES for later in pending[-2:]):
+        return [token._replace(text=r"\quad")]
     if text in _DROPPED or text.startswith("\\end{"):
         return []
     if text in (r"\left", r"\right"):
@@ -273,11 +276,14 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
         return _text(token, pop_argument(pending), done)
     if text in _SCRIPT or text in _BLACKBOARD:
         style = "script " if text in _SCRIPT else "blackboard "
+        items = _pop_operand(pending)
+        if len(items) > 1 and all(item.kind == "letter" and item.text.isupper() for item in items):
+            return [items[0]._replace(text=style + spelled(items), end=items[-1].end)]
         return [
             item._replace(text=style + item.text)
             if item.kind == "letter" and item.text not in ("IT" if text in _SCRIPT else "IXYW")
             else item._replace(bold=item.kind == "number" or item.text in "XY")
-            for item in _pop_operand(pending)
+            for item in items
         ]
     if text in _ACCENTS:
         items = _pop_operand(pending)

@@ -40,6 +40,7 @@ class Side:
     relation: Token | None
     habits: Habits
     tokens: list[Token] = field(default_factory=list)
+    remark: str = ""  # the words beside it
 
     @property
     def sign(self) -> str:
@@ -159,6 +160,7 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
             elif token.kind == "text" or text in (",", ";", ":") or text in _ARROWS:
                 if token.kind == "text" and main:
                     main.remarks += " " + text
+                    main.sides[-1].remark += " " + text
                 lead += " " + text * (token.kind == "text")
                 is_arrow = text in _ARROWS
                 aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))

@@ -1,19 +1,18 @@
 """What a letter stands for: a scalar, a vector or a matrix, and with an index, an entry or a row of one."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
+from derivations.reading.latex import usage as u
 from derivations.reading.latex.choices import Choices
-from derivations.reading.latex.context import Context
+from derivations.reading.latex.declarations import Declaration
+from derivations.reading.latex.definitions import Context, Definition
 from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
-from derivations.reading.latex.syntax import Name, Unreadable
-from derivations.reading.latex.usage import DESIGNS, USUALLY_SYMMETRIC, kind_of, usage_in
+from derivations.reading.latex.syntax import Name, Node, Unreadable
 from derivations.terms import nodes as e
 
-_USUALLY_POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
-_SAMPLE_COUNTS = frozenset("nNm")
-_COUNTS = _SAMPLE_COUNTS | frozenset("pdDM")
-_KERNEL_TRAITS = frozenset({"positive", "symmetric", "spd", "orthonormal"})
+_TRAITS = frozenset(get_args(e.Trait))
+_SQUARE = frozenset({"symmetric", "spd", "psd", "diagonal", "skew", "idempotent"})
 
 
 @dataclass(frozen=True)
@@ -24,208 +23,331 @@ class Reference:
     slots: tuple[Slot | None, ...] = ()
 
 
-def _capital(letter: str) -> str:
-    return letter[0].upper() + letter[1:]
+@dataclass
+class Notes:
+    """What a reading rests on."""
+
+    doubts: list[str] = field(default_factory=list)  # why a failure need not be the author's
+    conventions: list[str] = field(default_factory=list)
+    definitions: list[Definition] = field(default_factory=list)  # those that were put in
+    declarations: list[Declaration] = field(default_factory=list)
+    properties: list[tuple[Draft, str]] = field(default_factory=list)  # those that are no trait
+    undeclared: set[str] = field(default_factory=set)
+    described: set[str] = field(default_factory=set)  # in words that were not understood
+    general: set[str] = field(default_factory=set)  # said to have no special property
 
 
 class Symbols:
-    def __init__(self, context: Context, choices: Choices, drafting: Drafting, merge_hats: bool) -> None:
-        self.context, self.choose, self.drafting = context, choices.choose, drafting
-        self.declarations, self.merge_hats = context.declarations, merge_hats
-        self.usage = usage_in(context)
+    """The symbols of one step."""
+
+    def __init__(self, context: Context, step: u.Usage, choices: Choices, has_moments: bool) -> None:
+        self.context, self.step, self.choose = context, step, choices.choose
+        self.drafting, self.notes = Drafting(), Notes()
+        self.has_moments = has_moments
         self.known: dict[tuple[Name, str], Draft] = {}
         self.counts: list[str] = []
-        self.assumptions: list[str] = []
-        self.conditions: list[str] = []  # assumptions that nothing in the document supports
+        self.fixed: set[str] = set()  # the letters that stand outside every moment
+        shapes = filter(None, map(context.shape, step.names))
+        self.sizes = step.limits | {size for shape in shapes for size in shape.sizes or ()}
 
-    def identified(self, name: Name) -> Name:
-        """Bold and plain, or θ̂ and θ, are one thing for some authors and two for others."""
-        plain, is_mixed = self.usage.forms(name, self.merge_hats)
-        if plain != name and self.choose("hats are dropped", [self.merge_hats, not self.merge_hats]):
-            name = plain
-        if name.bold and not (is_mixed and self.choose(("bold differs", name.letter), [False, True])):
-            return name._replace(bold=False)
-        return name
+    def declared(self, name: Name) -> tuple[str, ...] | None:
+        """A declaration binds in its own section. One from an earlier section yields where it cannot fit."""
+        shape = self.context.shape(name)
+        if shape is None:
+            return None
+        if self.context.is_in_scope(shape.at) or self.choose(("declared", name.letter), [True, False]):
+            return shape.sizes
+        self.notes.doubts.append(f"{name} does not have the shape that an earlier section gave it")
+        return None
 
-    def bare(self, written: Name) -> Draft:
+    def bare(self, name: Name) -> Draft:
+        is_declared = self.context.shape(name) is not None
         if (
-            written.letter == "pi"
-            and not written.marks
-            and self.usage.declared(written) is None
-            and "pi" not in self.declarations.variables
+            name == Name("pi")
+            and not is_declared
+            and "pi" not in self.context.whole.variables
+            and (
+                ("pi", False, True) not in self.context.scope.uses
+                or (
+                    "pi",
+                    False,
+                    False,
+                )
+                not in self.step.wide
+            )
         ):
             return Draft(e.Pi, ())
-        if written.letter == "I" and not written.accent and not self.usage.is_forced(written):
-            return self.drafting.identity(self.sized(written.marks))
-        if written.letter == "iota" or (
-            written.letter == "J" and written.bold and set(written.marks) & _SAMPLE_COUNTS
-        ):
-            return self.drafting.filled(e.Ones, self.sized(written.marks), ONE)
-        if self.is_count(written):
-            self.counts.append(written.letter)
-            return Draft(e.Size, (self.drafting.axis(written.letter),))
-        name = self.identified(written)
-        return self.symbol(name, self.choose(("kind", name), self.usage.kinds(written)))
+        if name[:2] == ("I", "") and "I" not in self.context.declarations.forced:
+            return self.drafting.identity(self.sized(name.marks))
+        if name.letter == "iota":
+            return self.drafting.filled(e.Ones, self.sized(name.marks), ONE)
+        if not is_declared and self.is_count(name):
+            self.counts.append(str(name))
+            return Draft(e.Size, (self.drafting.axis(str(name)),))
+        sizes = self.declared(name)
+        kinds = u.likely_kinds(name, self.step, self.context.scope) if sizes is None else [u.kind_of(sizes)]
+        definition = self.context.lookup(self.context.key(Node("name", name=name)))
+        if sizes is None and definition and definition.kind:
+            kinds = [definition.kind, *(kind for kind in kinds if kind not in (definition.kind, "scalar"))]
+        elif sizes is None and _SQUARE & self.properties(name) and name.is_capital:
+            kinds = ["matrix"]
+        return self.symbol(name, self.choose(("kind", name._replace(bold=False)), kinds))
 
     def sized(self, marks: tuple[str, ...]) -> Axis:
-        """The axis of Iₙ or 1ₙ. Its subscript may be a slip that harms nothing."""
-        if len(marks) == 1 and marks[0] and self.choose("subscripts give sizes", [True, False]):
-            return self.drafting.axis(marks[0])
-        return Axis(wide=True)
+        """The axis of Iₙ or 1ₙ."""
+        self.counts += [mark for mark in marks[:1] if mark.isalpha()]
+        return self.drafting.axis(marks[0]) if len(marks) == 1 and marks[0] else Axis(wide=True)
 
     def is_count(self, name: Name) -> bool:
-        letter = name.letter
-        if (
-            name[1:] != ("", (), False)
-            or (letter, False) in self.context.wide
-            or self.usage.declared(name) is not None
-        ):
+        step = self.step
+        if name.accent or name.bold or step.use(name) in step.transposed or name.letter in step.variables:
             return False
-        if letter in self.usage.sizes:
+        if str(name) in self.sizes or (name == Name("n") and step.use(name) not in step.wide):
             return True
-        if letter in _SAMPLE_COUNTS or letter not in _COUNTS:
-            return letter in _SAMPLE_COUNTS
-        return self.choose(("counts", letter), [False, True])
+        has_axes = (
+            step.is_matrix_algebra
+            or any(other.letter == "I" for other in step.names)
+            or bool(step.limits)
+            or any(other.accent == "bar" for other in step.names)
+        )
+        if not name.marks and name.letter in self.context.declarations.sizes and has_axes:
+            return step.use(name) not in step.wide and (name.letter, False, True) not in step.uses
+        if name.marks or not has_axes or step.use(name) in step.wide:
+            return False
+        has_design = any(other.letter in u.DESIGNS for other in step.names)
+        return name.letter in u.SAMPLE_COUNTS or (
+            name.letter in "pd" and has_design and ("p", False, True) not in step.uses
+        )
+
+    def properties(self, name: Name) -> set[str]:
+        return {word for one in self.context.said_of(name) for word in one.properties}
 
     def symbol(self, name: Name, kind: str) -> Draft:
-        context = self.context
-        if kind == "column" and {name.letter.lower(), _capital(name.letter)} <= context.letters:
-            is_likely = not {name.letter.lower(), _capital(name.letter)} <= context.bare
-            if self.choose(("case differs", name.letter.lower()), [is_likely, not is_likely]):
-                shown = _capital(name.letter)
-                name = name._replace(letter=shown if shown in context.bare else name.letter.lower())
+        name = name._replace(bold=False)
         if (name, kind) not in self.known:
+            if any(other == name for other, _ in self.known):
+                self.notes.doubts.append(f"{name} is read in two ways")
             self.known[name, kind] = self.fresh(name, kind)
         return self.known[name, kind]
 
-    def axes(self, name: Name, kind: str) -> tuple[Axis, Axis]:
-        sizes, drafting = self.usage.declared(name), self.drafting
-        is_stated = sizes is not None and kind_of(sizes) == kind and kind != "scalar"
-        if (
-            sizes
-            and is_stated
-            and (self.usage.is_forced(name) or self.choose("declared sizes hold", [True, False]))
-        ):
-            rows, columns = map(drafting.axis, (*sizes, "1")[:2])
-            is_oblong = kind == "matrix" and rows is not columns
-        else:
-            is_oblong = (
-                kind == "matrix" and name.letter in (*DESIGNS, "x") and (sizes is None or len(set(sizes)) > 1)
-            )
-            rows = ONE if kind in ("scalar", "row") else Axis(wide=True)
-            columns = ONE if kind in ("scalar", "column") else Axis(wide=is_oblong or kind == "row")
-        if is_oblong:
-            drafting.apart.append((rows, columns))
-        if name.letter in (*DESIGNS, "y", "Y") and not rows.is_one:
+    def axes(self, name: Name, kind: str, is_square: bool) -> tuple[Axis, Axis]:
+        sizes, drafting = self.declared(name), self.drafting
+        rows = ONE if kind in ("scalar", "row") else Axis(wide=True)
+        columns = ONE if kind in ("scalar", "column") else Axis(wide=True)
+        if sizes and u.kind_of(sizes) == kind:
+            is_square |= sizes[-1] == "="
+            rows, columns = (drafting.axis(size.strip("=")) for size in (*sizes, "1")[:2])
+        elif sizes is None or u.kind_of(sizes) != kind:
+            self.notes.undeclared.add(str(name))
+        if kind == "matrix" and is_square:
+            drafting.merge(rows, columns)
+        elif kind == "matrix" and name.letter in (*u.DESIGNS, "x") and rows is not columns:
+            is_design = self.step.use(name) in self.context.whole.transposed or self.step.limits
+            drafting.apart += [(rows, columns)] * bool(is_design)
+        if name.letter in (*u.DESIGNS, "x", "y", "Y") and not rows.is_one:
             rows.root.usual = "n"
-        if name.letter in DESIGNS and not columns.is_one:
+        if name.letter in u.DESIGNS and not columns.is_one:
             columns.root.usual = "d"
         return rows, columns
 
-    def fresh(self, name: Name, kind: str) -> Draft:
-        context, letter = self.context, name.letter
-        traits = self.declarations.traits_of(self.declarations.key(name), context.at)
-        if letter in _USUALLY_POSITIVE and kind == "scalar" and not self.usage.is_forced(name):
-            traits.add("positive")
-        if kind != "matrix":
-            traits &= {"positive"}
-        elif self.is_diagonal(name, traits):
-            self.assumptions.append(f"{name} is diagonal")
-            return self.drafting.diagonal(self.symbol(name._replace(letter=letter.lower()), "column"))
-        rows, columns = self.axes(name, kind)
+    def by_convention(self, name: Name, kind: str) -> set[str]:
+        shape = self.context.shape(name)
+        if kind == "scalar" and name.letter in u.POSITIVE and not (shape and shape.sizes == ()):
+            return {"positive"}
         if (
             kind == "matrix"
-            and not traits & {"symmetric", "spd"}
-            and self.usage.may_be_symmetric(name)
-            and self.choose(("symmetric", name), [False, True])
+            and name.letter in u.COVARIANCES
+            and self.step.use(name) not in self.step.transposed
         ):
-            is_supported = letter in USUALLY_SYMMETRIC or re.search("ymmetr|对称", context.nearby)
-            (self.assumptions if is_supported else self.conditions).append(f"{name} is symmetric")
-            traits.add("spd" if letter in ("Sigma", "V", "Omega") else "symmetric")
-        if traits & {"symmetric", "spd"} and (letter in DESIGNS or not self.drafting.merge(rows, columns)):
-            traits -= {"symmetric", "spd"}
-        if "orthonormal" in traits and not self.choose(
-            ("orthonormal", name), [letter not in DESIGNS, letter in DESIGNS]
-        ):
-            traits.remove("orthonormal")
-        shown = str(name) + "'" * sum(str(other) == str(name) for other, _ in self.known)
-        return Draft(e.Symbol, (shown, (rows, columns), frozenset(traits & _KERNEL_TRAITS)), rows, columns)
+            return {"spd"}
+        return set()
 
-    def is_diagonal(self, name: Name, traits: set[str]) -> bool:
-        weights = [other for other in self.context.names if other.letter.lower() == name.letter.lower()]
-        has_weights = name.letter in ("W", "D", "Lambda", "V", "Omega", "R", "S") and any(
-            len(set(other.marks)) == 1 and other.marks[0] in self.declarations.indices for other in weights
+    def is_random(self, name: Name, kind: str, said: set[str]) -> bool:
+        context, letter = self.context, name.letter + name.accent
+        if "random" in said or letter in context.random or letter in context.scope.random:
+            return True
+        if name.letter in u.NOISE or name.accent in ("hat", "tilde"):
+            return True
+        if definition := context.meaning_of(Node("name", name=name)):
+            inside = {
+                other.letter for tree in context.closure(definition.forms, True) for other in tree.names
+            }
+            return bool(inside & (u.NOISE | context.random.keys() | context.scope.random))
+        is_regression = any(other.letter in u.PARAMETERS[:3] for other in context.whole.names)
+        is_constant = name.letter in u.PARAMETERS or name.letter in u.SCALARS
+        is_fixed = is_constant or (
+            is_regression and (name.letter in (*u.DESIGNS, "x", "d") or kind == "matrix")
         )
-        if name.letter in DESIGNS or not ("diagonal" in traits or has_weights):
-            return False
-        return self.choose(("diagonal", name), [True, False])
+        if is_fixed or name.letter in self.fixed:
+            self.notes.conventions.append(f"{name} is not random")
+        return not (is_fixed or name.letter in self.fixed)
+
+    def fresh(self, name: Name, kind: str) -> Draft:
+        notes, statements = self.notes, self.context.said_of(name)
+        said = self.properties(name)
+        if kind == "column" and not name.is_capital:  # "wᵢ > 0" is said of each entry
+            statements = [*statements, *self.context.said_of(name._replace(marks=("i", *name.marks)))]
+            said = {word for one in statements for word in one.properties}
+        notes.declarations += [one for one in statements if one.properties - {"general", "random"}]
+        notes.described |= {str(name) for one in statements if one.is_described}
+        notes.general |= {str(name)} if said & {"general", "skew"} else set()
+        usual = set() if said - {"random"} else self.by_convention(name, kind)
+        allowed = {
+            "scalar": {"positive", "binary"},
+            "column": {"positive", "binary", "orthonormal", "centred"},
+            "row": {"positive"},
+        }
+        properties = (said | usual) & allowed.get(kind, said | usual) - {"random"}
+        if kind == "matrix" and name.letter in u.DESIGNS:
+            properties -= _SQUARE if self.step.use(name) in self.context.whole.transposed else set()
+        if (
+            kind == "matrix"
+            and name.letter == "W"
+            and ("w", False, True) in self.step.uses
+            and not self.is_whole("w")
+            and "W" not in self.context.heads
+        ):
+            notes.conventions.append("W is diag(w)")
+            return self.drafting.diagonal(self.symbol(Name("w"), "column"))
+        rows, columns = self.axes(name, kind, bool(properties & _SQUARE))
+        if rows.root is not columns.root:
+            properties -= _SQUARE
+        traits = properties & _TRAITS | ({"symmetric"} if "psd" in properties else set())
+        traits |= {"random"} if self.has_moments and self.is_random(name, kind, said) else set()
+        shown = str(name) + "'" * sum(other == name for other, _ in self.known)
+        symbol = Draft(e.Symbol, (shown, (rows, columns), frozenset(traits)), rows, columns)
+        notes.properties += [(symbol, word) for word in sorted(properties - _TRAITS - {"general"})]
+        return symbol
+
+    def is_whole(self, letter: str) -> bool:
+        return any(other == letter and not is_indexed for other, _, is_indexed in self.step.uses)
 
     def indexed(self, reference: Reference) -> Draft:
-        written, slots, drafting = reference.name, reference.slots, self.drafting
+        name, slots, drafting = reference.name, reference.slots, self.drafting
         if not slots:
-            return self.bare(written)
-        name = self.identified(written)._replace(bold=False)
-        parent = name._replace(letter=_capital(name.letter))
-        if not any(other[:2] == parent[:2] for other in self.context.names):
-            parent = parent._replace(accent="") if parent.letter in self.context.bare else parent
+            return self.bare(name)
         if len(slots) > 2 or not any(slots):
             raise Unreadable(f"{name} has more indices than a matrix")
+        if len(slots) == 2 and name[:3] == ("delta", "", ()) and slots[0] and slots[1]:
+            return drafting.entry(drafting.identity(slots[0].axis), *slots)
+        if len(slots) == 2:
+            return self.part(name, self.symbol(self.parent(name), "matrix"), slots)
+        (slot,) = slots
+        assert slot
+        own = self.declared(name._replace(marks=("i", *name.marks)))
+        whole = self.declared(name) if name.is_capital else None
+        is_line = bool(own and own[0]) or (whole is not None and u.kind_of(whole) == "matrix")
+        roles = u.likely_roles(name, slot.letter, is_line, self.step, self.context.scope)
+        role = self.choose(("role", name._replace(bold=False), roles[0]), roles)
+        if role == "own":
+            if not slot.is_free:
+                raise Unreadable(f"a sum over the matrices {name} is not read")
+            return self.symbol(name._replace(marks=(slot.letter, *name.marks)), "matrix")
+        if role == "unit":
+            return drafting.entry(drafting.identity(slot.axis), None, slot)
+        if role == "entry":
+            if (
+                name.letter in "xy"
+                and self.is_whole(name.letter.upper())
+                and not self.is_whole(name.letter)
+                and (name.letter == "y" or ("X", False, False) not in self.step.wide)
+            ):
+                name = name._replace(letter=name.letter.upper())
+            return drafting.entry(self.symbol(name, "column"), slot)
+        return self.line(self.symbol(self.parent(name), "matrix"), slot, role)
+
+    def parent(self, name: Name) -> Name:
+        """X for xᵢ, and for the x̃ᵢ of a step that has X and no X̃."""
+        parent = name._replace(letter=name.letter.capitalize(), bold=False)
+        shape = self.context.shape(name)
+        if shape and shape.sizes and u.kind_of(shape.sizes) == "matrix":
+            return name
+        return parent
+
+    def line(self, matrix: Draft, slot: Slot, role: str) -> Draft:
+        if role == "column":
+            return self.drafting.entry(matrix, None, slot)
+        row = self.drafting.entry(matrix, slot)
+        return row if role == "flat row" else self.drafting.transpose(row)
+
+    def part(self, name: Name, whole: Draft, slots: tuple[Slot | None, ...]) -> Draft:
+        """The entry, row or column of an array that these indices pick."""
+        drafting = self.drafting
+        if len(slots) > 2:
+            raise Unreadable("there are more indices than a matrix has")
         if len(slots) == 2:
             first, second = slots
             is_swapped = bool(
                 first and second and second.letter == "i" != first.letter and name.letter == "x"
             )
-            if first and second and self.choose(("index order", name), [is_swapped, not is_swapped]):
+            if first and second and self.choose(("index order", name.letter), [is_swapped, not is_swapped]):
                 first, second = second, first
-            picked = drafting.entry(self.symbol(parent, "matrix"), first, second)
-            if second is None and self.choose(("a row is a column", name), [False, True]):
-                return drafting.transpose(picked)
-            return picked
-        (slot,) = slots
-        assert slot
-        roles = self.usage.roles(written, slot.letter, slot.is_free)
-        role = self.choose(("role", written, roles[0]), roles)
-        if role == "own":
-            own = name._replace(marks=(slot.letter, *name.marks))
-            return self.symbol(own, "matrix" if name.is_capital else "column")
-        if role == "unit":
-            return drafting.entry(drafting.identity(slot.axis), None, slot)
-        if role == "entry":
-            return drafting.entry(self.symbol(name, "column"), slot)
-        matrix = self.symbol(parent, "matrix")
-        if role == "column":
-            return drafting.entry(matrix, None, slot)
-        return (
-            drafting.entry(matrix, slot)
-            if role == "flat row"
-            else drafting.transpose(drafting.entry(matrix, slot))
-        )
-
-    def mean(self, reference: Reference, slot: Slot) -> Draft:
-        sample = replace(reference, name=reference.name._replace(accent=""), slots=(slot, *reference.slots))
-        body = self.indexed(sample)
-        slot.axis.root.usual = "n"
-        total = self.drafting.make(e.Sum, slot, body, like=body)
-        return self.drafting.divide(total, Draft(e.Size, (slot.axis,)))
-
-    def name_axes(self) -> None:
-        """n and d go to the data before any other axis can take them."""
-        for draft in self.known.values():
-            for axis in (draft.rows, draft.columns):
-                if axis.root.usual:
-                    self.drafting.dim(axis)
+            picked = drafting.entry(whole, first, second)
+            is_turned = second is None and self.choose(("a row is a column", name.letter), [False, True])
+            return drafting.transpose(picked) if is_turned else picked
+        if not slots or not slots[0]:
+            return whole
+        if whole.is_vector or whole.is_scalar:
+            return (
+                drafting.entry(whole, None, slots[0])
+                if whole.rows.is_one
+                else drafting.entry(whole, slots[0])
+            )
+        roles = [
+            r
+            for r in u.likely_roles(name, slots[0].letter, True, self.step, self.context.scope)
+            if r not in ("own", "unit", "entry")
+        ]
+        return self.line(whole, slots[0], self.choose(("role", name, "part"), roles or ["row"]))
 
     def attach_counts(self) -> None:
-        """A lone n counts the samples, though no sum or declaration in this step ties it to them."""
-        axes = list(
-            dict.fromkeys(a.root for d in self.known.values() for a in (d.rows, d.columns) if not a.is_one)
-        )
+        """A lone n counts the samples, and a lone d the features, unless they have other names."""
+        drafting = self.drafting
+        axes = [axis for draft in self.known.values() for axis in (draft.rows, draft.columns)]
         for letter in dict.fromkeys(self.counts):
-            count = self.drafting.axis(letter).root
-            if count not in axes and axes:
-                axes.sort(key=lambda axis: (axis.usual == "n") != (letter in _SAMPLE_COUNTS))
-                options: list[Axis | None] = [*axes[:2]]
-                is_likely = letter not in _SAMPLE_COUNTS or axes[0].usual == "n"
-                options.insert(len(options) if is_likely else 0, None)
-                if axis := self.choose(("what is counted", letter), options):
-                    self.drafting.merge(axis, count)
+            count = drafting.axis(letter).root
+            if (
+                count.parts
+                or any(drafting.includes(axis, count) for axis in axes)
+                or letter in self.step.limits
+            ):
+                continue
+            unnamed = [
+                a.root for a in axes if not (a.is_one or a.root.label or a.root.length or a.root.parts)
+            ]
+            wanted = "n" if letter in u.SAMPLE_COUNTS else "d"
+            usual = [axis for axis in unnamed if axis.usual == wanted]
+            is_order = any(other.letter == "I" and letter in other.marks for other in self.step.names)
+            has_vector = any(draft.is_vector for draft in self.known.values())
+            if (
+                (is_order or has_vector)
+                and not any(axis.root.usual for axis in axes)
+                and len(set(unnamed)) == 1
+            ):
+                usual = unnamed
+            if usual and drafting.merge(usual[0], count):
+                self.notes.conventions.append(
+                    f"{letter} counts the {'samples' if wanted == 'n' else 'features'}"
+                )
+            elif (
+                axes
+                and not self.context.said_of(Name(letter))
+                and letter not in self.sizes
+                and (
+                    not self.context.prose.mentions(r"samples|features|样本", self.context.at)
+                    or letter not in "nm"
+                )
+            ):
+                self.notes.doubts.append(f"nothing says what {letter} counts")
+        for axis in axes:  # n and d go to the data before any other axis can take them
+            if axis.root.usual:
+                drafting.dim(axis)
+
+    def mean(self, reference: Reference, slot: Slot) -> Reference:
+        """The sample that a bar is the mean of."""
+        slot.axis.root.usual = "n"
+        return replace(
+            reference,
+            name=reference.name._replace(accent=reference.name.accent.removesuffix("bar")),
+            slots=(slot, *reference.slots),
+        )

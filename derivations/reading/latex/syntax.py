@@ -63,7 +63,8 @@ Kind = Literal[
     "stack",  # a column written with dots; as "sum"
     "matrix",  # text: the number of columns
     "derivative",  # children: the body, then the variables (none after a bare \nabla); text: the order
-    "optimum",  # text: argmin, argmax, min or max; children: the body, then the variables
+    "optimum",  # text: argmin, argmax, min or max; children: the body, the variables, then the constraints
+    "relation",  # text: its sign; with no children, a constraint that was not read
 ]
 
 
@@ -125,6 +126,11 @@ class Node:
     def core(self) -> Node:
         """Without brackets round it, and in its likeliest grouping."""
         return self.children[0].core if self.kind in ("brackets", "either", "apply") else self
+
+    @property
+    def variables(self) -> tuple[Node, ...]:
+        """Of a derivative or an optimum."""
+        return tuple(child for child in self.children[1:] if child.kind != "relation")
 
     @property
     def is_zero(self) -> bool:

@@ -1,183 +1,228 @@
-"""What each letter of a step could be, from declarations, from use and from convention."""
+"""The symbol table of a scope: what its formulas show of each letter, and the conventions for the rest."""
 
 import re
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
 
-from derivations.reading.latex.context import PARAMETERS, Context
-from derivations.reading.latex.declarations import Sizes
-from derivations.reading.latex.syntax import Name
+from derivations.reading.latex.syntax import Name, Node
 
+Kind = Literal["scalar", "column", "row", "matrix"]
+Use = tuple[str, bool, bool]  # a letter, whether it is numbered, and whether it has an index
+
+PARAMETERS = ("theta", "beta", "w", "omega", "Theta", "W", "b", "B", "mu", "sigma", "a", "alpha", "Sigma")
+PROBABILITIES = frozenset({"p", "P", "Pr", "blackboard P"})
+MOMENTS = {
+    "E": "mean",
+    "blackboard E": "mean",
+    "var": "variance",
+    "blackboard V": "variance",
+    "cov": "variance",
+}
 DESIGNS = frozenset({"X", "Phi"})
-USUALLY_SYMMETRIC = frozenset(["Sigma", "Omega", "Lambda", "W", "V", "K", "S", "P", "Q", "H", "C"])
-_USUALLY_SCALAR = frozenset(
-    [
-        "lambda",
-        "sigma",
-        "alpha",
-        "eta",
-        "tau",
-        "gamma",
-        "rho",
-        "kappa",
-        "nu",
-        "c",
-        "k",
-        "n",
-        "m",
-        "d",
-        "p",
-        "s",
-        "t",
-        "pi",
-        "const",
-    ]
-)
-_SCALAR_KINDS = frozenset({"name", "number", "power", "product", "function", "brackets", "dot"})
-_SCALAR_CAPITALS = frozenset("CDEJKLMNRST")
+DATA = DESIGNS | {"x", "y", "Y", "t"}
+SAMPLE_COUNTS = frozenset("nNm")
+NOISE = frozenset({"epsilon", "y", "Y"})
+POSITIVE = frozenset({"sigma", "tau", "lambda", "eta"})
+COVARIANCES = frozenset({"Sigma", "Omega", "Lambda"})
+SCALARS = POSITIVE | {"alpha", "gamma", "rho", "kappa", "nu", "pi", "const", *"cknmdpstN"}
+_SAMPLED = "x", "y", "epsilon"
+_FUNCTIONS = frozenset({*"fghlJLFQ", "ell", "phi", "psi", "Gamma", *MOMENTS, *PROBABILITIES})
+_GREEK_CAPITALS = frozenset({"Sigma", "Phi", "Theta", "Lambda", "Omega", "Delta", "Psi", "Pi", "Xi"})
 
 
-def kind_of(sizes: Sizes) -> str:
-    is_wide = tuple(size != "1" for size in (*sizes, "1", "1")[:2])
-    return {(True, True): "matrix", (True, False): "column", (False, True): "row"}.get(is_wide, "scalar")  # type: ignore[arg-type]
+def is_word(name: Name) -> bool:
+    """RSS, Cost and ℒ name numbers."""
+    letter = name.letter
+    is_long = len(letter) > 1 and letter[0].isupper() and letter not in _GREEK_CAPITALS
+    return is_long or " " in letter or letter in ("cost", "loss", "df")
+
+
+def is_function_name(name: Name) -> bool:
+    return name.letter in _FUNCTIONS or is_word(name)
 
 
 def undecorated(name: Name) -> Name:
     """θ for θ̂, θ* and θ_ridge; β₁ for β̂₁."""
-    marks = tuple(mark for mark in name.marks if len(mark) == 1 or not mark.isalpha())
+    marks = tuple(mark for mark in name.marks if mark.isdecimal() or mark in "ijkl")
     return name._replace(accent=re.sub(r"hat|\*", "", name.accent), marks=marks)
 
 
-class Usage:
-    """The answers hold for every reading of the step, so each is worked out once."""
+def kind_of(sizes: Sequence[str]) -> Kind:
+    rows, columns = (size != "1" for size in (*sizes, "1", "1")[:2])
+    return ("matrix" if columns else "column") if rows else ("row" if columns else "scalar")
 
-    def __init__(self, context: Context) -> None:
-        self.context, self.declarations = context, context.declarations
-        self.declared, self.kinds, self.roles = cache(self._declared), cache(self._kinds), cache(self._roles)
-        self.forms, self.may_be_symmetric = cache(self._forms), cache(self._may_be_symmetric)
-        self.indexed = {name.letter for name in context.names if self.declarations.indices & set(name.marks)}
-        divisors = (
-            node.children[-1] for tree in context.trees for node in tree.nodes if node.kind == "fraction"
-        )
-        self.narrow = {name for part in divisors if part.kinds <= _SCALAR_KINDS for name in part.names}
-        norms = (node for tree in context.trees for node in tree.nodes if node.kind == "norm")
-        self.framed = {name for norm in norms if norm.text == "F" for name in norm.names}  # in ‖·‖_F
-        self.sizes = {span.partition(":")[2] for span in context.ranges}
-        self.sizes.update(size for name in context.names for size in self.declared(name) or ())
 
-    def _forms(self, name: Name, is_equation: bool) -> tuple[Name, bool]:
-        """The name without a hat, if that may be the same; and whether it is both bold and plain here."""
-        kin = [other for other in self.context.names if other.letter == name.letter]
-        is_mixed = len({other.bold for other in kin if bool(other.marks) == bool(name.marks)}) > 1
-        plain = undecorated(name)
-        is_estimate = name.letter in PARAMETERS or (is_equation and name.letter.lower() != "y")
-        forms = {(other.accent, undecorated(other).marks == other.marks) for other in kin}
-        if plain == name or not is_estimate or len(forms) < 2 or self.context.has_both(name, plain):
-            return name, is_mixed
-        return plain, is_mixed
-
-    def _declared(self, name: Name) -> Sizes | None:
-        for key in (str(name), self.declarations.key(name)):
-            if (sizes := self.declarations.shape(key, self.context.at)) is not None:
-                return sizes
-        is_label = name.marks and not any(
-            mark.isdecimal() or mark in self.declarations.indices for mark in name.marks
-        )
-        return self.declared(name._replace(marks=())) if is_label and name.letter in PARAMETERS else None
-
-    def is_forced(self, name: Name) -> bool:
-        return (
-            str(name) in self.declarations.forced or self.declarations.key(name) in self.declarations.forced
-        )
-
-    def _kinds(self, name: Name) -> list[str]:
-        """The likeliest first."""
-        letter, context, sizes = name.letter, self.context, self.declared(name)
-        stated = [] if sizes is None else [kind_of(sizes)]
-        if self.is_forced(name):
-            return stated
-        use = (letter, bool(name.marks))
-        is_wide, was_wide = use in context.wide, use in self.declarations.wide
-        is_array = name.bold or stated not in ([], ["scalar"])
-        if (len(letter) > 1 and letter.isupper()) or " " in letter or letter.lower() in ("cost", "loss"):
-            usual = ["scalar"]
-        elif name.is_capital:
-            usual = (
-                ["column", "matrix"] if letter == "Y" and name not in self.framed else ["matrix", "column"]
-            )
-            if letter in DESIGNS and (letter in self.declarations.transposed or stated == ["matrix"]):
-                usual = usual[: 1 + (not stated and not self.declarations.has_inverse)]
-            if (
-                not (is_wide or is_array)
-                and (not was_wide or (letter in "XY" and not context.is_matrix_algebra))
-                and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra)
-            ):
-                is_likely = not was_wide and (letter in _SCALAR_CAPITALS or not context.is_matrix_algebra)
-                usual.insert(0 if is_likely else 2, "scalar")
-        elif stated == ["matrix"]:
-            usual = ["column"]
-        elif letter in _USUALLY_SCALAR and not is_array:
-            usual = ["column", "scalar"] if is_wide else ["scalar", "column"][: 1 + was_wide]
-        elif name in self.narrow and not (is_wide or is_array):
-            usual = ["scalar", "column"]
-        elif is_wide or name.bold:
-            usual = ["column", *["matrix"] * (letter == "x"), "row"] + ["scalar"] * (not is_wide)
-        elif any(mark.isdecimal() for mark in name.marks):
-            usual = ["scalar", "column"][: 1 + context.is_matrix_algebra]
+def factors(node: Node) -> Iterator[Node]:
+    for child in node.children if node.kind == "product" else (node,):
+        if child.kind == "apply" and not is_function_name(child.name):
+            yield from factors(child.children[1])
         else:
-            has_matrix = any(
-                (other, False) in self.declarations.wide and other.isupper() for other in context.bare
-            )
-            is_likely = context.is_matrix_algebra or has_matrix or letter in self.indexed
-            usual = ["column", "scalar"] if is_likely else ["scalar", "column"]
-        return list(dict.fromkeys(stated + usual))
+            yield child
 
-    def _may_be_symmetric(self, name: Name) -> bool:
-        """An author who declares a matrix and also transposes it does not take it for symmetric."""
-        if name.letter in (*DESIGNS, "Y", "x"):
-            return False
-        if re.search("ymmetr|对称", self.context.nearby) and self.declared(name) is None:
-            return True
-        transposed = [n.children[0] for t in self.context.trees for n in t.nodes if n.kind == "transpose"]
-        if name.letter not in USUALLY_SYMMETRIC:
-            transposed = [node for tree in transposed for node in tree.mentions]
-        if self.declared(name) is not None:
-            return name.letter in USUALLY_SYMMETRIC - self.declarations.transposed
-        return not any(node.kind == "name" and node.name.letter == name.letter for node in transposed)
 
-    def _roles(self, name: Name, index: str, is_free: bool) -> list[str]:
-        """What one index picks, the likeliest first."""
-        letter, context = name.letter, self.context
-        own, whole = self.declared(name._replace(marks=("i", *name.marks))), self.declared(name)
-        is_data = letter.lower() in ("x", "phi")
-        lines = ["column", "row", "flat row"] if index == "j" and is_data else ["row", "flat row", "column"]
-        if name.is_capital and letter != "Y" and index != "j":
-            lines = (
-                ["row", "flat row", "column"]
-                if (letter, True) in context.wide
-                else ["flat row", "row", "column"]
+def _summands(node: Node) -> Iterator[Node]:
+    """The names that have the shape of the whole."""
+    core = node.core
+    if core.kind == "name" and node.kind != "apply":
+        yield core
+    elif core.kind == "add":
+        for term in core.children:
+            yield from _summands(term.children[0])
+
+
+class Usage:
+    """What some formulas show of their letters, by their form alone."""
+
+    def __init__(self, trees: Iterable[Node], indices: frozenset[str] = frozenset()) -> None:
+        self.nodes = [node for tree in trees for node in tree.nodes]
+        bound = {node.name.letter for node in self.nodes if node.kind in ("sum", "prod", "stack")}
+        self.indices = indices or frozenset("ijkl") | bound
+        self.names = {node.name for node in self.nodes if node.kind == "name"}
+        self.kinds = {node.kind for node in self.nodes}
+
+    def use(self, name: Name) -> Use:
+        return name.letter, any(map(str.isdecimal, name.marks)), not self.indices.isdisjoint(name.marks)
+
+    @cached_property
+    def uses(self) -> set[Use]:
+        return set(map(self.use, self.names))
+
+    @cached_property
+    def transposed(self) -> set[Use]:
+        """Nobody transposes a number."""
+        found = (n.children[0] for n in self.nodes if n.kind == "transpose" and n.text != "layout")
+        return {self.use(one.name) for one in found if one.kind == "name"}
+
+    @cached_property
+    def wide(self) -> set[Use]:
+        """The letters that stand where a scalar seldom does."""
+        found = {name for name in self.names if name.bold}
+        for node in self.nodes:
+            is_of_matrix = node.kind == "function" and node.text in ("tr", "det", "logdet")
+            if node.kind in ("norm", "inner") or (node.kind == "transpose" and node.text != "layout"):
+                found |= {one.name for child in node.children for one in _summands(child)}
+            if is_of_matrix or (node.kind in ("transpose", "norm") and node.text != "layout"):
+                found |= {name for name in node.names if name.is_capital and not self.use(name)[2]}
+            for first, second in pairwise(factors(node) if node.kind == "product" else ()):
+                if first.kind == "transpose":
+                    found |= {one.name for one in _summands(second)}
+        return set(map(self.use, found)) | self.transposed
+
+    @cached_property
+    def narrow(self) -> set[Use]:
+        """The letters that stand where only a scalar can."""
+        found: set[Name] = set()
+        for node in self.nodes:
+            places = node.children[-1:] if node.kind in ("fraction", "power") else ()
+            if node.kind == "power" and not any(name.is_capital for name in node.children[0].names):
+                places = node.children
+            for place in places:
+                if not place.kinds & {"transpose", "norm", "inner", "bars", "call", "function", "entry"}:
+                    found |= place.names
+        return set(map(self.use, found))
+
+    @cached_property
+    def is_matrix_algebra(self) -> bool:
+        return bool(self.wide or self.kinds & {"transpose", "norm", "inner", "stack", "entrywise"})
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The letters that something is differentiated by, optimised over, or a cost of."""
+        found = set()
+        for node in self.nodes:
+            if node.kind in ("derivative", "optimum"):
+                found |= {name.letter for one in node.variables for name in one.names}
+            elif node.kind == "call" and is_function_name(node.name) and node.name.letter not in MOMENTS:
+                found |= {one.name.letter for one in node.children if one.name.letter in PARAMETERS}
+        return found
+
+    @cached_property
+    def random(self) -> set[str]:
+        """The letters whose mean or variance is taken."""
+        moments = (n for n in self.nodes if n.kind == "call" and n.name.letter in MOMENTS)
+        alone = (one for n in moments for one in n.children[: n.text.partition("|")[0].count(",") + 1])
+        return {one.name.letter + one.name.accent for one in alone if one.kind == "name"}
+
+    @cached_property
+    def alone(self) -> set[Name]:
+        """The names that somewhere stand with no bracket after them."""
+        calls = {node.at for node in self.nodes if node.kind == "apply"}
+        return {node.name for node in self.nodes if node.kind == "name" and node.at not in calls}
+
+    @cached_property
+    def vector_functions(self) -> set[str]:
+        turned = (node.children[0] for node in self.nodes if node.kind == "transpose")
+        return {one.name.letter for one in turned if one.kind == "call" and is_function_name(one.name)}
+
+    @cached_property
+    def dependent(self) -> set[tuple[Name, Node]]:
+        """The y and x of each dy/dx."""
+        slopes = (n for n in self.nodes if n.kind == "derivative" and n.children[0].core.kind == "name")
+        return {(n.children[0].core.name._replace(bold=False), by) for n in slopes for by in n.variables}
+
+    @cached_property
+    def limits(self) -> set[str]:
+        return {n.text.partition(":")[2] for n in self.nodes if n.kind in ("sum", "prod", "stack")}
+
+
+def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
+    """What an undeclared name with no index may be. The most general comes first; only shapes rule it out."""
+    use, letter = step.use(name), name.letter
+    is_wide = use in step.wide or (use in scope.wide and use not in step.narrow)
+    scalar: list[Kind] = [] if use in step.transposed and letter not in SCALARS else ["scalar"]
+    if is_word(name):
+        return ["scalar"]
+    if name.is_capital and letter != "N":
+        if not is_wide and (use in scope.narrow or step.random or letter in "JL"):
+            return ["scalar", "matrix", "column"]
+        if letter == "Y":
+            is_framed = any(n.text in ("F", "tr") and name in n.names for n in step.nodes)
+            return [*(("matrix", "column") if is_framed else ("column", "matrix")), *scalar]
+        if letter in DESIGNS and is_wide:
+            return (
+                ["matrix"] if (("y", False, False) in scope.uses or not step.random) else ["matrix", "column"]
             )
-        iterate = ["own"] * (is_free and not is_data and letter.lower() != "y")
-        if letter == "e" and is_free and context.is_matrix_algebra:
-            return ["unit", "entry"] if index != "i" else ["entry", "unit"]
-        if name.bold or (letter, True) in context.wide:
-            lines = (iterate + lines) if index in "kt" else (lines + iterate)
-            return lines + ["entry"] * (
-                (letter, True) not in context.wide or (whole is not None and len(whole) == 1)
-            )
-        is_written_whole = any(other.letter == letter and not other.marks for other in context.written)
-        has_partner = bool(context.bare & {"X", "Phi", *PARAMETERS[:5]}) and context.is_matrix_algebra
-        is_line = own or (is_data and has_partner and not (is_written_whole and letter == "x"))
-        if is_line or (name.is_capital and whole is not None and len(whole) == 2):
+        return ["matrix", "column", *scalar[: use not in step.wide]]
+    if is_wide:
+        return ["column", *scalar[: use not in step.wide or letter in SCALARS], *["matrix"] * (letter == "x")]  # type: ignore[list-item]
+    has_matrix = any(other.is_capital and step.use(other) in scope.wide for other in step.names)
+    is_sampled = any(
+        other.letter in _SAMPLED and (step.use(other)[2] or other.accent == "bar") for other in step.names
+    )
+    is_whole = (letter, use[1], True) in step.uses or (
+        is_sampled and letter in _SAMPLED and "bar" not in name.accent
+    )
+    if (
+        letter in SCALARS
+        or use[1]
+        or use in step.narrow
+        or not (step.is_matrix_algebra or has_matrix or is_whole)
+    ):
+        return ["scalar", "column"]
+    return ["column", "scalar"]
+
+
+def likely_roles(name: Name, index: str, is_declared: bool, step: Usage, scope: Usage) -> list[str]:
+    """What one index may pick: an entry of a vector, a row or column of a matrix, or a matrix of its own."""
+    use, letter = step.use(name._replace(marks=(*name.marks, "i"))), name.letter
+    is_data = letter.lower() in ("x", "phi")
+    lines = ["column", "row", "flat row"] if index == "j" and is_data else ["row", "column", "flat row"]
+    if name.is_capital and letter != "Y" and index != "j" and use not in step.transposed:
+        lines = ["flat row", "row", "column"]
+    if letter == "e" and index != "i" and step.is_matrix_algebra:
+        return ["unit", "entry"]
+    if name.is_capital and not is_data and letter != "Y" and step.is_matrix_algebra and use in step.wide:
+        return ["own", *lines]
+    if is_declared or use in step.transposed:
+        return lines
+    if use in step.wide:
+        return [*lines, "entry"]
+    whole = (letter, use[1], False)
+    is_row = use in scope.wide or (letter == "x" and whole in step.wide)
+    if is_data and use not in step.narrow and step.is_matrix_algebra:
+        has_partner = any(other.letter in (*DESIGNS, *PARAMETERS[:5]) for other in step.names)
+        if (is_row and index != "j") or (has_partner and whole not in step.uses):
             return [lines[0], "entry", *lines[1:]]
-        if index in "kt" and letter in PARAMETERS and context.is_matrix_algebra:
-            return [*iterate, "entry"]
-        return [
-            "entry",
-            *lines[: 3 * (is_data or name.is_capital) or int(context.is_matrix_algebra)],
-            *iterate,
-        ]
-
-
-@lru_cache(maxsize=8)
-def usage_in(context: Context) -> Usage:
-    return Usage(context)
+    return ["entry", *lines[: 3 * (is_data or name.is_capital or step.is_matrix_algebra)]]

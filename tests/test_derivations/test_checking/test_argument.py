@@ -123,7 +123,7 @@ def test_shapes_can_be_overridden():
 
 def test_a_report_has_the_edit_a_counterexample_and_the_shapes():
     report = check("$$\\|y - X\\theta\\|^2\n= y^Ty + 2y^TX\\theta + \\|X\\theta\\|^2$$", file="notes.tex")
-    assert str(report).splitlines() == [
+    assert list(filter(None, str(report).splitlines())) == [
         "notes.tex:2: wrong: this step changes the value",
         r"    = y^Ty + 2y^TX\theta + \|X\theta\|^2$$",
         '           ^ with "-" here the step holds',

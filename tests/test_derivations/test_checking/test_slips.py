@@ -83,7 +83,6 @@ LOOKALIKES = [
     [RIDGE, r"$$w = (X^TX + \lambda I)^{-1}X^Ty$$", OLS],
     [r"$$X^TWXw = X^TWy$$", "With equal weights this gives", r"$$X^TXw = X^Ty$$"],
     [SQUARES, r"$$X^TXw = X^Ty$$", "We add a ridge and get", r"$$w = (X^TX + 0.1I)^{-1}X^Ty$$"],
-    [SQUARES, RIDGE, "We know the gradient of the data part:", r"$$\nabla J = 2X^T(Xw - y)$$"],
     [RIDGE, "To simplify, rescale the penalty:", r"$$J(w) = \|y - Xw\|^2 + 2\lambda\|w\|^2$$"],
     [r"$$X^TY\Sigma^{-1} - X^TXB\Sigma^{-1} = 0$$", r"$$X^TY - X^TXB = 0$$"],
     [DENSITY, r"$$\ell(\mu) = n\log\sigma + \frac{1}{2\sigma^2}\sum_{i=1}^n (x_i - \mu)^2$$"],

@@ -1,0 +1,239 @@
+"""Putting a claim to the kernel, first as it stands and then with more and more of what is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from derivations.algebra.deciding import Judgement, Verdict, decide
+from derivations.checking import statements
+from derivations.checking.facts import Fact
+from derivations.checking.points import look
+from derivations.effort import at_most, is_spent
+from derivations.errors import DerivationError, TooLarge
+from derivations.kernel.refutation import Case
+from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.definitions import Context, Definition
+from derivations.reading.latex.meaning import Answers, Clash, Group, Reading, read, read_as, usage_of
+from derivations.reading.latex.names import Depth
+from derivations.reading.latex.syntax import Node
+from derivations.terms import nodes as e
+from derivations.terms.propositions import Proposition, Statement
+from derivations.terms.traversal import symbols
+
+_ROUNDS, _LAYOUTS = 4, 6
+_GATHERING = 200_000  # operations
+_WEAKNESS = Verdict.PROVED, Verdict.TESTED, Verdict.UNREAD, Verdict.WRONG
+
+
+@dataclass(frozen=True)
+class Claim:
+    left: Node
+    right: Node
+    meaning: statements.Meaning = statements.equal
+    variables: tuple[Node, ...] = ()
+    givens: tuple[Fact, ...] = ()
+    depth: Depth = field(default=Depth(frozenset()))
+
+    @property
+    def groups(self) -> list[Group]:
+        return [
+            (self.left, self.right),
+            *(fact.trees for fact in self.givens),
+            *((x,) for x in self.variables),
+        ]
+
+
+@dataclass(eq=False)
+class Trial:
+    """A claim as read."""
+
+    claim: Claim
+    reading: Reading
+
+    def __post_init__(self) -> None:
+        claim, groups = self.claim, self.reading.groups
+        count = len(claim.givens)
+        self.left, self.right = groups[0]
+        self.statements = claim.meaning(self.left, self.right, [x for (x,) in groups[1 + count :]])
+        pairs = zip(groups[1:], claim.givens, strict=False)
+        self.sources = {statements.as_given(parts, fact.relation): fact for parts, fact in pairs}
+        properties = (statements.of_property(*pair) for pair in self.reading.properties)
+        self.givens: tuple[Proposition, ...] = (*self.sources, *properties)
+
+    @cached_property
+    def failure(self) -> Case | None:
+        """A general point at which it is false."""
+        cases = (look(statement, self.givens) for statement in self.statements)
+        return next((case for case in cases if case and case.holds is False), None)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return max(map(self._decided, self.statements), key=lambda one: _WEAKNESS.index(one.verdict))
+
+    def _decided(self, statement: Statement) -> Judgement:
+        try:
+            return decide(statement, self.givens, brief=True)
+        except DerivationError as error:
+            return Judgement(Verdict.UNREAD, str(error), too_large=isinstance(error, TooLarge))
+
+    @property
+    def holds(self) -> bool:
+        return not self.failure and self.judgement.holds
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.failure) or self.judgement.verdict is Verdict.WRONG
+
+    @property
+    def strangers(self) -> tuple[list[e.Symbol], list[e.Symbol]]:
+        """The symbols that only what is known has, and those that only what is claimed has."""
+        known, claimed = symbols(self.left), symbols(self.right)
+        if (
+            any(fact.unknowns or fact.origin != "supposed" for fact in self.claim.givens[:1])
+            and self.is_deduction
+        ):
+            known, claimed = (
+                symbols(*(x for given in self.sources for x in given.expressions)),
+                known + claimed,
+            )
+        elif self.sources:
+            tied = symbols(*(x for given in self.sources for x in given.expressions))
+            return [x for x in known if x not in claimed + tied], [
+                x for x in claimed if x not in known + tied
+            ]
+        gained = dict.fromkeys(x for x in claimed if x not in known and x.name != "const")
+        return [x for x in known if x not in claimed], list(gained)
+
+    @property
+    def is_deduction(self) -> bool:
+        return self.claim.depth.is_deduction
+
+    @property
+    def uses(self) -> list[int]:
+        """Where the hypotheses that it rests on stand."""
+        theorem, notes = self.judgement.theorem, self.reading.notes
+        exact = theorem and len(self.statements) == 1
+        facts = [
+            fact for given, fact in self.sources.items() if not (exact and theorem) or given in theorem.givens
+        ]
+        places = (
+            {x.at for x in facts} | {x.at for x in notes.definitions} | {x.at for x in notes.declarations}
+        )
+        return sorted(at for at in places if at >= 0)
+
+
+@dataclass
+class Evidence:
+    claim: Claim
+    proof: Trial | None = None
+    failures: list[Trial] = field(default_factory=list)  # the last has the most put in
+    clashes: list[tuple[Claim, Clash]] = field(default_factory=list)
+    obstacle: str = ""  # what kept something that is known from being put in
+
+
+def trial_as(claim: Claim, context: Context, answers: Answers) -> Trial | None:
+    """The claim with these answers to the questions of shape, if it can be read so."""
+    groups = claim.groups
+    try:
+        step = usage_of(groups, context, claim.depth)
+        return Trial(claim, read_as(groups, context, claim.depth, step, Choices(answers)))
+    except DerivationError:
+        return None
+
+
+def _other_layouts(trial: Trial, context: Context) -> Iterator[Trial]:
+    """How far log or Σ reaches without brackets, and which way round a Jacobian is, authors leave open."""
+    for answers in trial.reading.layouts[:_LAYOUTS]:
+        if (other := trial_as(trial.claim, context, answers)) and other.statements != trial.statements:
+            yield other
+
+
+def _next_to_open(reading: Reading) -> frozenset[Definition]:
+    """Names on one side alone go first, and meanings before values."""
+    left, right, *others = reading.closed
+    for some in left ^ right, frozenset[Definition]().union(left, right, *others):
+        if some:
+            return frozenset(one for one in some if not one.is_value) or some
+    return frozenset()
+
+
+def _climb(evidence: Evidence, claim: Claim, context: Context) -> int:
+    """Open definitions until the claim holds. Returns the most forms that one of them has."""
+    forms = 1
+    for round_ in range(_ROUNDS + 2):
+        opened = claim.depth.opened
+        try:
+            trial = Trial(claim, read(claim.groups, context, claim.depth))
+        except DerivationError as error:
+            is_clash = isinstance(error, Clash)
+            evidence.clashes += [(claim, error)] if isinstance(error, Clash) else []
+            bodies = context.closure([claim.left, claim.right], values=True)
+            mentioned = filter(None, (context.meaning_of(node) for tree in bodies for node in tree.mentions))
+            forms = max([forms, *(len(one.forms) for one in mentioned)])
+            if is_clash and opened is not None and not opened and len(bodies) > 2:
+                claim = replace(claim, depth=replace(claim.depth, opened=None))
+                continue
+            if evidence.failures or not is_clash:
+                evidence.obstacle = evidence.obstacle or str(error)
+            return forms
+        forms = max([forms, *(len(one.forms) for one in trial.reading.notes.definitions)])
+        more = _next_to_open(trial.reading)
+        candidates = [trial, *_other_layouts(trial, context)] if trial.failure else [trial]
+        if proof := next((one for one in candidates if one.holds), None):
+            evidence.proof = proof
+            return forms
+        if trial.fails:
+            evidence.failures.append(trial)
+        elif not more or trial.judgement.too_large:
+            evidence.obstacle = trial.judgement.detail
+            return forms
+        if not more or opened is None:
+            return forms
+        claim = replace(
+            claim, depth=replace(claim.depth, opened={*opened, *more} if round_ < _ROUNDS else None)
+        )
+    return forms
+
+
+def gather(claim: Claim, context: Context, facts: Sequence[Fact] = ()) -> Evidence:
+    """The first theorem found, or how the claim fails with the definitions and `facts` put in."""
+    with at_most(_GATHERING):
+        return _gather(claim, context, facts)
+
+
+def _gather(claim: Claim, context: Context, facts: Sequence[Fact]) -> Evidence:
+    evidence = Evidence(claim)
+    forms = _climb(evidence, claim, context)
+    for form in range(1, forms):
+        if evidence.proof:
+            break
+        other = Evidence(claim)
+        _climb(other, replace(claim, depth=replace(claim.depth, form=form)), context)
+        evidence.obstacle = evidence.obstacle or ("the step is too large" if is_spent() else "")
+        if other.proof or (other.failures and not evidence.failures):
+            evidence = other
+        elif other.failures:
+            evidence.failures[:0] = other.failures[-1:]
+    if evidence.proof or not facts or not evidence.failures:
+        return evidence
+    usable = list(facts)
+    last = evidence.failures[-1].claim
+    while usable:
+        fuller = replace(last, givens=(*last.givens, *usable), depth=replace(last.depth, opened=None))
+        try:
+            trial = Trial(fuller, read(fuller.groups, context, fuller.depth))
+        except DerivationError as error:
+            position = error.group - 1 - len(last.givens) if isinstance(error, Clash) else -1
+            usable.pop(position if 0 <= position < len(usable) else -1)
+            evidence.obstacle = evidence.obstacle or "a hypothesis about these symbols could not be used here"
+            continue
+        if trial.holds:
+            evidence.proof = trial
+        elif trial.fails:
+            evidence.failures.append(trial)
+        else:
+            evidence.obstacle = trial.judgement.detail
+        break
+    return evidence

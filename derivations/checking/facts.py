@@ -1,0 +1,139 @@
+"""The equations, inequalities and distributions that later steps may rest on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.definitions import Context, stem
+from derivations.reading.latex.syntax import Node
+
+_REMEMBERED, _TRIED, _TOGETHER = 60, 4, 5
+_NEAR, _RECENT = 500, 5000  # characters
+_SCALES = frozenset({*"nNm", "const", "alpha", "eta", "sigma", "gamma"})
+
+# A gradient or an objective is no hypothesis until an equation sets it to zero, or solves it.
+Origin = Literal["supposed", "unread", "deduced", "gradient", "objective"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    trees: tuple[Node, ...]  # two sides, or a Gaussian's value, mean and covariance
+    relation: str
+    at: int
+    origin: Origin
+    unknowns: frozenset[str] = frozenset()  # what it is to be solved for
+    until: int = 2**62
+    root: int | None = None  # where the equation that it was deduced from stands
+
+    @property
+    def source(self) -> int:
+        return self.at if self.root is None else self.root
+
+    @property
+    def is_solved(self) -> bool:
+        head = self.trees[0].core
+        return stem(head) in self.unknowns and head.kind in ("name", "power") and len(head.names) == 1
+
+    @property
+    def is_of_moments(self) -> bool:
+        return self.relation == "~" or has_moment(self.trees)
+
+
+def has_moment(trees: Iterable[Node]) -> bool:
+    return any(node.name.letter in u.MOMENTS for tree in trees for node in tree.mentions)
+
+
+def stems(trees: Iterable[Node]) -> set[str]:
+    return {stem(node) for tree in trees for node in tree.mentions if node.kind == "name"}
+
+
+class Facts:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.all: list[Fact] = []  # the latest first
+        self.loose_ends: list[tuple[int, set[str]]] = []  # the letters of the steps that were not read
+
+    def add(self, fact: Fact) -> None:
+        def is_replaced(old: Fact) -> bool:
+            is_restated = fact.is_of_moments and fact.origin == "supposed" and old.trees[0] == fact.trees[0]
+            return is_restated or (old.trees, old.relation) == (fact.trees, fact.relation)
+
+        self.all = [fact, *(old for old in self.all if not is_replaced(old))][:_REMEMBERED]
+
+    def forget(self, head: Node) -> None:
+        """A name has a new meaning, so what was said of the old one ends."""
+        self.all = [old for old in self.all if not any(head.name in tree.names for tree in old.trees)]
+
+    def in_force(self) -> list[Fact]:
+        return [fact for fact in self.all if self.context.at < fact.until]
+
+    def is_unknown(self, node: Node) -> bool:
+        return any(stem(node) in fact.unknowns for fact in self.recent())
+
+    def recent(self) -> list[Fact]:
+        at = self.context.at
+        near = (f for f in self.in_force() if at - f.at < _RECENT or self.context.is_in_scope(f.at))
+        return [fact for fact in near if fact.relation == "=" and not fact.is_of_moments]
+
+    def letters(self, trees: Iterable[Node]) -> set[str]:
+        return self.context.letters(trees) - _SCALES - {"p", "d"}
+
+    def premises(self, trees: Sequence[Node]) -> list[Fact]:
+        """The latest equations that have all of the letters of this one."""
+        wanted = self.letters(trees)
+        own = stems(self.context.closure(trees))
+        found = (fact for fact in self.recent() if not fact.unknowns or fact.unknowns & own)
+        found = (fact for fact in found if fact.origin != "unread" or fact.trees != tuple(trees))
+        return [fact for fact in found if wanted <= self.letters(fact.trees) and (wanted or fact.unknowns)][
+            :_TRIED
+        ]
+
+    def system(self, trees: Sequence[Node]) -> list[Fact]:
+        """Where there are several unknowns: the latest form of each equation between them."""
+        found: dict[int, Fact] = {}
+        own = stems(trees)
+        for fact in self.recent():
+            unknowns = {name for other in (*found.values(), fact) for name in other.unknowns}
+            is_linked = fact.unknowns & own.union(*(other.unknowns for other in found.values()))
+            if is_linked and len(found) < min(len(unknowns), 3) and fact.source not in found:
+                found[fact.source] = fact
+        return list(found.values()) if len(found) > 1 else []
+
+    def bearing_on(self, trees: Sequence[Node], may_be_at_solution: bool) -> list[Fact]:
+        """The hypotheses that restrict the symbols of these trees."""
+        closure = self.context.closure(trees, values=True)
+        present = {name.letter for tree in closure for name in tree.names}
+        present |= {letter.lower() for letter in present & {"X", "Y"}} | {
+            x.upper() for x in present & {"x", "y"}
+        }
+        found: list[Fact] = []
+        for fact in self.in_force():
+            if fact.origin in ("gradient", "objective") or (fact.is_of_moments and not has_moment(closure)):
+                continue
+            if fact.origin == "unread" and fact.trees[0] == trees[0]:
+                continue  # a theorem is no hypothesis of its own proof
+            is_far = not self.context.is_in_scope(fact.at) and self.context.at - fact.at > _NEAR
+            if (
+                is_far
+                and not fact.is_of_moments
+                and (fact.origin != "supposed" or len(stems(fact.trees)) > 1)
+            ):
+                continue
+            if fact.unknowns and not fact.is_of_moments and fact.relation == "=":
+                is_old = not self.context.is_in_scope(fact.at)
+                if not may_be_at_solution or is_old or any(other.source == fact.source for other in found):
+                    continue
+            sides = [
+                {n.name.letter for n in tree.mentions if n.kind == "name"} - {"I", *u.MOMENTS}
+                for tree in fact.trees
+            ]
+            if any(side and side <= present for side in sides[: 1 if fact.is_of_moments else 2]):
+                found.append(fact)
+        return found[:_TOGETHER]
+
+    def has_loose_end(self, trees: Sequence[Node]) -> bool:
+        """Whether a recent equation between some of these letters was not read."""
+        letters = self.letters(trees) | {name.letter for tree in trees for name in tree.names}
+        recent = (own for at, own in self.loose_ends[-30:] if self.context.at - at < _RECENT)
+        return any(len(own & letters) >= min(2, len(own), len(letters)) > 0 for own in recent)

@@ -1,0 +1,112 @@
+"""Quick looks at single points. They may guess and rule out, and never give a verdict."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import islice, product
+from math import isclose, prod
+
+from derivations.algebra.deciding import witness
+from derivations.algebra.sampling import draws
+from derivations.algebra.sampling.model import Model
+from derivations.effort import at_most
+from derivations.errors import DerivationError
+from derivations.kernel.evaluation.evaluate import Evaluator, Point, evaluate, precisely
+from derivations.kernel.evaluation.values import Undefined
+from derivations.kernel.refutation import Case, examine
+from derivations.terms import nodes as e
+from derivations.terms.propositions import Proposition, Statement
+from derivations.terms.sizes import as_number
+from derivations.terms.traversal import dimensions, free_indices, random_symbols, symbols, walk
+
+_LOOK = 60_000  # operations
+_POWERS = sorted(range(-4, 5), key=abs)
+_MOST_SCALES = 3
+
+
+def look(claim: Proposition, givens: tuple[Proposition, ...]) -> Case | None:
+    """The claim at one general point that satisfies the givens."""
+    try:
+        with at_most(2 * _LOOK):
+            return witness(claim, givens)
+    except DerivationError:
+        return None
+
+
+class Probe:
+    """A point at which a claim fails. Its edits share most of their parts, which are evaluated once."""
+
+    def __init__(self, point: Point) -> None:
+        self.point, self.evaluator = point, Evaluator(point)
+        known = {*point.values, *point.definitions, *(x.value for x in point.gaussians)}
+        self.known = known.union(*point.outcomes[:1])
+
+    def refutes(self, claim: Statement) -> bool:
+        """It fails here, or is undefined. False also where the point has no value for one of its symbols."""
+        point, sides = self.point, claim.expressions
+        dims = {dim for dim in dimensions(*sides) if not as_number(dim)}
+        indices = free_indices(claim.left) | free_indices(claim.right)
+        if not (
+            self.known.issuperset(symbols(*sides))
+            and dims <= point.sizes.keys()
+            and indices <= point.positions.keys()
+        ):
+            return False
+        try:
+            if claim.relation != "=" or any(map(random_symbols, sides)):
+                return examine(claim, (), point).holds is False
+            with precisely():
+                left, right = (self.evaluator.at(side, point.positions).entries() for side in sides)
+                return any(
+                    abs(float(a - b)) > 1e-20 * (1 + abs(float(a))) for a, b in zip(left, right, strict=True)
+                )
+        except (Undefined, DerivationError, OverflowError):
+            return True
+
+
+def _samples(*exprs: e.Expr) -> Iterator[list[list[float]]]:
+    total = e.Add(tuple(e.Total(expr) for expr in exprs))
+    if random_symbols(total):
+        return
+    positions = dict.fromkeys(free_indices(total), 1)
+    for point in islice(draws.general(Model(Statement(total, "=", total), ()), True), 24):
+        try:
+            there = Point(point.sizes, point.values, positions, point.outcomes)
+            yield [[float(x) for x in evaluate(expr, there, _LOOK).entries()] for expr in exprs]
+        except (Undefined, OverflowError):
+            continue
+        except DerivationError:
+            return
+
+
+def _ratio(given: Sequence[float], wanted: Sequence[float]) -> float | None:
+    """wanted/given, if the two are parallel."""
+    pairs = list(zip(given, wanted, strict=True))
+    below, above = max(pairs, key=lambda pair: abs(pair[0]))
+    if not 1e-200 < min(abs(below), abs(above)) <= max(abs(below), abs(above)) < 1e200:
+        return None
+    return None if any(abs(a * above / below - b) > 1e-9 * abs(above) for a, b in pairs) else above / below
+
+
+def multiplier(given: e.Expr, wanted: e.Expr, without: Sequence[e.Expr] = ()) -> tuple[e.Expr, float] | None:
+    """A guess at c with wanted = c·given, and its number. The rest of c is sizes and positive scalars."""
+    first = next(_samples(given, wanted), None) if given.shape == wanted.shape else None
+    if first is None or _ratio(*first) is None:
+        return None
+    parts = [part for part in walk(given, wanted) if part.is_scalar and part not in without]
+    scalars = [part for part in parts if isinstance(part, e.Symbol) and part.is_positive]
+    scales = [*(part for part in parts if isinstance(part, e.Size)), *scalars][:_MOST_SCALES]
+    ratios, values = [], []
+    for old, new, *rest in islice(_samples(given, wanted, *scales), 3):
+        if (ratio := _ratio(old, new)) is None:
+            return None
+        ratios.append(ratio)
+        values.append([value for (value,) in rest])
+    for powers in product(_POWERS, repeat=len(scales)) if ratios else ():
+        sizes = (ratio / prod(map(pow, row, powers)) for ratio, row in zip(ratios, values, strict=True))
+        size = next(sizes)
+        if all(isclose(size, other) for other in sizes) and isclose(
+            number := Fraction(size).limit_denominator(1000), size
+        ):
+            factors = (scale**power for scale, power in zip(scales, powers, strict=True) if power)
+            return e.Mul((e.number(number), *factors)), size
+    return None

@@ -1,0 +1,192 @@
+"""Why a claim fails: the one edit that mends it, or the usual condition under which it holds."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import cast
+
+from derivations.checking import statements
+from derivations.checking.edits import Edit, Kind, edits
+from derivations.checking.evidence import Claim, Evidence, Trial, trial_as
+from derivations.checking.points import Probe, look
+from derivations.effort import at_most, is_spent
+from derivations.errors import DerivationError
+from derivations.reading.latex import usage as u
+from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.definitions import Context
+from derivations.reading.latex.meaning import Answers, read_as, usage_of
+from derivations.reading.latex.syntax import Name
+from derivations.terms import nodes as e
+from derivations.terms.propositions import Proposition
+from derivations.terms.traversal import substitute, symbols, walk
+
+_EDIT_WORK = 120_000  # operations
+_OF_SHAPE: tuple[Kind, ...] = "transpose", "order"
+
+# A condition, the letters that usually have it, and the words that suggest it of any letter.
+_USUAL: dict[str, tuple[Collection[str] | None, str]] = {
+    "symmetric": (None, r"symmetr|covariance|hessian|对称|协方差"),
+    "positive": (None, r"positive|non-?negative|正数"),
+    "orthonormal": ("UVQP", r"orthogonal|orthonormal|rotation|unit |normali[sz]|standardi|正交|标准化|归一"),
+    "diagonal": (("D", "Lambda", "Sigma", "S", "W"), r"diagonal|对角"),
+    "centred": ((), r"cent(?:er|r)(?:ed|ing)|standardi|zero.mean|mean (?:of )?(?:zero|0)|中心化|标准化"),
+    "idempotent": ("HPM", r"idempotent|projection|幂等|投影"),
+}
+
+
+def _holds(claim: Claim, context: Context, step: u.Usage, answers: Answers, probe: Probe | None) -> bool:
+    try:
+        trial = Trial(claim, read_as(claim.groups, context, claim.depth, step, Choices(answers)))
+    except DerivationError:
+        return False
+    if probe and any(map(probe.refutes, trial.statements)):
+        return False
+    return trial.holds
+
+
+def _counts(trial: Trial | None, claim: Claim) -> list[Name]:
+    parts = walk(trial.left, trial.right) if trial else ()
+    dims = {
+        str(part.dim if isinstance(part, e.Size) else part.index.dim)
+        for part in parts
+        if isinstance(part, e.Size | e.Sum)
+    }
+    dims |= {"n"} if "ones" in claim.right.kinds else set()
+    return [Name(letter) for letter in "Nmn" if letter in dims]
+
+
+def _mend(
+    claim: Claim, trial: Trial | None, answers: Answers, context: Context, side: str, kinds: Collection[Kind]
+) -> Edit | None:
+    tree = getattr(claim, side)
+    step = usage_of(claim.groups, context, claim.depth)
+    probe = Probe(trial.failure.point) if trial and trial.failure else None
+    found = [edit for edit in edits(tree, _counts(trial, claim)) if edit.kind in kinds]
+    with at_most(_EDIT_WORK):
+        for edit in found:
+            if is_spent():
+                break
+            if _holds(
+                replace(claim, left=edit.tree()) if side == "left" else replace(claim, right=edit.tree()),
+                context,
+                step,
+                answers,
+                probe,
+            ):
+                return edit
+    return None
+
+
+def mending_edit(evidence: Evidence, context: Context, side: str, kinds: Collection[Kind]) -> Edit | None:
+    """A single edit of that side after which the claim holds."""
+    even = [trial for trial in evidence.failures if not trial.strangers[1]]
+    even = [*(trial for trial in even if not trial.strangers[0]), *even]
+    # A symbol that is added and taken away again is on one side alone until the sign is right.
+    trials = dict.fromkeys([*even[:1], *even[-1:], *evidence.failures[-1:]])
+    for trial in trials:
+        has_arrays = any(not x.is_scalar for x in symbols(trial.left, trial.right))
+        is_algebra = has_arrays and "transpose" in trial.claim.left.kinds | trial.claim.right.kinds
+        is_algebra |= any(
+            1 not in part.shape and not isinstance(part, e.Symbol) for part in walk(trial.left, trial.right)
+        )
+        allowed = [
+            kind
+            for kind in kinds
+            if (is_algebra or kind not in _OF_SHAPE) and (trial in even or kind == "sign")
+        ]
+        if edit := _mend(trial.claim, trial, trial.reading.answers, context, side, allowed):
+            return edit
+    of_shape = [kind for kind in kinds if kind in _OF_SHAPE]
+    # The likeliest shapes clashed, whether or not others then fitted.
+    strained: list[tuple[Claim, Answers]] = [
+        (t.claim, {})
+        for t in trials
+        if any(q[0] == "kind" for q in t.reading.answers if isinstance(q, tuple))
+    ]
+    for claim, clash in evidence.clashes[:1] + evidence.clashes[-1:] if not evidence.failures else ():
+        strained += [
+            (claim, one.answers) for one in dict.fromkeys((clash, clash.furthest)) if not one.notes.doubts
+        ]
+    for claim, answers in strained[:3] if of_shape else ():
+        if edit := _mend(claim, None, answers, context, side, of_shape):
+            return edit
+    return None
+
+
+def _with(symbol: e.Symbol, condition: str) -> e.Expr | None:
+    """The symbol, restricted to meet the condition, where one of its shape can."""
+    rows, columns = symbol.shape
+    is_square = rows == columns != 1
+    if condition == "centred":
+        mean = e.Ones((rows, rows)) / e.Size(rows) * symbol
+        return symbol - mean if rows != 1 else None
+    if condition == "idempotent":
+        basis = e.Symbol(symbol.name, (rows, 1))
+        return basis * basis.T / (basis.T * basis) if is_square else None
+    fits = {"positive": 1 in symbol.shape, "orthonormal": rows != 1}.get(condition, is_square)
+    if not fits or symbol.traits - {"random", "positive"} or condition in symbol.traits:
+        return None
+    trait = cast(e.Trait, "spd" if condition == "symmetric" else condition)
+    return e.Symbol(symbol.name, symbol.shape, symbol.traits | {trait})
+
+
+def _conditions(trial: Trial, context: Context) -> Iterator[dict[e.Symbol, str]]:
+    """Conditions that the author may have had in mind: nothing that was understood rules them out."""
+    notes = trial.reading.notes
+    present = symbols(*(x for one in (*trial.statements, *trial.givens) for x in one.expressions))
+    defined = {str(one.head.name) for closed in trial.reading.closed for one in closed}
+    present = [symbol for symbol in present if symbol.name not in notes.general | defined]
+    together: dict[e.Symbol, str] = {}
+    for condition, (letters, words) in _USUAL.items():
+        is_suggested = context.prose.mentions(words, context.at)
+        some = {}
+        for symbol in present:
+            letter = symbol.name.partition("_")[0]
+            is_usual = letters is None or letter in tuple(letters)
+            is_open = symbol.name in notes.undeclared or symbol.name in notes.described
+            is_open &= condition != "positive" or context.prose.mentions(r"\w", context.at)
+            is_covariance = condition == "symmetric" and letter in ("V", "S", "K", "W", "P", "C", "H")
+            if (is_suggested or (is_usual and is_open) or is_covariance) and _with(symbol, condition):
+                some[symbol] = condition
+                together |= {symbol: condition} if is_usual and condition != "idempotent" else {}
+        yield from ({symbol: condition} for symbol in list(some)[:4])
+        usual = {
+            x: word
+            for x, word in some.items()
+            if word != "symmetric" or is_suggested or x.name[0] not in "ABC"
+        }
+        yield from [usual] * (len(usual) > 1)
+    yield from [together] * (len(set(together.values())) > 1)
+    if not any(
+        tree.kinds & {"transpose", "norm"} or "tr" in {n.text for n in tree.nodes}
+        for tree in (trial.claim.left, trial.claim.right)
+    ):
+        capitals = [x for x in present if x.name in notes.undeclared and _with(x, "diagonal")]
+        yield from [dict.fromkeys(capitals, "scalar")] * bool(capitals)
+
+
+def usual_condition(trial: Trial, context: Context) -> str:
+    """Such as "A is symmetric", if the claim then holds at a general point."""
+    if trial.claim.meaning is not statements.equal and trial.is_deduction:
+        return ""
+    for conditions in _conditions(trial, context):
+        changes = {x: _with(x, word.replace("scalar", "diagonal")) or x for x, word in conditions.items()}
+
+        def changed(proposition: Proposition, changes: dict[e.Symbol, e.Expr] = changes) -> Proposition:
+            return proposition.changed(lambda expr: substitute(expr, changes))  # type: ignore[arg-type]
+
+        try:
+            givens = tuple(map(changed, trial.givens))
+            cases = (look(changed(statement), givens) for statement in trial.statements)
+            if all(case and case.holds for case in cases) and (
+                trial.failure or set(conditions.values()) == {"positive"}
+            ):
+                return " and ".join(f"{symbol.name} is {word}" for symbol, word in conditions.items())
+        except DerivationError:
+            continue
+    return ""
+
+
+def holds_as(trial: Trial, context: Context, **changes: object) -> bool:
+    """Whether a weaker claim about the same two sides holds."""
+    other = trial_as(replace(trial.claim, **changes), context, trial.reading.answers)  # type: ignore[arg-type]
+    return bool(other and other.holds)

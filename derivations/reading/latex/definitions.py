@@ -1,0 +1,162 @@
+"""The names that a document has defined so far, and all that is known where one step stands."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+
+from derivations.reading.latex.declarations import Declaration, Declarations, key_of
+from derivations.reading.latex.prose import Prose
+from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.usage import PARAMETERS, PROBABILITIES, Kind, Usage, is_function_name
+
+Key = tuple[str, str, tuple[str, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """`head = forms[0] = forms[1] = …`, with no form if none could be read.
+
+    A value, such as y = Xβ + ε or λ = 0, says where a symbol stands. A derivative does not look inside it.
+    """
+
+    head: Node
+    forms: tuple[Node, ...]
+    at: int
+    is_value: bool = False
+    until: int = 2**62
+    kind: Kind | None = None  # of its first form, which a name keeps where it is not put in
+
+
+def stem(argument: Node) -> str:
+    """What tells one argument of a function from another."""
+    name = (argument.children[0].core if argument.kind == "power" else argument).name
+    return name.letter + "".join(filter(str.isdecimal, name.marks)) or argument.text
+
+
+@dataclass
+class Context:
+    """One for each document. It moves along as the document is read."""
+
+    prose: Prose
+    declarations: Declarations
+    trees: list[Node]
+    heads: set[str]  # the names that stand alone on the left of an `=` somewhere
+    at: int = 0
+    definitions: dict[Key, list[Definition]] = field(default_factory=dict)
+    random: dict[str, int] = field(default_factory=dict)  # the letters that have been given a distribution
+
+    def __post_init__(self) -> None:
+        sections: dict[tuple[int, int], list[Node]] = {}
+        for tree in self.trees:
+            sections.setdefault(self.prose.section(tree.at), []).append(tree)
+        self.whole = Usage(self.trees)
+        self._usage = cache(lambda section: Usage(sections.get(section, ()), self.whole.indices))
+        self._section = cache(self.prose.section)
+        self._shape = lru_cache(maxsize=1024)(self._shape_at)
+
+    @property
+    def scope(self) -> Usage:
+        return self._usage(self._section(self.at))
+
+    @property
+    def indices(self) -> frozenset[str]:
+        return self.whole.indices
+
+    def is_in_scope(self, at: int) -> bool:
+        return at >= self._section(self.at)[0]
+
+    def shape(self, name: Name) -> Declaration | None:
+        return self._shape(name, self.at)
+
+    def _shape_at(self, name: Name, at: int) -> Declaration | None:
+        """An estimate, or a labelled copy, has the shape of its parameter."""
+        plain = Name(name.letter, "", tuple(m for m in name.marks if m.isdecimal() or m in self.indices))
+        names = (name, plain) if name.letter in PARAMETERS or name.accent == "hat" else (name,)
+        found = (self.declarations.shape(key_of(one, self.indices), at) for one in names)
+        return next(filter(None, found), None)
+
+    def said_of(self, name: Name) -> list[Declaration]:
+        return self.declarations.in_force(key_of(name, self.indices), self.at)
+
+    def key(self, node: Node) -> Key:
+        """Indices count by number only, and h_θ is h. A probability is known by its arguments."""
+        name = node.name
+        if node.kind == "call" and (name.letter in PROBABILITIES or "|" in node.text):
+            stems = [stem(one).lower() + "." * bool(self.indices & one.free_marks) for one in node.children]
+            return "p", node.text.replace(";", ","), (*name.marks, *stems)
+        is_function = node.kind == "call" or is_function_name(name)
+        marks = [mark for mark in name.marks if not (is_function and mark in PARAMETERS)]
+        count = sum(mark in self.indices for mark in marks)
+        return name.letter, name.accent, (*"." * count, *(m for m in marks if m not in self.indices))
+
+    def lookup(self, key: Key, arguments: Sequence[Node] = ()) -> Definition | None:
+        """The latest definition that still holds. Declaring a symbol anew ends it."""
+        for definition in reversed(self.definitions.get(key, ())):
+            if self.at < definition.until and self._takes(definition, arguments):
+                shape = definition.head.kind == "name" and self.shape(definition.head.name)
+                is_new = shape and shape.reach[0] > definition.at and shape.at < self.at
+                is_new = is_new and shape and self._section(shape.at) != self._section(definition.at)
+                return None if is_new else definition
+        return None
+
+    @staticmethod
+    def _takes(definition: Definition, arguments: Sequence[Node]) -> bool:
+        """A parameter that the body never uses is a label: LME(m₁) says nothing of LME(m₀)."""
+        used = {name.letter for form in definition.forms for name in form.names}
+        pairs = zip(definition.head.children, arguments, strict=False)
+        return all(stem(p) == stem(a) or not p.name.marks or p.name.letter in used for p, a in pairs)
+
+    def define(self, definition: Definition) -> None:
+        versions = self.definitions.setdefault(self.key(definition.head), [])
+        versions[:] = [*versions[-3:], definition]
+
+    def candidates(self, name: Name, count: int) -> Iterator[tuple[Definition, int]]:
+        """What a name with `count` indices may mean, and how many indices that definition has."""
+        letter, accent, labels = self.key(Node("name", name=name))
+        tries = [(letter, own) for own in dict.fromkeys((count, 0, 1))]
+        if count and not name.is_capital:  # xᵢ and hᵢᵢ are parts of X and H
+            tries.append((letter.capitalize(), 0))
+        for spelt, own in tries:
+            found = self.lookup((spelt, accent, (*"." * own, *labels)))
+            if (
+                found
+                and (
+                    found.head.kind == "name"
+                    or (own == count and (name.is_capital or is_function_name(name)))
+                )
+                and (spelt == letter or count == 2 or name.letter in "xy" or self.use_is_wide(name))
+            ):
+                yield found, own
+
+    def use_is_wide(self, name: Name) -> bool:
+        return self.scope.use(name._replace(marks=(*name.marks, "i"))) in self.scope.wide
+
+    def meaning_of(self, node: Node) -> Definition | None:
+        if node.kind == "call":
+            return self.lookup(self.key(node), node.children)
+        labels = tuple(mark for mark in node.name.marks if mark not in self.indices and mark != ":")
+        found = self.candidates(node.name._replace(marks=labels), len(node.name.marks) - len(labels))
+        return next((definition for definition, _ in found), None)
+
+    def closure(self, trees: Iterable[Node], values: bool = False, form: int = 0) -> list[Node]:
+        """The trees, and the bodies of the definitions that they use."""
+        found, seen = list(trees), set[Definition]()
+        for tree in found:
+            for node in tree.mentions:
+                definition = self.meaning_of(node)
+                if definition and definition not in seen and (values or not definition.is_value):
+                    seen.add(definition)
+                    found += definition.forms[min(form, len(definition.forms) - 1) :][:1]
+        return found
+
+    def letters(self, trees: Iterable[Node]) -> set[str]:
+        """Those that are left once definitions are put in. xᵢ is part of X."""
+        mentions = (node for tree in self.closure(trees) for node in tree.mentions if node.kind == "name")
+        left = (
+            node.name.letter for node in mentions if not (found := self.meaning_of(node)) or found.is_value
+        )
+        return {letter.lower() if letter in ("X", "Y", "Phi") else letter for letter in left} - {
+            "I",
+            "e",
+            "pi",
+        }
