@@ -247,7 +247,8 @@ def test_floats_come_back_bit_for_bit(tmp_path_factory, rows, marks, end):
 @pytest.mark.parametrize(
     ("encoding", "header"),
     [("gbk", header) for header in ("面积,房间数,价格", "x,z,销量", "年龄,身高,体重")]
-    + [("cp1252", header) for header in ("x,Málaga,Cádiz", "Núñez,área,y")]
+    + [("cp1252", header) for header in ("x,Málaga,Cádiz", "Núñez,área,y", "Größe,x,y", "Übergröße,Öl,y")]
+    + [("cp1252", header) for header in ("ação,x,y", "x,y,créé")]
     + [
         ("cp1252", header)
         for header in ("Fläche,Höhe,y", "température,x,y", "età,città,y", "m²,°C,£ price", "año,x,y")
@@ -257,6 +258,14 @@ def test_code_pages_are_told_apart_by_a_few_words(tmp_path, encoding, header, ro
     body = "".join(f"{i % 7},{i * 1.37:.2f},{i % 5}\r\n" for i in range(rows))
     (path := tmp_path / "d.csv").write_bytes(f"{header}\r\n{body}".encode(encoding))
     assert list(load(path)[0]) == header.split(",")
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "北京"), ("cp1252", "größer"), ("cp1252", "café")])
+@pytest.mark.parametrize("above", [3, 5000])
+def test_a_code_page_is_told_by_a_word_however_far_down_and_often_it_stands(read, encoding, word, above):
+    rows = [f"{i * 1.37:.2f},{'a' if i < above else word}" for i in range(above + 50)]
+    content = "\n".join(["y,k", *rows]).encode(encoding)
+    assert list(read(content, Roles("y"))[0]) == [f"k={word}", "y"]
 
 
 def test_a_name_that_another_code_page_garbled_points_to_the_flag(read):
