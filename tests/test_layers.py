@@ -106,3 +106,17 @@ def test_importing_loads_nothing_heavy():
 def test_kernels_are_compiled_through_our_own_cache():
     users = [path for path in (ROOT / "regress").rglob("*.py") if ["numba", "njit"] in imported(path)]
     assert not users, "take njit from regress.arithmetic.jit"
+
+
+def test_only_the_kernel_names_what_makes_a_theorem():
+    outside = [
+        path
+        for package in LAYERS
+        for path in (ROOT / package).rglob("*.py")
+        if "kernel" not in path.parts[-3:-1]
+    ]
+    names = {".".join(name) for path in outside for name in imported(path)}
+    assert not names & {
+        "derivations.kernel.theorem",
+        *(f"derivations.kernel.theorem.{x}" for x in ("certify", "conclude")),
+    }

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from derivations.algebra.proving.facts import Contradiction, Line, NotFound
+from derivations.algebra.proving.knowledge import Knowledge
 from derivations.algebra.proving.prover import Prover
 from derivations.algebra.sampling.trial import Trial
 from derivations.effort import at_most
@@ -116,7 +117,16 @@ def simplest(expr: e.Expr, givens: Sequence[Proposition]) -> Judgement:
 
 def require_satisfiable(givens: Sequence[Proposition]) -> None:
     trial = Trial(_TRIVIAL, givens)
-    if givens and not trial.first() and trial.is_thorough:
+    if not givens or trial.first():
+        return
+    try:
+        with at_most(_QUICK_PROOF):
+            Knowledge(givens, []).saturate()
+    except Contradiction:
+        raise Unsatisfiable("the givens contradict each other") from None
+    except _NO_PROOF:
+        pass
+    if trial.is_thorough:
         raise Unsatisfiable(
             "the givens seem to contradict each other: no sizes and values were found that satisfy them all"
         )
@@ -124,8 +134,9 @@ def require_satisfiable(givens: Sequence[Proposition]) -> None:
 
 def _decide(trial: Trial, explain: bool) -> Judgement:
     first = trial.first()
-    if first is None and trial.is_thorough:
+    if first is None:
         require_satisfiable(trial.givens)
+    if first is None and trial.is_thorough:
         return Judgement(Verdict.UNREAD, "no point was found at which both sides are defined")
     is_refuted = first is not None and first.holds is False and not trial.has_stand_ins
     proof, too_large = None, False

@@ -81,7 +81,7 @@ class Narrator:
         for at, line in enumerate(lines):
             reason, is_last = self._worded(line.reasons), at == len(lines) - 1
             if lemma and is_last:
-                reason = f"{reason}  {self._label(lemma)}"
+                reason = self.script.plain(self.script.prose("{0}, giving {1}", reason, self._label(lemma)))
             self.script.record(line.theorem, reason, continues=line.continues)
 
     def _worded(self, reasons: Sequence[Reason]) -> str:

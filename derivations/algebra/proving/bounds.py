@@ -18,6 +18,10 @@ from derivations.terms.functions import FUNCTIONS
 from derivations.terms.propositions import Relation, Statement, against_zero
 from derivations.terms.traversal import free_indices, random_symbols, symbols, walk
 
+_TANGENTS = {
+    "convex": "a convex function lies above its tangent",
+    "concave": "a concave function lies below its tangent",
+}
 _MOST_VECTORS = (14, 36)  # in a narrow search and in a wide one
 
 
@@ -31,11 +35,16 @@ class Form(NamedTuple):
 class Candidate(NamedTuple):
     parts: Sequence[tuple[int, Polynomial]]  # its value is their sum, each with its sign
     form: Callable[[], Form]
+    cost: int = 0  # of reading it
 
 
 class Vector(NamedTuple):
     polynomial: Polynomial
     shape: e.Shape
+
+
+def _cost(vector: Vector) -> int:
+    return sum(len(word) + 1 for word in vector.polynomial)
 
 
 def bound(fact: Fact) -> Fact:
@@ -144,7 +153,7 @@ class Bounds:
             for point in points:
                 theorem = laws.tangent(part.function, part.arg, point)
                 if set(theorem.conditions) <= set(conditions(*applied)):
-                    yield Fact.of(theorem, f"a {curvature} function and its tangent")
+                    yield Fact.of(theorem, _TANGENTS[curvature or ""])
         matrices = [x.arg.arg for x in applied if x.function == "log" and isinstance(x.arg, e.Det)]
         definite = [fact for matrix in matrices if (fact := self.show(matrix, "≻"))]
         identities = [
@@ -228,7 +237,10 @@ class Bounds:
             *(algebra.variables[x] for each in bounded for x in sorted(variables_in(each))),
         ]
         traced = {algebra.rows(w) for x in variables if x.is_trace for w in algebra.spellings(x.word, True)}
-        words = [each for word in self.target for each in (word, algebra.flipped(word))]
+        written = [
+            word for x in self.natural if width != 1 and isinstance(x, e.Mul) for word in self.system.of(x)
+        ]
+        words = [each for word in (*self.target, *written) for each in (word, algebra.flipped(word))]
         words += [
             w for x in variables if x.word and width == 1 for w in algebra.spellings(x.word, x.is_trace)
         ]
@@ -238,7 +250,12 @@ class Bounds:
         parts = [
             Vector(self.reduced(x), x.shape) for x in self.natural if x.shape[1] in widths and not x.is_scalar
         ]
-        short = [Vector({end: ONE}, (algebra.rows(end), algebra.columns(end))) for end in ends]
+        fitting = (
+            end
+            for end in ends
+            if algebra.columns(end) in widths and not any(x in end for x in self.system.rules)
+        )
+        short = [Vector({end: ONE}, (algebra.rows(end), algebra.columns(end))) for end in fitting]
         found += [*(x for x in short if len(next(iter(x.polynomial))) == 1), *parts, *short]
         found += [Vector(self.target, self.shape)] * (width != 1)
         if is_wide:
@@ -310,6 +327,7 @@ class Bounds:
                     yield Candidate(
                         [(1, self._inner(a, weight, a, outer))],
                         partial(self._square, [(1, a)], weight, outer),
+                        _cost(a),
                     )
                 for a, b in combinations(alike, 2) if with_pairs else ():
                     own, other, cross = (
@@ -319,6 +337,7 @@ class Bounds:
                         yield Candidate(
                             [(1, own), (1, other), (2 * sign, cross)],
                             partial(self._square, [(1, a), (sign, b)], weight, outer),
+                            _cost(a) + _cost(b),
                         )
 
     def cauchy_schwarz(self) -> Iterator[Form]:

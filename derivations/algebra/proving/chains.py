@@ -138,7 +138,9 @@ class Chains:
         system = self.system
         start = system.of(expr)
         system.settle()
-        is_respelt = length(system.speller.shortest(start, expr.shape)) == length(expr) and len(start) < 2
+        has_moments = any(isinstance(x, e.Expectation | e.Covariance) for x in walk(expr))
+        is_as_long = length(system.speller.shortest(start, expr.shape)) == length(expr)
+        is_respelt = is_as_long and len(start) < 2 and not has_moments
         stages: list[Stage] = [([] if is_respelt else self._opening(expr), [], start)]
         stages += [([each.fact], each.uses, each.result) for each in system.reduce(start, expr.shape).rounds]
         links: list[Fact] = []

@@ -86,6 +86,11 @@ class Line(NamedTuple):
     continues: bool = False  # its left side is the right side of the line before
 
 
+class Argument(NamedTuple):
+    theorem: Theorem
+    lines: list[Line]
+
+
 class Use(NamedTuple):
     """An equation l = r put to use as C[l] = C[r]."""
 

@@ -238,7 +238,9 @@ class Inequalities:
                     for sign, part in candidate.parts:
                         for row, entry in floats[id(part)].items():
                             row_sum[row] = row_sum.get(row, 0.0) + sign * entry
-                support = linear.nonnegative_support(sums, linear.at_values(wanted, values))
+                support = linear.nonnegative_support(
+                    sums, linear.at_values(wanted, values), [x.cost for x in usable]
+                )
                 if support is None:
                     break
                 if form := self._weighted(

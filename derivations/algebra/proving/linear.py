@@ -59,7 +59,7 @@ def at_values(coordinates: Column, values: Mapping[int, float]) -> dict[Hashable
 
 
 def nonnegative_support(
-    columns: Sequence[Mapping[Hashable, float]], target: Mapping[Hashable, float]
+    columns: Sequence[Mapping[Hashable, float]], target: Mapping[Hashable, float], costs: Sequence[int]
 ) -> list[int] | None:
     """The columns of a combination with no negative coefficient, by non-negative least squares."""
     # A row that only columns of one sign can reach, and that the target lacks, rules those columns out.
@@ -87,7 +87,8 @@ def nonnegative_support(
 
     spend(len(signs) * len(live) // 10)
     matrix = np.array([[columns[at].get(row, 0.0) for at in live] for row in signs])
-    lengths = abs(matrix).max(axis=0) + _NOISE
+    # The method takes in the longest column first, so a costly one is made short.
+    lengths = (abs(matrix).max(axis=0) + _NOISE) * (1 + np.array(costs)[live]) ** 2
     wanted = np.array([target.get(row, 0.0) for row in signs])
     try:
         weights, miss = nnls(matrix / lengths, wanted / abs(wanted).max())

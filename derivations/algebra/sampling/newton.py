@@ -7,6 +7,7 @@ givens true, and is otherwise refined to the kernel's precision.
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Slot(NamedTuple):
 
 
 def _flat(arrays: Sequence[Array], points: int) -> Array:
-    parts = [np.broadcast_to(a, (points, *a.shape[1:])).reshape(points, -1) for a in arrays]
+    parts = [np.broadcast_to(a, (points, *a.shape[1:])).reshape(points, prod(a.shape[1:])) for a in arrays]
     return np.concatenate([np.zeros((points, 0)), *parts], axis=1)
 
 
@@ -172,6 +173,8 @@ class Space:
 
     def solve(self, x: Array, movable: Array = True, against: Statement | None = None) -> Array:
         """The points that reach the givens. With `against`, they also move to where that claim fails."""
+        if not self.unknowns:
+            return x[self.meets(x)]
         depths = np.resize([0.1, 1e-5, 1e-2], len(x))
         found, movable = [x[:0]], np.broadcast_to(movable, x.shape)
         for step in range(_STEPS):
@@ -240,7 +243,7 @@ class Space:
             return _flat([floats.at(gap, {}) for gap in gaps], len(points))
 
         exact_as_it_is = self._point([fmpq(*value.as_integer_ratio()) for value in x], fmpq_mat)
-        if not self.equations and not self.model.constraints:
+        if not self.unknowns or not (self.equations or self.model.constraints):
             return exact_as_it_is
         (values,), (jacobian,) = self._linearised(x[None], residuals)
         is_active = abs(values) < 1e-7

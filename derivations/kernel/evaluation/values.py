@@ -196,7 +196,7 @@ def definiteness(a: Numbers) -> list[Any]:
 
 
 def root(a: Value) -> Value:
-    """By Denman and Beavers' iteration. For semidefinite R, ‖√A − R‖² ≤ ‖A − R²‖, which gives the radius."""
+    """By Denman and Beavers' iteration. For definite R, ‖√A − R‖ ≤ ‖R⁻¹‖‖A − R²‖ gives the radius."""
     size = size_of(a)[0]
     if isinstance(a, Dual):
         value = root(a.value)
@@ -213,7 +213,8 @@ def root(a: Value) -> Value:
     guess = ((guess + guess.transpose()) / 2).mid()
     if not all(x > 0 for x in definiteness(guess)):
         raise Undefined("a matrix under a root is nearly singular")
-    radius = sum((abs(x) for x in (guess * guess - a).entries()), arb(0)).upper().sqrt().upper()
+    miss = sum((abs(x) for x in (guess * guess - a).entries()), arb(0))
+    radius = (miss * sum(abs(x) for x in inverse(guess).entries())).upper()
     return guess + arb_mat(filled(size, size, 1)) * arb(0, radius)
 
 

@@ -23,4 +23,9 @@ def parsed(line):
     return case
 
 
-THEOREMS = [parsed(line) for line in (HERE / "theorems.txt").read_text(encoding="utf-8").splitlines()[1:]]
+def _lines(name):
+    return (HERE / name).read_text(encoding="utf-8").splitlines()[1:]
+
+
+THEOREMS = [parsed(line) for line in _lines("theorems.txt")]
+EDGES = [parsed(line.partition("|")[2]) | {"verdict": line.split()[0]} for line in _lines("edges.txt")]
