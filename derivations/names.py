@@ -39,6 +39,8 @@ def parse_name(name: str) -> Name:
 def _latex_word(word: str, bold: bool = False) -> str:
     if word in LETTERS:
         return rf"\boldsymbol{{\{word}}}" if bold else f"\\{word}"
+    if word.startswith("("):  # as in the estimate without sample (i)
+        return f"({latex_name(word[1:-1])})"
     if bold:
         return rf"\mathbf{{{word}}}"
     return word if len(word) == 1 or word.isdecimal() else rf"\mathrm{{{word}}}"

@@ -12,7 +12,6 @@ from derivations.language import translate
 from derivations.steps import Document, Prose, Section, Setting, Step
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
-from derivations.terms.traversal import unfold
 
 
 def handout(
@@ -28,10 +27,10 @@ def handout(
     out the marks beside the steps, and the tallies.
     """
     subjects = [derivations] if isinstance(derivations, Printable) else list(derivations)
-    if not subjects or not all(isinstance(each, Printable) for each in subjects):
+    if not subjects or not all(isinstance(each, Printable) and not each.document.parts for each in subjects):
         raise DerivationError("a handout takes what derive and standard return, alone or in a list")
     title = " ".join((title or "").split())
-    meanings: dict[str | Prose, e.Expr | None] = {}
+    meanings: dict[object, object] = {}
     parts = [replace(_without_known(x.document, meanings), shows_verdicts=verdicts) for x in subjects]
     if len(parts) == 1 and title:
         parts = [replace(parts[0], title=title)]
@@ -50,11 +49,11 @@ def _with_successors(section: Section) -> Iterator[tuple[Prose | Step, bool]]:
         yield item, isinstance(following, Step) and following.continues
 
 
-def _without_known(document: Document, meanings: dict[str | Prose, e.Expr | None]) -> Document:
-    """Its opening section without the notation that earlier parts have fixed, and that still stands."""
+def _without_known(document: Document, meanings: dict[object, object]) -> Document:
+    """Without the notation that earlier parts have fixed and that still stands, and without their sections."""
     script, sections = Script(document.notation, ""), []
 
-    def is_new(key: str | Prose, meaning: e.Expr | None) -> bool:
+    def is_new(key: object, meaning: object) -> bool:
         is_known = key in meanings and meanings[key] == meaning
         meanings[key] = meaning
         return not is_known
@@ -72,8 +71,10 @@ def _without_known(document: Document, meanings: dict[str | Prose, e.Expr | None
                 case Step(Statement(e.Named(name) as left, "=", right), continues=False) if (
                     item.role == "definition" or isinstance(left.body, e.Symbol)
                 ):
-                    is_needed = is_new(name, unfold(right)) or goes_on
+                    is_needed = is_new(name, script.typesetter.text(right)) or goes_on
             items += [item] * (is_needed or at > 0)
+        if at and len(items) > 2 and not is_new(section, None):
+            items = [script.prose("As before, under the same heading.")]
         sections += [replace(section, items=tuple(items))] * bool(items)
     return replace(document, sections=tuple(sections))
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
-from derivations.algebra.proving.facts import inside
+from derivations.algebra.proving.facts import inside, joined
 from derivations.errors import DerivationError, TooLarge
 from derivations.kernel import rules
 from derivations.kernel.domain import Condition, conditions
@@ -60,6 +60,9 @@ class Script:
             self._names[usual] = self.notation.names.get(usual, free)
             self.taken.add(self._names[usual])
         return self._names[usual]
+
+    def rename(self, usual: str, name: str) -> None:
+        self._names[usual] = self.name(name)
 
     def symbol(self, names: str, *dims: e.Dim, traits: Iterable[e.Trait] = ()) -> e.Symbol:
         rows, columns, *_ = *dims, 1, 1
@@ -168,9 +171,16 @@ class Script:
         yield
         self.givens = before
 
-    def argue(self, english: str, *items: Item) -> None:
+    @contextmanager
+    def lemma(self) -> Iterator[None]:
+        """Steps about symbols of their own, whose conditions are none on the results."""
+        before, self.has_all_needs = self.has_all_needs, True
+        yield
+        self.has_all_needs = before
+
+    def argue(self, english: str, *items: Item, role: Role = "unproved") -> None:
         """An argument in words, which the kernel cannot check."""
-        self._in_words("unproved", english, items)
+        self._in_words(role, english, items)
 
     def _in_words(self, role: Role, english: str, items: Sequence[Item]) -> Prose:
         prose = self.prose(english, *items)
@@ -194,6 +204,16 @@ class Script:
             while len(reasons) > 1 and len("; ".join(reasons)) > _LONGEST_REASON:
                 del reasons[(len(reasons) - 1) // 2]
             self._judged(Statement(left, "=", right), self.words("; ").join(reasons), begun)
+        return right
+
+    def put_in(self, given: Statement, right: e.Expr, reason: str) -> e.Expr:
+        """The next link, where one premise is only substituted. This needs no search."""
+        left, begun = self._chain
+        changed = inside(rules.assume(given), lambda hole: substitute(left, {given.left: hole}))
+        rest = self._accept(judge(changed.statement.right, right)).theorem
+        if rest is None:
+            return self.then(right, reason)
+        self.record(joined(changed, rest), reason, continues=begun)
         return right
 
     def equal(self, left: e.Expr, right: e.Expr, reason: str) -> e.Expr:

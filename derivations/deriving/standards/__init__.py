@@ -7,10 +7,16 @@ from typing import NamedTuple
 from derivations.deriving.derivation import Derivation
 from derivations.deriving.script import Script
 from derivations.deriving.standards import (
+    bayes,
+    generalised,
     iterative,
     least_squares,
     likelihood,
+    moments,
+    projections,
+    restricted,
     ridge,
+    shrinkage,
     simple,
     sparse,
     weighted,
@@ -43,6 +49,19 @@ STANDARD = {
     "newton": Standard("Newton's method on least squares", iterative.newton),
     "descent-rate": Standard("How fast gradient descent converges", iterative.descent_rate),
     "sgd": Standard("A sampled gradient is unbiased", iterative.sgd),
+    "hat-matrix": Standard("The hat matrix", projections.hat_matrix),
+    "sampling": Standard("The mean and covariance of the estimate", moments.sampling),
+    "gauss-markov": Standard("The Gauss–Markov theorem", moments.gauss_markov),
+    "frisch-waugh-lovell": Standard("The Frisch–Waugh–Lovell theorem", projections.frisch_waugh_lovell),
+    "leave-one-out": Standard("Leaving one sample out", projections.leave_one_out),
+    "ridge-svd": Standard("Ridge through the SVD", shrinkage.ridge_svd),
+    "bias-variance": Standard("The bias and variance of ridge", shrinkage.bias_variance),
+    "bayes": Standard("Bayesian linear regression", bayes.bayes),
+    "gls": Standard("Generalised least squares", moments.gls),
+    "restricted": Standard("Least squares under linear constraints", restricted.restricted),
+    "logistic": Standard("Logistic regression", generalised.logistic),
+    "poisson": Standard("Poisson regression", generalised.poisson),
+    "elastic-net": Standard("The elastic net", sparse.elastic_net),
 }
 
 

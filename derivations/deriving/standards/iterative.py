@@ -5,9 +5,8 @@ from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import expand, tidy
 from derivations.deriving.script import Script
 from derivations.deriving.stages.curvature import second_derivative
-from derivations.deriving.stages.differentiate import differentiate
 from derivations.deriving.stages.stationary import set_to_zero
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.standards.model import LinearModel, slope_of
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
@@ -17,7 +16,7 @@ from derivations.terms.traversal import substitute, unfold
 def _cost(s: Script, m: LinearModel) -> tuple[e.Named, e.Expr]:
     J = m.objective(m.scaled(e.Norm(2, m.X * m.theta - m.y) ** 2), m.theta)
     s.section("Gradient")
-    return J, differentiate(s, J, m.theta, J.body)
+    return J, slope_of(s, J, m.theta, J.body)
 
 
 def newton(s: Script) -> Formulas:

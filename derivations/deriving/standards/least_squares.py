@@ -5,8 +5,7 @@ from derivations.algebra.sums import by_components, matrix_form, products_as_nor
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
 from derivations.deriving.stages.differentiate import differentiate, multiply_out
-from derivations.deriving.stages.optimise import conclude
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.standards.model import ZERO, LinearModel, solved, squared
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
@@ -53,7 +52,19 @@ def normal_equation(s: Script) -> Formulas:
     J = m.objective(m.scaled(m.squares), m.theta)
     expanded = multiply_out(s, J.body)
     s.section("Gradient")
-    return conclude(s, J, m.theta, differentiate(s, J, m.theta, expanded))
+    formulas = solved(s, J, m.theta, differentiate(s, J, m.theta, expanded))
+
+    s.section("When the inverse exists")
+    v = s.symbol("v u", m.d)
+    s.declare(v)
+    s.assume(m.gram * v, e.Zero(v.shape), "a vector in the null space")
+    s.rearrange(squared(m.X * v), ZERO, "take the inner product with it", v.T)
+    s.say(
+        "So {0} has the null space of {1}, and is invertible exactly when {1} has full column rank.",
+        m.gram,
+        m.X,
+    )
+    return formulas
 
 
 def sum_to_matrix(s: Script) -> Formulas:

@@ -3,13 +3,13 @@
 from derivations.algebra.sums import distribute_sums, matrix_form, products_as_norms, split_logs
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.curvature import classify, second_derivative
 from derivations.deriving.stages.differentiate import differentiate
-from derivations.deriving.stages.optimise import conclude
 from derivations.deriving.stages.stationary import estimate, set_to_zero
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.standards.model import LinearModel, log_gap, slope_of, solved
+from derivations.kernel import rules
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
+from derivations.terms.propositions import against_zero
 from derivations.terms.traversal import substitute
 
 
@@ -27,7 +27,7 @@ def _take_logarithm(s: Script, product: e.Named) -> e.Expr:
 
 
 def _noise(s: Script, m: LinearModel, sigma: e.Symbol) -> e.Named:
-    s.argue(
+    s.suppose(
         "Each target is its prediction {0} plus independent Gaussian noise, of mean zero and variance {1}.",
         m.prediction,
         sigma**2,
@@ -47,7 +47,7 @@ def mle(s: Script) -> Formulas:
     )
     ell = m.objective(e.Apply("log", L), m.theta, sigma, names="ell l")
     body = _take_logarithm(s, L)
-    s.argue(
+    s.say(
         "The logarithm is increasing, so {0} and {1} are largest at the same point. The coefficients "
         "enter only through {2}, which is subtracted: to maximise the likelihood is to minimise the "
         "sum of squares, whatever {3} is.",
@@ -59,7 +59,7 @@ def mle(s: Script) -> Formulas:
 
     s.section("Gradient")
     ell = e.Named(ell.name, body, ell.arguments)
-    formulas = conclude(s, ell, m.theta, differentiate(s, ell, m.theta, body))
+    formulas = solved(s, ell, m.theta, slope_of(s, ell, m.theta, body), "maximum")
     assert formulas.solution is not None
 
     s.section("The variance")
@@ -71,7 +71,14 @@ def mle(s: Script) -> Formulas:
     found = set_to_zero(s, slope, sigma)
     assert found.solution is not None
     s.equal(found.solution**2, tidy(found.solution.body**2), "the mean squared residual")
-    classify(s, profile, sigma, slope, second_derivative(s, profile, sigma, slope), found)
+
+    gap, fact = log_gap(s)(found.solution**2 / sigma**2)
+    s.section("No other variance is better")
+    total = s.equal(
+        substitute(profile, {sigma: found.solution}) - profile, m.size / 2 * gap, "substitute the solution"
+    )
+    s.record(rules.by_signs(against_zero(total, "≥"), [fact]), "as shown above", continues=True)
+    s.say("So {0} and {1} together are the global maximum.", best, found.solution)
     return formulas
 
 
@@ -80,7 +87,7 @@ def ridge_map(s: Script) -> Formulas:
     sigma, tau = s.symbol("sigma s", traits=["positive"]), s.symbol("tau t", traits=["positive"])
     m.introduce(sigma, tau, rows=True)
     density = _noise(s, m, sigma)
-    s.argue(
+    s.suppose(
         "Before any data are seen, the coefficients are independent and Gaussian too, of mean zero "
         "and variance {0}.",
         tau**2,
@@ -98,14 +105,14 @@ def ridge_map(s: Script) -> Formulas:
         logs[e.Apply("log", product)] = _take_logarithm(s, product)
 
     s.section("The most probable coefficients")
-    s.argue(
+    s.suppose(
         "By Bayes' rule the posterior is the likelihood times the prior, over a constant. So maximise"
         " the sum of their logarithms."
     )
     ell = m.objective(e.Add(tuple(logs)), m.theta, names="ell l")
     body = s.then(tidy(substitute(ell.body, logs)), "as shown above")
     ell = e.Named(ell.name, body, ell.arguments)
-    formulas = conclude(s, ell, m.theta, differentiate(s, ell, m.theta, body))
+    formulas = solved(s, ell, m.theta, slope_of(s, ell, m.theta, body), "maximum")
     s.say(
         "This is ridge regression with the penalty {0}: a tighter prior, or more noise, shrinks more.",
         sigma**2 / tau**2,

@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 
-from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.sums import products_as_norms
 from derivations.algebra.words import Rewriter, Term, build, expand, tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.curvature import any_direction, second_derivative
+from derivations.deriving.stages.curvature import any_direction
 from derivations.deriving.stages.differentiate import differentiate, multiply_out
-from derivations.deriving.stages.optimise import conclude, formulas
+from derivations.deriving.stages.optimise import formulas
 from derivations.deriving.stages.stationary import Stationary, estimate, isolate, linear_system
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.standards.model import LinearModel, prove_best, slope_of, solved, squared
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
 from derivations.terms.traversal import substitute
@@ -41,16 +40,8 @@ def ridge(s: Script) -> Formulas:
     form = s.equal(v.T * matrix * v, expand(v.T * matrix * v), "multiply out")
     s.then(products_as_norms(form), "an inner product is a squared norm")
     s.bound(">", "the second term is positive")
-    s.argue(
-        "So {0} is positive definite. It sends no vector but zero to zero, and is invertible whatever"
-        " the rank of {1}.",
-        matrix,
-        m.X,
-    )
-
-    s.section("Curvature")
-    hessian = second_derivative(s, J, m.theta, gradient)
-    s.argue("This is a positive multiple of the same matrix, so {0} is the global minimum.", solution)
+    s.say("So {0} sends no vector but zero to zero, and is invertible whatever the rank of {1}.", matrix, m.X)
+    hessian = prove_best(s, J, m.theta, gradient, solution)
 
     s.section("Without the penalty")
     s.say("Put zero for {0} in the equation for {1}.", penalty, m.theta)
@@ -66,7 +57,7 @@ def ridge(s: Script) -> Formulas:
 def ridge_dual(s: Script) -> Formulas:
     m, _, J = _penalised(s)
     s.section("Gradient")
-    gradient = differentiate(s, J, m.theta, J.body)
+    gradient = slope_of(s, J, m.theta, J.body)
     s.assume(gradient, e.Zero(gradient.shape), "set the gradient to zero")
     data, pull = Rewriter().terms(gradient)
     factor = tidy(1 / build([Term(pull.coefficient)], e.SCALAR))
@@ -94,12 +85,12 @@ def ridge_dual(s: Script) -> Formulas:
     solution = estimate(s, m.theta, tidy(m.X.T * weights.body))
     s.latest = dual_condition
     s.root(m.theta, solution, "the gradient is zero here")
-    s.argue(
-        "The objective is strictly convex, so this is its only minimum. The system has {0} unknowns "
-        "and not {1}, which is less work when there are more features than samples.",
+    s.say(
+        "The system has {0} unknowns and not {1}: less work when there are more features than samples.",
         m.size,
         e.Size(m.d),
     )
+    prove_best(s, J, m.theta, gradient, solution)
     return replace(m.unwritten(J.body, m.theta), solution=solution.body, system=None)
 
 
@@ -111,21 +102,32 @@ def ridge_intercept(s: Script) -> Formulas:
     ones, shrinkage = e.Ones((m.n, 1)), penalty * e.Norm(2, m.theta) ** 2
     J = m.objective(m.scaled(e.Norm(2, m.residual - b * ones) ** 2 + shrinkage), m.theta, b)
 
+    x_bar = s.define(e.Named(s.name("x_bar"), 1 / m.size * m.X.T * ones), "the mean")
+    y_bar = s.define(e.Named(s.name(f"{m.target.name}_bar"), 1 / m.size * ones.T * m.y), "the mean")
+
     s.section("The best intercept for given coefficients")
-    slope = s.equal(e.Derivative(J, b), gradient_of(J.body, b), "chain rule")
+    s.equal(e.Derivative(J, b), -(tidy(2 * m.scale) * ones.T * (m.residual - b * ones)), "chain rule")
+    best = y_bar - x_bar.T * m.theta
+    slope = s.then(tidy(2 * m.size * m.scale * (b - best)), "each sum is the count times a mean")
     s.assume(slope, e.number(0), "set the derivative to zero")
-    best = isolate(s, linear_system(s, slope, b))
-    s.say("This is the mean residual of the model without an intercept.")
+    s.rearrange(b, best, "solve for the unknown", 1 / (2 * m.size * m.scale))
 
     s.section("Centre the data")
-    mean = 1 / m.size * ones * ones.T
     X, y = (
-        s.define(e.Named(s.name(f"{own.name}_tilde"), own - mean * own), "less the means")
-        for own in (m.X, m.y)
+        s.define(e.Named(s.name(f"{own.name}_tilde"), own - means), "less the means")
+        for own, means in ((m.X, ones * x_bar.T), (m.target, y_bar * ones))
     )
-    K = m.objective(substitute(J.body, {b: best}), m.theta, names="K F")
-    centred = s.then(m.scaled(e.Norm(2, y - X * m.theta) ** 2 + shrinkage), "substitute the solution")
-    s.say("This is ridge regression on the centred data, with no intercept.")
+    K = m.objective(m.scaled(squared(y - X * m.theta) + shrinkage), m.theta, names="K F")
+    s.equal(J, K + m.scaled(m.size * (b - best) ** 2), "centred data add up to zero")
+    s.say(
+        "The best intercept makes the last term zero. What is left is ridge regression on the centred data."
+    )
     s.section("Gradient")
-    K = e.Named(K.name, centred, K.arguments)
-    return conclude(s, K, m.theta, differentiate(s, K, m.theta, centred))
+    found = solved(s, K, m.theta, slope_of(s, K, m.theta, K.body))
+    assert found.solution is not None
+    s.section("The intercept")
+    s.define(
+        estimate(s, b, substitute(best, {m.theta: estimate(s, m.theta, found.solution)})),
+        "substitute the solution",
+    )
+    return found

@@ -27,31 +27,46 @@ def simple(s: Script) -> Formulas:
     intercept, slope = s.symbol(f"{base}_0"), s.symbol(f"{base}_1")
     x_i = e.Entry(x, m.i)
     s.section("Setting")
-    s.declare(x, m.y, intercept, slope)
+    s.declare(x, m.target, intercept, slope)
     s.say("The line has the intercept {0} and the slope {1}.", intercept, slope)
     J = m.objective(m.scaled(e.Sum(m.i, (m.y_i - intercept - slope * x_i) ** 2)), intercept, slope)
     x_bar, y_bar = (
         s.define(e.Named(s.name(f"{v.name}_bar"), 1 / m.size * e.Sum(m.i, e.Entry(v, m.i))), "the mean")
-        for v in (x, m.y)
+        for v in (x, m.target)
     )
 
     s.section("The best intercept for a given slope")
     first = s.equal(e.Derivative(J, intercept), gradient(J.body, intercept), "chain rule")
     means: dict[e.Expr, e.Expr] = {e.Sum(m.i, x_i): m.size * x_bar, e.Sum(m.i, m.y_i): m.size * y_bar}
+    s.rename(f"{intercept.name}_hat", f"{base}_0")  # it is no estimate until the slope is one
     best_intercept = _solve(s, first, intercept, means)
 
     s.section("The best slope")
     s.say("With that intercept the line passes through the means, so measure from them.")
     u, v = (
         s.define(e.Named(s.name(f"{own.name}_tilde"), e.Entry(own, m.i) - mean, index=m.i), "centred")
-        for own, mean in ((x, x_bar), (m.y, y_bar))
+        for own, mean in ((x, x_bar), (m.target, y_bar))
     )
     K = m.objective(substitute(J.body, {intercept: best_intercept.body}), slope, names="K F")
     centred = s.then(tidy(substitute(J.body, {m.y_i: v, x_i: u, intercept: e.number(0)})), "regroup")
     second = s.equal(e.Derivative(K, slope), gradient(centred, slope), "chain rule")
     best_slope = _solve(s, second, slope, {})
     s.then(substitute(best_slope.body, {u: u.body, v: v.body}), "by the definition above")
-    s.argue("The cost is a sum of squares of linear terms, so it is convex and this point is its minimum.")
+    fitted = substitute(best_intercept.body, {slope: best_slope})
+    at = {
+        intercept: s.define(e.Named(f"{intercept.name}_hat", fitted), "substitute the solution"),
+        slope: best_slope,
+    }
+
+    s.section("No other point is better")
+    shift = intercept - at[intercept] + (slope - best_slope) * x_i
+    s.equal(
+        J - substitute(J, dict(at.items())),
+        m.scaled(e.Sum(m.i, shift**2)),
+        "Taylor's formula, with a zero gradient",
+    )
+    s.bound("≥", "no term is negative")
+    s.say("So this line has the least sum of squares.")
 
     # The code takes the two coefficients as one vector.
     both = e.Symbol(base, (2, 1))
@@ -62,7 +77,7 @@ def simple(s: Script) -> Formulas:
     solution = e.Matrix(1, (substitute(best_intercept.body, {slope: value}), value))
     return Formulas(
         both,
-        (both, x, m.y),
+        (both, x, m.target),
         substitute(body, entries),
         substitute(e.Matrix(1, tuple(slopes)), entries),
         e.Matrix(2, tuple(gradient(row, each) for row in slopes for each in (intercept, slope))),

@@ -1,17 +1,16 @@
-"""The lasso, and forward stagewise regression."""
+"""The lasso, the elastic net, and forward stagewise regression."""
 
 from derivations.algebra.calculus import gradient
 from derivations.algebra.sums import norms_as_products, products_as_norms
 from derivations.algebra.words import expand, tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.differentiate import differentiate
-from derivations.deriving.stages.stationary import isolate, linear_system, subgradient_condition
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.stages.stationary import subgradient_condition
+from derivations.deriving.standards.coordinates import coordinate_descent
+from derivations.deriving.standards.model import ONE, ZERO, LinearModel, computing, slope_of, squared
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import substitute
-
-ZERO = e.number(0)
 
 
 def lasso(s: Script) -> Formulas:
@@ -23,7 +22,7 @@ def lasso(s: Script) -> Formulas:
 
     s.section("The optimality conditions")
     s.say("Where no coefficient is zero, the objective has a gradient.")
-    subgradient_condition(s, differentiate(s, J, m.theta, J.body), m.theta)
+    subgradient_condition(s, slope_of(s, J, m.theta, J.body), m.theta)
     pull = tidy(-e.Entry(gradient(loss, m.theta), m.j))
     s.argue(
         "The objective is convex, so this condition is also enough for a minimum. It asks that {0} be"
@@ -32,7 +31,7 @@ def lasso(s: Script) -> Formulas:
         penalty,
         e.Entry(m.theta, m.j),
     )
-    _soft_threshold(s, m, penalty)
+    update = coordinate_descent(s, m, penalty)
 
     s.section("Budget and penalty")
     best = e.Symbol(s.name(f"{m.theta.name}_hat"), m.theta.shape)
@@ -45,38 +44,7 @@ def lasso(s: Script) -> Formulas:
         J,
         e.Norm(1, best),
     )
-    return m.unwritten(J.body, m.theta)
-
-
-def _soft_threshold(s: Script, m: LinearModel, penalty: e.Symbol) -> None:
-    s.section("One coefficient at a time")
-    t, z, r = s.symbol("t u"), s.symbol("z c", m.n), s.symbol("r u", m.n)
-    s.declare(t, z, r)
-    s.say(
-        "Call one coefficient {0}, its column {1}, and what the other columns leave unexplained {2}.", t, z, r
-    )
-    loss = m.scaled(e.Norm(2, r - t * z) ** 2)
-    for names, side, sentence in (
-        ("f F", loss + penalty * t, "For a positive coefficient, the part of the objective that varies is:"),
-        ("g G", loss - penalty * t, "For a negative one, the penalty changes sign:"),
-    ):
-        s.say(sentence)
-        f = m.objective(side, t, names=names)
-        slope = s.equal(e.Derivative(f, t), expand(gradient(side, t)), "differentiate and multiply out")
-        s.assume(slope, ZERO, "set the derivative to zero")
-        system = linear_system(s, slope, t)
-        isolate(s, system)
-    correlation = tidy(substitute(system.right, {penalty: ZERO}))
-    threshold = tidy(system.right - correlation)
-    s.argue(
-        "Each answer counts only if it has the sign that was supposed. When {0} is at most {1}, "
-        "neither has, and the minimum is at the kink, zero. One rule covers the three cases.",
-        e.Apply("abs", correlation),
-        threshold,
-    )
-    excess = e.Apply("abs", correlation) - threshold
-    kept = e.Named("max", (excess + e.Apply("abs", excess)) / 2, (excess, ZERO))
-    s.assume(t, e.Apply("sign", correlation) * kept / system.pairs[0][0], "the soft threshold", "←")
+    return computing(m.unwritten(J.body, m.theta), coordinate_update=update)
 
 
 def stagewise(s: Script) -> Formulas:
@@ -116,3 +84,15 @@ def stagewise(s: Script) -> Formulas:
         e.number(1) / 2 * e.Apply("abs", step) * e.Norm(2, column) ** 2,
     )
     return m.unwritten(J.body, m.theta)
+
+
+def elastic_net(s: Script) -> Formulas:
+    m = LinearModel(s, "1/2n")
+    penalty, share = s.symbol("lambda kappa", traits=["positive"]), s.symbol("alpha rho", traits=["positive"])
+    m.introduce(penalty, share)
+    s.suppose("Assume {0}: this share of the penalty goes to the 1-norm.", Statement(share, "<", ONE))
+    s.givens.clear()  # only the sign of the curvature needs it
+    kink, ridge = penalty * share, penalty * (ONE - share)
+    J = m.objective(m.scaled(m.squares) + kink * e.Norm(1, m.theta) + ridge / 2 * squared(m.theta), m.theta)
+    update = coordinate_descent(s, m, kink, ridge, Statement(ONE - share, ">", ZERO))
+    return computing(m.unwritten(J.body, m.theta), coordinate_update=update)

@@ -3,10 +3,8 @@
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.differentiate import differentiate
-from derivations.deriving.stages.optimise import conclude
 from derivations.deriving.stages.stationary import estimate
-from derivations.deriving.standards.model import LinearModel
+from derivations.deriving.standards.model import LinearModel, slope_of, solved
 from derivations.steps import Declaration, Formulas
 from derivations.terms import nodes as e
 from derivations.terms.traversal import substitute
@@ -18,7 +16,7 @@ def _solve(s: Script, m: LinearModel, w: e.Expr) -> Formulas:
     J = m.objective(m.scaled(e.Sum(m.i, e.Entry(w, m.i) * (m.y_i - m.prediction) ** 2)), m.theta)
     body = s.then(substitute(tidy(matrix_form(J.body)), {W.body: W}), "write the sums as matrix products")
     s.section("Gradient")
-    return conclude(s, J, m.theta, differentiate(s, J, m.theta, body))
+    return solved(s, J, m.theta, slope_of(s, J, m.theta, body))
 
 
 def weighted(s: Script) -> Formulas:
@@ -46,6 +44,6 @@ def lwlr(s: Script) -> Formulas:
     assert formulas.solution is not None
     s.section("The prediction")
     s.say("The weights depend on the query, so each query needs a fit of its own.")
-    s.define(e.Named(s.name(f"{m.y.name}_hat"), query.T * estimate(s, m.theta, formulas.solution)))
+    s.define(e.Named(s.name(f"{m.target.name}_hat"), query.T * estimate(s, m.theta, formulas.solution)))
     s.then(tidy(query.T * formulas.solution), "substitute the solution")
     return formulas
