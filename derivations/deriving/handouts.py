@@ -50,7 +50,7 @@ def _with_successors(section: Section) -> Iterator[tuple[Prose | Step, bool]]:
 
 
 def _without_known(document: Document, meanings: dict[object, object]) -> Document:
-    """Without the notation that earlier parts have fixed and that still stands, and without their sections."""
+    """Without the notation that earlier parts have fixed and that still stands, or a section of theirs."""
     script, sections = Script(document.notation, ""), []
 
     def is_new(key: object, meaning: object) -> bool:

@@ -9,7 +9,10 @@ import pytest
 import derivations
 from derivations import STANDARD, DerivationError, handout, standard
 from derivations.algebra.deciding import Verdict, judge
+from derivations.deriving.script import Script, WrongStep
+from derivations.notation import Notation
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import substitute
 from tests.test_derivations.test_derive import OBJECTIVES, derived
 
@@ -62,7 +65,20 @@ def test_the_formulas_belong_together(usual, name):
         ("ridge-dual", "= Xᵀ(XXᵀ + λI)⁻¹y"),
         ("weighted", "= (XᵀWX)⁻¹XᵀWy"),
         ("simple", "= (Σᵢ (xᵢ − x̄)(yᵢ − ȳ))/(Σᵢ (xᵢ − x̄)²)"),
-        ("lasso", "t ← sign(rᵀz) max(|rᵀz| − nλ, 0)/(zᵀz)"),
+        ("simple", "θ̂₀ = ȳ − x̄θ̂₁"),
+        ("lasso", "t ← sign(zᵀr) max(|zᵀr| − nλ, 0)/‖z‖²"),
+        ("hat-matrix", "tr(M) = n − d"),
+        ("sampling", "= (n − d)σ²"),
+        ("gauss-markov", "⪰ σ²(XᵀX)⁻¹"),
+        ("frisch-waugh-lovell", "θ̂₂ = (X₂ᵀM₁X₂)⁻¹X₂ᵀM₁y"),
+        ("leave-one-out", "= eᵢ/(1 − hᵢ)"),
+        ("ridge-svd", "= Σⱼ sⱼ²/(sⱼ² + λ)"),
+        ("bias-variance", "= −λ(XᵀX + λI)⁻¹θ"),
+        ("bayes", "~ N(x_newᵀmₙ, x_newᵀSₙx_new + σ²)"),
+        ("gls", "= (XᵀΩ⁻¹X)⁻¹XᵀΩ⁻¹y"),
+        ("restricted", "= θ̂ − (XᵀX)⁻¹Rᵀ(R(XᵀX)⁻¹Rᵀ)⁻¹(Rθ̂ − r)"),
+        ("logistic", "= (XᵀWX)⁻¹XᵀWz"),
+        ("poisson", "= Xᵀ(y − μ)"),
         ("descent-rate", "= (I − (α/n)XᵀX)(θ − θ̂)"),
     ],
 )
@@ -149,10 +165,30 @@ def test_the_density_gives_way_to_a_size_called_p():
     assert "f(yᵢ | xᵢ; θ)" in standard("mle", names={"d": "p"}).to_text()
 
 
-def test_concavity_is_claimed_only_in_the_variable(usual):
-    assert "is concave in θ," in usual["mle"].to_text(400)
+@pytest.mark.parametrize("name", STANDARD)
+def test_only_a_real_gap_is_marked_as_unproved(usual, name):
+    text = usual[name].to_text(400)
+    assert ("[unproved]" in text) == (name in ("lasso", "stagewise", "descent-rate"))
+    assert "assumed]" not in text and "Jacobian" not in text and "local" not in text
 
 
-def test_a_jacobian_is_explained_where_it_appears(usual):
-    assert "∂/∂θ (y − Xθ) is a Jacobian" in usual["weighted"].to_text(400)
-    assert "Jacobian" not in standard("weighted", detail="brief").to_text() + usual["ridge"].to_text()
+@pytest.mark.parametrize(
+    "name", ["simple", "normal-equation", "mle", "ridge", "gls", "restricted", "logistic"]
+)
+def test_that_the_optimum_is_global_is_a_theorem(usual, name):
+    last = [step for step in usual[name].steps if step.text.endswith(("≥ 0", "≤ 0"))][-1]
+    assert last.theorem.conclusion == last.claim
+
+
+def test_a_step_rests_on_the_premises_that_it_used(usual):
+    (step,) = (step for step in usual["gauss-markov"].steps if step.reason == "the cross terms are zero")
+    assert "DX = 0" in step.assumptions and "Cov(ε) = σ²I" not in step.assumptions
+
+
+def test_a_step_is_wrong_outside_its_case():
+    script, a, b = Script(Notation(), ""), e.Symbol("a"), e.Symbol("b")
+    script.section("")
+    with script.case(Statement(a, "=", 2 * b)):
+        script.equal(a - b, b, "")
+    with pytest.raises(WrongStep):
+        script.equal(a - b, b, "")

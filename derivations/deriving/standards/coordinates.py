@@ -4,7 +4,7 @@ from derivations.algebra.proving.facts import inside
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
 from derivations.deriving.stages.stationary import estimate
-from derivations.deriving.standards.model import ZERO, LinearModel, equation, shown, squared
+from derivations.deriving.standards.model import ONE, ZERO, LinearModel, equation, shown, squared
 from derivations.kernel import rules
 from derivations.terms import nodes as e
 from derivations.terms.functions import maximum
@@ -17,32 +17,31 @@ def coordinate_descent(
 ) -> e.Expr:
     """The best value of one coefficient t, where the penalty is kink·|t| + ridge·t²/2."""
     s.section("One coefficient at a time")
-    t, r = s.symbol("t u"), s.symbol("r u", m.n)
-    z = s.symbol("z v", m.n, traits=[] if ridge else ["nonzero"])
+    t, z, r = s.symbol("t u"), s.symbol("z v", m.n), s.symbol("r u", m.n)
     s.declare(t, z, r)
     s.say(
         "Call one coefficient {0}, its column {1}, and what the other columns leave unexplained {2}.", t, z, r
     )
     if not ridge:
-        s.suppose("Assume {0}.", against_zero(z, "≠"))
-        s.givens.clear()  # the symbol carries it
-    size, length = e.Apply("abs", t), tidy(2 * m.scale * squared(z))
-    a = s.define(e.Named(s.name("a", "h"), length + ridge if ridge else length))
-    s.record(
-        rules.by_signs(against_zero(a.body, ">"), list(map(rules.assume, givens))),
-        "positive, by the signs of its parts",
-        continues=True,
-    )
-    c = s.define(e.Named(s.name("c", "b"), tidy(2 * m.scale * z.T * r)))
-    gamma = s.define(e.Named(s.name("gamma", "tau"), kink))
+        givens = (against_zero(squared(z), ">"),)
+        s.suppose("Assume that the column is not zero, so {0}.", *givens)
+        s.givens.clear()  # only the sign of the curvature needs it
+    size, factor = e.Apply("abs", t), tidy(2 * m.scale)
+    h = s.define(e.Named(s.name("h", "a"), squared(z) + tidy(ridge / factor) if ridge else squared(z)))
+    with s.case(*givens):
+        sign = rules.by_signs(against_zero(h.body, ">"), list(map(rules.assume, givens)))
+        s.record(sign, "positive, by the signs of its parts", continues=True)
+    c = s.define(e.Named(s.name("c", "b"), z.T * r))
+    gamma = s.define(e.Named(s.name("gamma", "tau"), tidy(kink / factor)))
     own = m.scaled(squared(r - t * z)) + kink * size
     m.objective(own + ridge / 2 * t**2 if ridge else own, t, names="f F")
-    s.then(a / 2 * t**2 - c * t + gamma * size + m.scaled(squared(r)), "multiply out")
+    varying = h / 2 * t**2 - c * t + gamma * size
+    s.then((varying if factor == ONE else factor * varying) + m.scaled(squared(r)), "multiply out")
 
     with s.lemma():  # the signs that it needs were just shown
-        _three_cases(s, t, a.name, c.name, gamma.name)
+        _three_cases(s, t, h.name, c.name, gamma.name)
     s.section("The update rule")
-    update = e.Apply("sign", c.body) * maximum(e.Apply("abs", c.body) - kink, ZERO) / a.body
+    update = e.Apply("sign", c.body) * maximum(e.Apply("abs", c.body) - gamma.body, ZERO) / h.body
     s.say("The soft threshold covers the three cases.")
     s.assume(t, update, "coordinate descent", "←")
     return update
