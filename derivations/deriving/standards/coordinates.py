@@ -3,7 +3,6 @@
 from derivations.algebra.proving.facts import inside
 from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.stationary import estimate
 from derivations.deriving.standards.model import ONE, ZERO, LinearModel, equation, shown, squared
 from derivations.kernel import rules
 from derivations.terms import nodes as e
@@ -56,8 +55,8 @@ def _three_cases(s: Script, t: e.Symbol, *names: str) -> None:
     g = s.define(e.Named(s.name("g", "G"), a / 2 * t**2 - c * t + gamma * size, (t,)), "the part that varies")
     slack = [shown(against_zero(x, "≥")) for x in (size - t, size + t)]
     cases = Statement(c, ">", gamma), Statement(c, "<", -gamma)
-    for case, excess, fact in zip(cases, (c - gamma, c + gamma), slack, strict=True):
-        best = estimate(s, t, excess / a)
+    for k, case, excess, fact in zip("12", cases, (c - gamma, c + gamma), slack, strict=True):
+        best = e.Named(s.name(f"{t.name}_hat_{k}"), excess / a)
         own, signed = (t, best) if case.relation == ">" else (-t, -best)
         slope = a * t - c + gamma if own == t else a * t - c - gamma
         s.say(

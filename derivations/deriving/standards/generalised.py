@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from derivations.algebra.logistic import with_sigmoids
 from derivations.algebra.sums import matrix_form
+from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
 from derivations.deriving.standards.model import ONE, LinearModel, computing, log_gap
 from derivations.kernel import rules
@@ -96,7 +97,7 @@ def _fit(s: Script, m: LinearModel, name: str, family: Family) -> Formulas:
     s.then(inverse * X.T * W * z, "by the definition above")
     s.say("This is weighted least squares of {0} on {1}. Repeat it, with new weights each time.", z, X)
     objective, slope, hessian, newton = (
-        with_sigmoids(unfold(each)) for each in (matrix_form(ell.body), slope, hessian, step)
+        tidy(with_sigmoids(unfold(each))) for each in (matrix_form(ell.body), slope, hessian, step)
     )
     base = Formulas(theta, (theta, X, m.target), objective, slope, hessian, extremum="maximum")
     return computing(base, newton_step=newton)

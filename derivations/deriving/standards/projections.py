@@ -47,7 +47,7 @@ def hat_matrix(s: Script) -> Formulas:
 
     s.section("Their traces")
     s.equal(e.Trace(H), e.Trace(m.inverse * m.gram), "a trace is cyclic")
-    s.then(e.Trace(e.Identity(m.d)), "the inverse cancels", minor=True)
+    s.then(e.Trace(e.Named(f"I_{m.d}", e.Identity(m.d))), "the inverse cancels", minor=True)
     rank = s.then(e.Size(m.d), "add up the diagonal")
     s.equal(e.Trace(M), m.size - rank, "linearity")
 
@@ -110,12 +110,11 @@ def frisch_waugh_lovell(s: Script) -> Formulas:
     )
     s.say("So {0} comes from regressing {1} on {2}.", b2, M * y, columns)
 
-    variable = s.symbol(f"{m.theta.name}_2", widths[1])
-    left_y, left_X = (
-        e.Named(name, x - X1 * inverse * X1.T * x) for name, x in (("y_tilde", y), ("X_tilde", X2))
+    return computing(
+        m.unwritten(m.squares, m.theta),
+        first_coefficients=unfold(substitute(first, {b2: value})),
+        second_coefficients=unfold(value),
     )
-    base = m.unwritten(squared(left_y - left_X * variable), variable)
-    return computing(base, first_coefficients=unfold(substitute(first, {b2: value})))
 
 
 def _sherman_morrison(s: Script, m: LinearModel) -> None:
