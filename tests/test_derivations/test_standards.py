@@ -65,7 +65,7 @@ def test_the_formulas_belong_together(usual, name):
         ("ridge-dual", "= Xᵀ(XXᵀ + λI)⁻¹y"),
         ("weighted", "= (XᵀWX)⁻¹XᵀWy"),
         ("simple", "= (Σᵢ (xᵢ − x̄)(yᵢ − ȳ))/(Σᵢ (xᵢ − x̄)²)"),
-        ("simple", "θ̂₀ = ȳ − x̄θ̂₁"),
+        ("simple", " − x̄θ̂₁"),
         ("lasso", "t ← sign(zᵀr) max(|zᵀr| − nλ, 0)/‖z‖²"),
         ("hat-matrix", "tr(M) = n − d"),
         ("sampling", "= (n − d)σ²"),

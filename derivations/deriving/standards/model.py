@@ -106,14 +106,18 @@ def prove_best(
     step = variable - best
     terms = hessian.terms if isinstance(hessian, e.Add) else (hessian,)
     gap = tidy(e.Add(tuple(ONE / 2 * step.T * term * step for term in terms)))
-    s.equal(
-        objective - substitute(objective, {variable: best}), gap, "Taylor's formula, with a zero gradient"
-    )
-    s.then(products_as_norms(gap), "an inner product is a squared norm")
-    if kind == "minimum":
-        s.bound("≥", "no term is negative")
-    else:
-        s.bound("≤", "no term is positive")
+    squares, there = products_as_norms(gap), substitute(objective, {variable: best})
+
+    def added(rest: e.Expr) -> e.Expr:
+        return e.Add((there, *(rest.terms if isinstance(rest, e.Add) else [rest])))
+
+    s.equal(objective, added(gap), "Taylor's formula, with a zero gradient")
+    total = s.then(added(squares), "an inner product is a squared norm")
+    claim = Statement(total, "≥" if kind == "minimum" else "≤", there)
+    sign = rules.by_signs(against_zero(squares, claim.relation))
+    same = rules.combine(equation(claim.difference, sign.statement.difference))
+    reason = "what is added is not negative" if kind == "minimum" else "what is taken away is not negative"
+    s.record(rules.restate(claim, sign, same), reason, continues=True)
     s.say("This holds for every {0}, so {1} is the global {2}.", variable, best, s.words(kind))
     return hessian
 
