@@ -31,7 +31,10 @@ def handout(
         raise DerivationError("a handout takes what derive and standard return, alone or in a list")
     title = " ".join((title or "").split())
     meanings: dict[object, object] = {}
-    parts = [replace(_without_known(x.document, meanings), shows_verdicts=verdicts) for x in subjects]
+    parts = [
+        replace(_without_known(x.document, meanings, len(subjects) == 1), shows_verdicts=verdicts)
+        for x in subjects
+    ]
     if len(parts) == 1 and title:
         parts = [replace(parts[0], title=title)]
     if numbered:
@@ -49,7 +52,7 @@ def _with_successors(section: Section) -> Iterator[tuple[Prose | Step, bool]]:
         yield item, isinstance(following, Step) and following.continues
 
 
-def _without_known(document: Document, meanings: dict[object, object]) -> Document:
+def _without_known(document: Document, meanings: dict[object, object], is_alone: bool) -> Document:
     """Without the notation that earlier parts have fixed and that still stands, or a section of theirs."""
     script, sections = Script(document.notation, ""), []
 
@@ -75,7 +78,7 @@ def _without_known(document: Document, meanings: dict[object, object]) -> Docume
             items += [item] * (is_needed or at > 0)
         if at and len(items) > 2 and not is_new(section, None):
             items = [script.prose("As before, under the same heading.")]
-        sections += [replace(section, items=tuple(items))] * bool(items)
+        sections += [Section(section.heading if at or is_alone else "", tuple(items))] * bool(items)
     return replace(document, sections=tuple(sections))
 
 

@@ -14,8 +14,14 @@ def bayes(s: Script) -> Formulas:
     sigma = s.symbol("sigma s", traits=["positive"])
     m0, S0 = s.symbol("m_0 mu_0", m.d), s.symbol("S_0 Sigma_0", m.d, m.d, traits=["spd"])
     m.introduce(sigma, m0, S0)
-    laws = Gaussian(theta, m0, S0), Gaussian(y, X * theta, sigma**2 * e.Identity(m.n))
-    s.argue("Assume the prior {0}, and that given {1}, {2}.", laws[0], theta, laws[1], role="premise")
+    s.argue(
+        "Assume that {0} is {1} plus independent Gaussian noise of variance {2}, with the prior {3}.",
+        y,
+        X * theta,
+        sigma**2,
+        Gaussian(theta, m0, S0),
+        role="premise",
+    )
     P0 = e.Inverse(S0)
     precision, pull = P0 + sigma**-2 * m.gram, P0 * m0 + sigma**-2 * X.T * y
     S = s.define(e.Named(s.name(f"S_{m.n}"), e.Inverse(precision)))
@@ -30,10 +36,10 @@ def bayes(s: Script) -> Formulas:
     P = e.Inverse(S)
     s.then(-(half * theta.T * P * theta) + theta.T * P * mean + origin, "by the definition above")
     s.then(-(half * (theta - mean).T * P * (theta - mean)) + top, "complete the square")
-    unknown = e.Symbol(theta.name, theta.shape, frozenset(["random"]))
+    unknown = s.symbol(f"{theta.name}_tilde", m.d, traits=["random"])
     posterior = Gaussian(unknown, mean, S)
     s.argue(
-        "Up to a constant, this is the logarithm of a Gaussian density: given the targets, {0}.",
+        "This is the logarithm of a Gaussian density, so a draw from the posterior is {0}.",
         posterior,
         role="definition",
     )
@@ -49,7 +55,7 @@ def bayes(s: Script) -> Formulas:
     x, noise = s.symbol("x_new", m.d), s.symbol("epsilon_new", traits=["random"])
     s.declare(x)
     given = posterior, Gaussian(noise, ZERO, sigma**2), Independent((unknown, noise))
-    s.say("Under the posterior, a new target has noise {0} that is independent of {1}.", given[1], theta)
+    s.say("A new target has noise {0} that is independent of {1}.", given[1], unknown)
     target = s.define(e.Named(s.name(f"{m.target.name}_new"), x.T * unknown + noise))
     with s.case(*given):
         centre = s.equal(e.Expectation(target), x.T * mean, "linearity")

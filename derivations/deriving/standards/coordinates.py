@@ -60,12 +60,12 @@ def _three_cases(s: Script, t: e.Symbol, *names: str) -> None:
         own, signed = (t, best) if case.relation == ">" else (-t, -best)
         slope = a * t - c + gamma if own == t else a * t - c - gamma
         s.say(
-            "If {0}, look where {2}. There the derivative is {1}.",
+            "Suppose {0}. To the {2} of the kink, the derivative is {1}.",
             case,
             slope,
-            Statement(t, case.relation, ZERO),
+            s.words("right" if own == t else "left"),
         )
-        s.define(best, "set the derivative to zero")
+        s.define(best, "its zero")
         gap = a / 2 * (t - best) ** 2 + gamma * fact.statement.left
         unsigned = inside(shown(equation(e.Apply("abs", best), signed), case), lambda x: -(gamma * x))
         with s.case(case):
@@ -74,7 +74,7 @@ def _three_cases(s: Script, t: e.Symbol, *names: str) -> None:
             )
         s.record(rules.by_signs(against_zero(gap, "≥"), [fact]), "no term is negative", continues=True)
     between = against_zero(gamma + c, "≥"), against_zero(gamma - c, "≥")
-    s.say("Otherwise {0}, and the best point is the kink.", s.listed(between))
+    s.say("Otherwise, suppose {0}. Then the best point is the kink.", s.listed(between))
     halves = (side.left / 2 * fact.statement.left for side, fact in zip(between, slack, strict=True))
     gap = s.equal(g - substitute(g, {t: ZERO}), e.Add((a / 2 * t**2, *halves)), "regroup")
     with s.case(*between):

@@ -78,7 +78,9 @@ def gauss_markov(s: Script) -> Formulas:
     s.equal(e.Expectation(other), C * m.X * m.theta, "the noise has mean zero")
     s.then(m.theta + D * m.X * m.theta, "multiply out; the inverse cancels")
     s.suppose(
-        "Assume that it is unbiased for every {0}, which means {1}.", m.theta, against_zero(D * m.X, "=")
+        "Assume {1}, which makes it unbiased for every {0}, as nothing else does.",
+        m.theta,
+        against_zero(D * m.X, "="),
     )
 
     s.section("Least squares varies least")

@@ -12,7 +12,8 @@ from derivations.writing.text.formulas import Typesetter
 from derivations.writing.text.layout import Paragraph, Row, aligned, arrange, inline, remark
 
 ROOM = 32  # ems: inside the 34.5 of the standard article class
-_NUMBER, _ROOM_BESIDE_NUMBERS, _SMALL_LETTER = 2, 30, 0.42  # ems
+_OWN_ROOM = 38  # inside the 41 of the preamble below
+_NUMBER, _SMALL_LETTER = 2, 0.42  # their widths
 _SIGNS = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -53,15 +54,16 @@ def _tagged(rows: list[Row], document: Document) -> str:
     return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
 
 
-def _numbered(rows: list[Row], document: Document) -> str:
+def _numbered(rows: list[Row], document: Document, room: float) -> str:
     """The numbers take the place of the tags, so the reasons hang to the left of them."""
     margin = max(boxes.width(row.left) for row in rows)
 
     def ending(row: Row, step: Step) -> str:
         reason = remark(step, document)
-        beside = rf"&& \text{{\llap{{\footnotesize {reason}}}}}"
+        # Without the thin space, amsmath takes the column for empty and leaves no room for the number.
+        beside = rf"&& \text{{\llap{{\footnotesize {reason}}}}}\,"
         number = rf"\label{{{step.label}}}" if step.number else r"\notag"
-        if margin + boxes.width(row.right) + _SMALL_LETTER * boxes.columns(reason) <= _ROOM_BESIDE_NUMBERS:
+        if margin + boxes.width(row.right) + _SMALL_LETTER * boxes.columns(reason) <= room:
             return f"{beside} {number}"
         return rf"{number} \\* & {beside} \notag"
 
@@ -69,8 +71,8 @@ def _numbered(rows: list[Row], document: Document) -> str:
     return f"\\begin{{flalign}}\n\\quad {body}\n\\end{{flalign}}"
 
 
-def _blocks(document: Document, is_numbered: bool) -> Iterator[str]:
-    typesetter, room = Typesetter(document.notation), ROOM - _NUMBER * is_numbered
+def _blocks(document: Document, is_numbered: bool, room: float) -> Iterator[str]:
+    typesetter, room = Typesetter(document.notation), room - _NUMBER * is_numbered
     for section in document.printed:
         yield f"\n\\subsection*{{{section.heading}}}" if section.heading else ""
         after_words = False
@@ -79,25 +81,25 @@ def _blocks(document: Document, is_numbered: bool) -> Iterator[str]:
                 mark = rf" {{\footnotesize {remark(block.step, document)}}}" if block.step else ""
                 yield "\n" * after_words + inline(block.prose, typesetter, str, _formula) + mark
             else:
-                yield _numbered(block, document) if is_numbered else _tagged(block, document)
+                yield _numbered(block, document, room) if is_numbered else _tagged(block, document)
             after_words = isinstance(block, Paragraph)
 
 
-def fragment(document: Document) -> str:
+def fragment(document: Document, room: float = ROOM) -> str:
     """The title of a handout with several parts is left to the document that takes it in."""
     is_numbered = any(step.number for step in document.steps)
     star = "" if is_numbered and document.parts else "*"
     blocks = [
         block
         for part in document.parts or [document]
-        for block in (rf"\section{star}{{{_escaped(part.title)}}}", *_blocks(part, is_numbered))
+        for block in (rf"\section{star}{{{_escaped(part.title)}}}", *_blocks(part, is_numbered, room))
     ]
     # Formulas in a sentence leave TeX few places to end a line, so the right edge is ragged.
     return "\n".join([r"\begingroup\raggedright", *blocks, r"\par\endgroup", ""])
 
 
 def standalone(document: Document) -> str:
-    body = fragment(document)
+    body = fragment(document, _OWN_ROOM)
     if document.parts:
         body = f"\\title{{{_escaped(document.title)}}}\\author{{}}\\date{{}}\\maketitle\n{body}"
     chinese = _CHINESE * bool(re.search("[\u4e00-\u9fff]", body))
