@@ -23,7 +23,7 @@ def coordinate_descent(
     )
     if not ridge:
         givens = (against_zero(squared(z), ">"),)
-        s.suppose("Assume that the column is not zero, so {0}.", *givens)
+        s.suppose("Assume {0}: the column is not zero.", *givens)
         s.givens.clear()  # only the sign of the curvature needs it
     size, factor = e.Apply("abs", t), tidy(2 * m.scale)
     h = s.define(e.Named(s.name("h", "a"), squared(z) + tidy(ridge / factor) if ridge else squared(z)))
@@ -60,7 +60,7 @@ def _three_cases(s: Script, t: e.Symbol, *names: str) -> None:
         own, signed = (t, best) if case.relation == ">" else (-t, -best)
         slope = a * t - c + gamma if own == t else a * t - c - gamma
         s.say(
-            "Suppose {0}. To the {2} of the kink, the derivative is {1}.",
+            "If {0}, the derivative to the {2} of the kink is {1}:",
             case,
             slope,
             s.words("right" if own == t else "left"),
@@ -74,7 +74,7 @@ def _three_cases(s: Script, t: e.Symbol, *names: str) -> None:
             )
         s.record(rules.by_signs(against_zero(gap, "≥"), [fact]), "no term is negative", continues=True)
     between = against_zero(gamma + c, "≥"), against_zero(gamma - c, "≥")
-    s.say("Otherwise, suppose {0}. Then the best point is the kink.", s.listed(between))
+    s.say("If {0}, the best point is the kink:", s.listed(between))
     halves = (side.left / 2 * fact.statement.left for side, fact in zip(between, slack, strict=True))
     gap = s.equal(g - substitute(g, {t: ZERO}), e.Add((a / 2 * t**2, *halves)), "regroup")
     with s.case(*between):

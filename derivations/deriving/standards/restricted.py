@@ -33,7 +33,7 @@ def restricted(s: Script) -> Formulas:
     multiplier = estimate(s, nu, inverse * (R * free - r))
     s.rearrange(estimate(s, nu, nu), multiplier.body, "solve for the unknown", -inverse)
     best = e.Named(s.name(f"{free.name}_{R.name}"), substitute(moved, {nu: multiplier.body}))
-    s.define(best, "substitute the multiplier")
+    s.define(best, "the restricted estimate")
     s.equal(R * best, R * free - (R * free - r), "the inverse cancels")
     s.then(r, "simplify")
 

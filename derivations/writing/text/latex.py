@@ -67,8 +67,9 @@ def _numbered(rows: list[Row], document: Document, room: float) -> str:
             return f"{beside} {number}"
         return rf"{number} \\* & {beside} \notag"
 
-    body = aligned(rows, ending, r" \notag")
-    return f"\\begin{{flalign}}\n\\quad {body}\n\\end{{flalign}}"
+    quad = boxes.word(r"\quad ", "", 0)
+    body = aligned([row._replace(left=quad + row.left) for row in rows], ending, r" \notag")
+    return f"\\begin{{flalign}}\n{body}\n\\end{{flalign}}"
 
 
 def _blocks(document: Document, is_numbered: bool, room: float) -> Iterator[str]:
