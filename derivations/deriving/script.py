@@ -113,7 +113,7 @@ class Script:
         if symbol.is_positive:
             found.append(self.condition(Condition("positive", symbol)))
         if "orthonormal" in symbol.traits:
-            found.append(self.prose("{0} has orthonormal columns", symbol))
+            found.append(Prose((Statement(symbol.T * symbol, "=", e.Identity(symbol.shape[1])),)))
         if "diagonal" in symbol.traits and not symbol.is_scalar:
             sentence = (
                 "{0} is diagonal with a positive diagonal" if "spd" in symbol.traits else "{0} is diagonal"

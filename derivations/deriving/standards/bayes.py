@@ -2,7 +2,7 @@
 
 from derivations.deriving.script import Script
 from derivations.deriving.standards.model import ONE, ZERO, LinearModel, computing, covariance
-from derivations.steps import Formulas
+from derivations.steps import Declaration, Formulas
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Independent
 from derivations.terms.traversal import unfold
@@ -52,11 +52,15 @@ def bayes(s: Script) -> Formulas:
     )
 
     s.section("The prediction")
-    x, noise = s.symbol("x_new", m.d), s.symbol("epsilon_new", traits=["random"])
-    s.declare(x)
+    x, noise = s.symbol("x_new", m.d), s.symbol("epsilon u", traits=["random"])
     given = posterior, Gaussian(noise, ZERO, sigma**2), Independent((unknown, noise))
-    s.say("A new target has noise {0} that is independent of {1}.", given[1], unknown)
-    target = s.define(e.Named(s.name(f"{m.target.name}_new"), x.T * unknown + noise))
+    s.say(
+        "The target at the new features {2} has noise {0} that is independent of {1}.",
+        given[1],
+        unknown,
+        Declaration(x),
+    )
+    target = s.define(e.Named(s.name("t", "z"), x.T * unknown + noise))
     with s.case(*given):
         centre = s.equal(e.Expectation(target), x.T * mean, "linearity")
         s.equal(

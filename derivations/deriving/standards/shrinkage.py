@@ -18,8 +18,11 @@ class Svd(NamedTuple):
 def _decompose(s: Script, m: LinearModel, penalty: e.Symbol) -> Svd:
     U, V = (s.symbol(name, rows, m.d, traits=["orthonormal"]) for name, rows in (("U P", m.n), ("V Q", m.d)))
     D = s.symbol("D S", m.d, m.d, traits=["diagonal"])
-    s.declare(U, D, V)
-    s.suppose("Take the singular value decomposition {0}.", equation(m.X, U * D * V.T))
+    s.declare(*(e.Symbol(x.name, x.shape) for x in (U, D, V)))
+    traits = s.listed([*(equation(x.T * x, e.Identity(m.d)) for x in (U, V)), s.prose("{0} is diagonal", D)])
+    decomposition = equation(m.X, U * D * V.T)
+    s.suppose("Take the singular value decomposition {0}, where {1}.", decomposition, traits)
+    s.givens = [decomposition]  # the symbols carry the rest, and no moment is left to work out
     return Svd(U, D, V, e.Inverse(D**2 + penalty * e.Identity(m.d)))
 
 
@@ -79,7 +82,6 @@ def bias_variance(s: Script) -> Formulas:
 
     s.section("Along the singular vectors")
     _, D, V, middle = _decompose(s, m, penalty)
-    s.givens = s.givens[-1:]  # the moments are worked out
     s.equal(
         e.Named("", spread, (covariance(best),)),
         sigma**2 * V * middle * D**2 * middle * V.T,

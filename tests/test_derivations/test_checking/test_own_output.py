@@ -9,8 +9,8 @@ from derivations.algebra.deciding import judge
 from derivations.checking import check
 from tests.test_derivations.test_checking.mutations import catch_rate
 
-# Moments, blocks and the like, some of which the checker leaves unread.
-NOT_ALL_READ = "sampling gauss-markov frisch-waugh-lovell ridge-svd bias-variance bayes gls logistic poisson"
+# In each, the checker leaves one definition unread: that of an estimate with a subscript.
+NOT_ALL_READ = "leave-one-out", "restricted"
 NOTATIONS = {
     "latex": {},
     "markdown": {"names": {"theta": "beta", "n": "N"}, "bold": True, "transpose": "prime", "language": "zh"},
@@ -22,7 +22,7 @@ NOTATIONS = {
 def test_a_standard_derivation_reads_back(name, form):
     report = check(getattr(standard(name, **NOTATIONS[form]), f"to_{form}")())
     assert all(step.verdict != "wrong" for step in report.steps), str(report)
-    assert report.is_complete or name in NOT_ALL_READ.split(), str(report)
+    assert report.is_complete or name in NOT_ALL_READ, str(report)
 
 
 def test_planted_slips_are_flagged_at_their_line():
