@@ -7,7 +7,7 @@ from derivations.checking.points import look, multiplier
 from derivations.reading.latex.syntax import Unreadable
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Proposition, Relation, Statement, against_zero
-from derivations.terms.traversal import free_indices, symbols
+from derivations.terms.traversal import free_indices, random_symbols, symbols
 
 # From the two sides, and the variables, to all that must hold.
 Meaning = Callable[[e.Expr, e.Expr, Sequence[e.Expr]], list[Statement]]
@@ -104,6 +104,8 @@ def as_given(parts: Sequence[e.Expr], relation: str) -> Proposition:
             value, mean, variance = value.arg, e.Stack(index, mean), spread
     if not isinstance(value, e.Symbol) or free_indices(mean) or free_indices(variance):
         raise Unreadable("the distribution of something that has a definition is not used")
+    if random_symbols(mean) or random_symbols(variance):
+        raise Unreadable("a distribution that depends on something random is not used")
     return Gaussian(value, mean, variance)
 
 

@@ -52,7 +52,7 @@ def bayes(s: Script) -> Formulas:
     )
 
     s.section("The prediction")
-    x, noise = s.symbol("x_new", m.d), s.symbol("epsilon u", traits=["random"])
+    x, noise = s.symbol("x_new", m.d), s.symbol("epsilon_new", traits=["random"])
     given = posterior, Gaussian(noise, ZERO, sigma**2), Independent((unknown, noise))
     s.say(
         "The target at the new features {2} has noise {0} that is independent of {1}.",
@@ -60,7 +60,7 @@ def bayes(s: Script) -> Formulas:
         unknown,
         Declaration(x),
     )
-    target = s.define(e.Named(s.name("t", "z"), x.T * unknown + noise))
+    target = s.define(e.Named(s.name(f"{m.target.name}_new"), x.T * unknown + noise))
     with s.case(*given):
         centre = s.equal(e.Expectation(target), x.T * mean, "linearity")
         s.equal(

@@ -9,8 +9,8 @@ from derivations.algebra.deciding import judge
 from derivations.checking import check
 from tests.test_derivations.test_checking.mutations import catch_rate
 
-# In each, the checker leaves one definition unread: that of an estimate with a subscript.
-NOT_ALL_READ = "leave-one-out", "restricted"
+# The checker leaves unread a definition with a subscript in the first two, and the posterior in the last.
+NOT_ALL_READ = "leave-one-out", "restricted", "bayes"
 NOTATIONS = {
     "latex": {},
     "markdown": {"names": {"theta": "beta", "n": "N"}, "bold": True, "transpose": "prime", "language": "zh"},
