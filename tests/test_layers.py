@@ -73,7 +73,7 @@ def test_imports_run_one_way(package):
 
 @pytest.mark.parametrize(
     "package",
-    ["derivations", pytest.param("regress", marks=pytest.mark.xfail(reason="report.py and page.py do"))],
+    LAYERS,
 )
 def test_no_files_import_each_other(package):
     paths = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from derivations.algebra.deciding import Judgement, Verdict
-from derivations.algebra.proving.facts import Fact, Line, Reason
+from derivations.algebra.proving.facts import Fact, Line, Reason, joined
 from derivations.deriving.counterexamples import Counterexample
 from derivations.deriving.script import Item, Script
 from derivations.kernel.theorem import needs
@@ -13,6 +13,21 @@ from derivations.terms.propositions import Independent, Proposition, Statement
 from derivations.terms.traversal import random_symbols, walk
 
 _MOST_WORDINGS = 2
+
+
+def _brief(lines: Sequence[Line]) -> list[Line]:
+    """Each chain of equalities as one line."""
+    short: list[Line] = []
+    for line in lines:
+        if line.continues and line.theorem.statement.relation == "=":
+            last = short.pop()
+            line = Line(
+                joined(last.theorem, line.theorem),
+                [*dict.fromkeys([*last.reasons, *line.reasons])],
+                last.continues,
+            )
+        short.append(line)
+    return short
 
 
 class Narrator:
@@ -78,6 +93,7 @@ class Narrator:
         for reason in (reason for line in lines for reason in line.reasons):
             if isinstance(reason, Fact) and reason.statement not in self.numbers:
                 self._write(reason.lines, reason.statement)
+        lines = _brief(lines) if self.script.notation.detail == "brief" else lines
         for at, line in enumerate(lines):
             reason, is_last = self._worded(line.reasons), at == len(lines) - 1
             if lemma and is_last:

@@ -110,7 +110,7 @@ def entry_signs(expr: e.Expr) -> Signs:
         ):
             power = e.constant(exponent)
             if power is None and e.is_whole(exponent):
-                return ANY if -1 in entry_signs(base) else entry_signs(base) | POSITIVE
+                return entry_signs(base) | POSITIVE
             if not power:
                 return POSITIVE
             signs = entry_signs(base) if power > 0 else _divisor(entry_signs(base))

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from regress.verify.claims import GRADES
     from regress.verify.engine.properties import Property
     from regress.verify.problems.problem import Problem
-    from regress.verify.reports.report import Failure, Report
+    from regress.verify.reports.findings import Failure
+    from regress.verify.reports.report import Report
     from regress.verify.subjects.process import Command, Isolated
 
 __all__ = [
@@ -30,7 +31,8 @@ __all__ = [
 # Loaded on first use: a solver's own process needs neither Hypothesis nor the oracle.
 _HOMES = {
     **dict.fromkeys(("exact", "properties", "replay", "verify"), "api"),
-    **dict.fromkeys(("Failure", "Report"), "reports.report"),
+    "Failure": "reports.findings",
+    "Report": "reports.report",
     **dict.fromkeys(("Command", "Isolated"), "subjects.process"),
     "GRADES": "claims",
     "Problem": "problems.problem",

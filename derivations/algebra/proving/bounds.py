@@ -308,8 +308,16 @@ class Bounds:
             ).result
         return self._products[key]
 
-    def _square(self, parts: Sequence[tuple[int, Vector]], weight: Form, outer: Form | None) -> Form:
-        vector = added(*(scaled(part.polynomial, Ratio.number(sign)) for sign, part in parts))
+    def _balance(self, own: Polynomial, cross: Polynomial) -> Ratio | None:
+        """The s with which (a + sb)ᵀ(a + sb) has the target's proportion of aᵀa to aᵀb."""
+        shares = [[self.target[w] / x for w, x in part.items() if w in self.target] for part in (own, cross)]
+        if self.shape == e.SCALAR or not all(shares):
+            return None
+        ratio = shares[1][0] / (shares[0][0] + shares[0][0])
+        return ratio if ratio.constant not in (1, -1) and self.system.is_unit(shares[0][0]) else None
+
+    def _square(self, parts: Sequence[tuple[Ratio, Vector]], weight: Form, outer: Form | None) -> Form:
+        vector = added(*(scaled(part.polynomial, by) for by, part in parts))
         inner = square(self.system.speller.expression(vector, parts[0][1].shape), weight.expr)
         if outer is None:
             return Form(inner, weight.facts)
@@ -326,7 +334,7 @@ class Bounds:
                 for a in alike:
                     yield Candidate(
                         [(1, self._inner(a, weight, a, outer))],
-                        partial(self._square, [(1, a)], weight, outer),
+                        partial(self._square, [(ONE, a)], weight, outer),
                         _cost(a),
                     )
                 for a, b in combinations(alike, 2) if with_pairs else ():
@@ -336,7 +344,14 @@ class Bounds:
                     for sign in -1, 1:
                         yield Candidate(
                             [(1, own), (1, other), (2 * sign, cross)],
-                            partial(self._square, [(1, a), (sign, b)], weight, outer),
+                            partial(self._square, [(ONE, a), (Ratio.number(sign), b)], weight, outer),
+                            _cost(a) + _cost(b),
+                        )
+                    if s := self._balance(own, cross):
+                        value = added(own, scaled(other, s * s), scaled(cross, s + s))
+                        yield Candidate(
+                            [(1, value)],
+                            partial(self._square, [(ONE, a), (s, b)], weight, outer),
                             _cost(a) + _cost(b),
                         )
 

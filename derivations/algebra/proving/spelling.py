@@ -60,6 +60,7 @@ class Speller:
         return [base if power == 1 else base**power for base, power in parts]
 
     def factor(self, factor: Factor, holes: Holes | None = None) -> e.Expr:
+        spend(sum(4 + 4 * len(monomial) for monomial, _ in factor))
         terms = []
         for monomial, number in sorted(factor, key=self._simplicity):
             body = product(

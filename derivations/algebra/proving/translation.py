@@ -30,7 +30,7 @@ from derivations.kernel.signs import POSITIVE, entry_signs
 from derivations.terms import nodes as e
 from derivations.terms.functions import FUNCTIONS
 from derivations.terms.propositions import Gaussian
-from derivations.terms.traversal import free_indices, random_symbols
+from derivations.terms.traversal import free_indices, random_symbols, walk
 
 
 class Translator:
@@ -79,6 +79,8 @@ class Translator:
                 and (base.is_scalar or isinstance(expr, e.Pow))
             ):
                 return self._power(base, int(power))
+            case e.Pow(base, exponent) if base.is_scalar and e.is_whole(exponent):
+                return of_scalar(self._whole_power(base, exponent))
             case e.Inverse(arg) | e.Pinv(arg) | e.Sqrtm(arg) | e.Det(arg) if not arg.is_scalar:
                 return self._function_of_matrix(expr, arg)
             case e.Det(arg) | e.Diag(arg) if arg.is_scalar:
@@ -181,13 +183,24 @@ class Translator:
             return self._power(e.Trace(e.Mul((base.arg.T, base.arg))), power // 2)
         return self.algebra.times(IDENTITY, *[self.of(base)] * power)
 
+    def _whole_power(self, base: e.Expr, exponent: e.Expr) -> Ratio:
+        """x^(2n − 1) as (xⁿ)²/x."""
+        total = ONE
+        for monomial, times in self.scalar(exponent).above.items():
+            own = e.Pow(base, self.speller.scalar(Ratio({monomial: ONE.constant})))
+            single = as_scalar(self.algebra.atom(own, weight=FUNCTION)) if monomial else None
+            total *= single ** int(times) if single else as_scalar(self._power(base, int(times)))
+        return total
+
     def _function_of_matrix(self, expr: e.Expr, arg: e.Expr) -> Polynomial:
         """One letter for f(A) however A is written, and for f(Aᵀ) its transpose."""
         algebra, matrix = self.algebra, self.of(arg)
         if matrix == IDENTITY and isinstance(expr, e.Det | e.Inverse):
             return IDENTITY
         turned = algebra.transposed(matrix)
-        if free_indices(arg) or any(coefficient.below for coefficient in matrix.values()):
+        # The kernel tells such letters apart by normal forms, in which a fraction has several spellings.
+        quotients = (x for x in walk(arg) if isinstance(x, e.Div | e.Pow | e.Inverse))
+        if free_indices(arg) or any(ratio.below for x in quotients for ratio in self.of(x).values()):
             return algebra.atom(expr, weight=FUNCTION + 1 if expr.is_scalar else 1)
         own, other = (
             (type(expr).__name__, frozen(each), shape)

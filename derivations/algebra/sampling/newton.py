@@ -26,7 +26,7 @@ from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement, against_zero, traits_of
 from derivations.terms.traversal import free_indices, random_symbols, walk
 
-_STEPS, _REFINEMENTS = 30, 14
+_STEPS, _PATIENCE, _REFINEMENTS = 40, 5, 14
 _SOLVED, _CLEARANCE, _NUDGE, _RANK = 1e-11, 0.1, 1e-5, 1e-7
 _DENOMINATORS = (12, 1000, 10**6)
 
@@ -177,6 +177,7 @@ class Space:
             return x[self.meets(x)]
         depths = np.resize([0.1, 1e-5, 1e-2], len(x))
         found, movable = [x[:0]], np.broadcast_to(movable, x.shape)
+        best, stalled = np.full(len(x), np.inf), np.zeros(len(x))
         for step in range(_STEPS):
             residuals, is_met = self._residuals(x)
             is_done = (
@@ -186,7 +187,13 @@ class Space:
             )
             found.append(x[is_done | (is_met & (step == _STEPS - 1))])
             goes_on = ~is_done & np.isfinite(residuals).all(axis=1) & (abs(x) < 1e15).all(axis=1)
-            x, movable, depths = x[goes_on], movable[goes_on], depths[goes_on]
+            miss = abs(residuals).max(axis=1, initial=0)
+            stalled = np.where(((miss < 0.7 * best) | bool(against)) & np.isfinite(stalled), 0, stalled + 1)
+            best = np.minimum(best, miss)
+            goes_on &= stalled < _PATIENCE
+            x, movable, depths, best, stalled = (
+                each[goes_on] for each in (x, movable, depths, best, stalled)
+            )
             if not x.size:
                 break
 
@@ -201,10 +208,7 @@ class Space:
             change = (_least_norm(jacobians * movable[:, None]) @ np.nan_to_num(values)[..., None])[..., 0]
             reach = 1 + abs(x).max(axis=1, keepdims=True)
             x = x - change * reach / np.maximum(reach, abs(change).max(axis=1, keepdims=True))
-            is_moving = abs(change).max(axis=1) > 1e-14
-            x, movable, depths = x[is_moving], movable[is_moving], depths[is_moving]
-            if not x.size:
-                break
+            stalled[abs(change).max(axis=1) < 1e-14] = np.inf
         return np.concatenate(found)
 
     def points(self, x: Array) -> Iterator[Point]:

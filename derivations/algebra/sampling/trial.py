@@ -167,7 +167,10 @@ class Trial:
         if self.givens:
             general, small = list(islice(again, 12)), sizes.small(self.exprs, 3)[:30]
             large = sizes.large(self.exprs, self.model.numbers)[:4] if self.model.numbers else []
-            listed = [*general[:4], *small[:8], *large, *general[4:], *small[8:]]
+            small = (
+                small if stand_ins else []
+            )  # they show that the givens can be met, but little of the claim
+            listed = [general[0], *small[:2], *general[1:4], *small[2:8], *large, *general[4:], *small[8:]]
             yield from self.edges.general(
                 sizes.with_stand_ins(x, self.exprs) if stand_ins else x for x in listed
             )

@@ -15,6 +15,7 @@ from derivations.kernel.normal_form.polynomials import (
     add,
     constant,
     delta,
+    enclose,
     is_positive,
     multiply,
     product,
@@ -199,7 +200,7 @@ class _NormalForms:
                 if (power := e.constant(exponent)) is not None:
                     return self._power(base, power)
                 if e.is_whole(exponent) and entry_signs(base) != POSITIVE:
-                    raise Unsupported("a whole power is defined also where the base has no logarithm")
+                    return self._whole_power(base, exponent)
                 return functions.exp(self._log(expr))
             case e.Transpose(arg):
                 return _moved(self.of(arg), _axes(arg.shape), (column, row))
@@ -331,6 +332,18 @@ class _NormalForms:
             if exponent < 0 and (factors := self._entrywise_factors(base)):
                 return multiply(*(self._power(factor, exponent * times) for factor, times in factors))
         return functions.power(self.of(base), exponent)
+
+    def _whole_power(self, base: e.Expr, exponent: e.Expr) -> Polynomial:
+        """x^(2n − 1) as (xⁿ)²/x. It is defined also where x has no logarithm."""
+        parts = [ONE]
+        for monomial, times in self.of(exponent).items():
+            own = (
+                product(enclose(f"to the power {monomial}", self.of(base)))
+                if monomial.factors
+                else self.of(base)
+            )
+            parts.append(functions.power(own, times))
+        return multiply(*parts)
 
     def _log(self, expr: e.Expr) -> Polynomial:
         if factors := self._entrywise_factors(expr):

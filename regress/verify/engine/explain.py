@@ -12,7 +12,7 @@ from regress.verify.engine.checks import Check
 from regress.verify.engine.diagnose import Diagnosis
 from regress.verify.engine.shrink import READABLE, complexity, shrink
 from regress.verify.problems.problem import Problem
-from regress.verify.reports.report import Failure
+from regress.verify.reports.findings import Failure
 
 CLEAN_RUN = "runs cleanly"
 SHRINK_CALLS = 400

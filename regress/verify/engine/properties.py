@@ -20,7 +20,7 @@ from regress.verify.engine.run import Tally
 from regress.verify.engine.search import Falsified, Search, strategy_for
 from regress.verify.engine.sweep import sweep, usual_examples
 from regress.verify.problems.problem import Problem
-from regress.verify.reports.report import Failure
+from regress.verify.reports.findings import Failure
 from regress.verify.subjects.calling import PROCESS_STATE
 
 OpenBench = Callable[[], AbstractContextManager[Bench]]

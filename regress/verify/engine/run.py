@@ -14,7 +14,8 @@ from regress.verify.engine.explain import CLEAN_RUN, Finding, explained, failure
 from regress.verify.engine.search import Search, run_seeded
 from regress.verify.engine.sweep import sweep, usual_examples
 from regress.verify.problems.problem import Problem
-from regress.verify.reports.report import Failure, Report, Sample
+from regress.verify.reports.findings import Failure, Sample
+from regress.verify.reports.report import Report
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
 

@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from regress.verify.reports.report import Failure, Report
+from regress.verify.reports.findings import Failure, Findings
 from regress.verify.reports.table import Result, Unjudged
 
 STYLE = """
@@ -25,7 +25,7 @@ section { border-left: 3px solid #b3261e; padding-left: 1rem; margin: 1.8rem 0 }
 MARKS = {"right": ("#3b7dbd", "."), "warned": ("#d98a00", "^"), "silently wrong": ("#b3261e", "x")}
 
 
-def _plot(report: Report) -> str:
+def _plot(report: Findings) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

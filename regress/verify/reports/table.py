@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from regress.verify.reports.report import Report
+from regress.verify.reports.findings import Findings
 
 COLUMNS = ("solver", "result", "grade", "problems", "failed", "property", "cause")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -33,7 +33,7 @@ class Unjudged:
         return f"ERROR: {self.solver}: {self.error}"
 
 
-Result = Report | Unjudged
+Result = Findings | Unjudged
 
 
 def _printable(text: object) -> str:

@@ -69,6 +69,11 @@ def test_a_proof_is_a_short_chain_that_cites_its_givens():
     assert proof.assumptions == ["X'X is invertible", "the moments are finite"]
 
 
+def test_a_brief_proof_has_one_line_for_a_chain():
+    (step,) = prove("tr(I - H) = n - d", ["H = X*inv(X'*X)*X'"], detail="brief").steps
+    assert step.text == "tr(I − H) = n − d" and step.reason.endswith("by (1)")
+
+
 def test_a_counterexample_has_the_sizes_that_were_given_in_digits():
     case = prove("X*inv(X'*X)*X' = I", shapes={"X": (40, 3)}).counterexample
     X = case.values["X"]
