@@ -25,12 +25,13 @@ def at_most(operations: int | list[int]) -> Iterator[None]:
 
 
 def spend(operations: int) -> None:
-    for left in _budgets.get():
-        left[0] -= operations
-        if left[0] < 0:
+    budgets = _budgets.get()
+    for left in budgets:
+        if left[0] < operations:
+            # The work is refused and not done, so the caps around this one lose only what it had left.
+            lost = max(0, min(each[0] for each in budgets))
+            for each in budgets:
+                each[0] -= lost
             raise TooLarge("the expression is too large when expanded")
-
-
-def is_spent() -> bool:
-    """Whether a cap round this place has been passed, so that a search may have ended early."""
-    return any(left[0] < 0 for left in _budgets.get())
+    for left in budgets:
+        left[0] -= operations

@@ -187,16 +187,20 @@ class Algebra:
             yield from (each[turn:] + each[:turn] for turn in range(len(each) if is_trace else 1))
 
     def closed(self, word: Word, is_trace: bool = False) -> Ratio:
-        """The variable for a 1×1 product or a trace, which keeps the first spelling that is met."""
+        """The variable for a 1×1 product or a trace, in the first spelling that is met, or its transpose."""
         spend(len(word))
         key = min(self.spellings(word, is_trace)), is_trace
         if key in self._variables:
             return Ratio.variable(self._variables[key])
+        word = min(word, self.flipped(word), key=self._transposes)
         expr = e.Trace(self.product(word)) if is_trace else self.product(word)
         for each in word, self.flipped(word):
             if not is_trace and len(each) == 2 and isinstance(self.letters[each[-1]].expr, e.Ones):
                 expr = e.Total(self.product(self.flipped(each[:-1])))
         return self.variable(Variable(expr, word, is_trace, self.order(word)[0] + 1), key)
+
+    def _transposes(self, word: Word) -> int:
+        return sum(isinstance(self.letters[letter].expr, e.Transpose) for letter in word)
 
     def trace(self, polynomial: Polynomial, dim: e.Dim) -> Polynomial:
         total = ZERO

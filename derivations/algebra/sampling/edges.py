@@ -131,7 +131,10 @@ class Edges:
                 movable = np.ones((len(x), space.unknowns + 1), dtype=bool)
                 for slot in space.slots:
                     movable[:, slot.positions] = self.random.random((len(x), 1, 1, 1)) < 0.6
-                found = self._suspects(space, space.solve(x, movable[:, :-1]), 2)
+                lucky = space.starts(10 * len(x), self._simple)
+                found = self._suspects(
+                    space, np.concatenate([lucky[space.meets(lucky)], space.solve(x, movable[:, :-1])]), 2
+                )
             yield from map(space.points, found)
 
     def extreme(self, chosen: Sizes) -> Iterator[Solution]:

@@ -111,6 +111,8 @@ class Evaluator:
         normals = tuple(gaussian for gaussian in self.point.gaussians if gaussian.value in sources)
         has_outcomes = len(sources) > len(normals)
         if (key := (normals, None if degree is None else degree // 2, has_outcomes)) not in self._draws:
+            if any(random_symbols(each.mean) | random_symbols(each.covariance) for each in normals):
+                raise gaussians.NoRule("the mean and the covariance of a Gaussian must be fixed")
             moments = [(self.at(each.mean, {}), self.at(each.covariance, {})) for each in normals]
             outcomes = self.point.outcomes if has_outcomes else [{}]
             drawn = []
