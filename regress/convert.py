@@ -43,11 +43,11 @@ class Columns:
 
 
 def is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+    return type(value).__module__.startswith("dask") and hasattr(type(value), "__dask_graph__")
 
 
 def is_sparse(value: Any) -> bool:
-    return hasattr(type(value), "tocsr")
+    return type(value) is not np.ndarray and hasattr(type(value), "tocsr")  # a missing attribute is slow
 
 
 def as_sparse(X: Any) -> Any:

@@ -34,17 +34,15 @@ class Squares:
     """A problem, with whichever of its two forms has been needed so far."""
 
     def __init__(self, data: Data) -> None:
-        self.data = data
+        self.data, size = data, data.design.size
         self.spare_rows: float = math.inf  # beyond the number of terms; counted only in memory
         if isinstance(data.rows, Arrays):
             _, y, weights = data.rows.block[:3]
-            self.spare_rows = (
-                len(y) if weights is None else int(np.count_nonzero(weights))
-            ) - data.design.size
-        self.prefers_dual = self.spare_rows <= 0 and data.design.size > _ALWAYS_PRIMAL
-        self.large = data.sparse is not None and data.design.size > _FEW_SPARSE
+            self.spare_rows = (len(y) if weights is None else int(np.count_nonzero(weights))) - size
+        self.prefers_dual = self.spare_rows <= 0 and size > _ALWAYS_PRIMAL
+        self.large = size > _FEW_SPARSE and data.sparse is not None
         # The order of the matrix that a direct solve would factor.
-        self.order = int(data.design.size + (self.spare_rows if self.prefers_dual else 0))
+        self.order = int(size + (self.spare_rows if self.prefers_dual else 0))
         self.factorable = not self.large or self.order <= max(_FACTORED_SPARSE, math.sqrt(data.sparse.nnz))
 
     @classmethod

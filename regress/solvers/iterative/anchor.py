@@ -14,6 +14,7 @@ import numpy as np
 from regress.arithmetic.compensated import View, add, add_sums, sum_noise, two_product
 from regress.arithmetic.loops import UNIT, coarse_exponent
 from regress.rows import Array
+from regress.solvers.iterative.line_search import length
 from regress.solvers.iterative.problem import Problem
 
 
@@ -33,29 +34,29 @@ class Anchor:
 class Anchors:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        norms, root = np.append(problem.norms, problem.y_norm), math.sqrt(problem.weight)
+        norms, root = np.concatenate([problem.norms, [problem.y_norm]]), math.sqrt(problem.weight)
         weight_power = -coarse_exponent(root)  # 0 without weights, as the view requires
-        power = np.clip(-np.frexp(norms / root)[1].astype(np.int64), -1000, 1000)
+        power = np.minimum(np.maximum(-np.frexp(norms / root)[1], -1000), 1000).astype(np.int64)
         shift = np.concatenate([[0.0], problem.x_mean, [problem.y_mean]])
-        self.view = View(np.arange(len(shift)), shift, np.append(0, power), weight_power)
+        self.view = View(np.arange(len(shift)), shift, np.concatenate([[0], power]), weight_power)
         lengths = np.ldexp(norms, power + weight_power)
         self.lengths, self.y_length = lengths[:-1], float(lengths[-1])
         self.ones: Array | None = None  # the weighted sum of each column of the view
         self.precision = 2
         degree = problem.data.design.degree
         # Powers are rounded to twice the precision before they are centred.
-        self.fuzz = np.full(len(problem.norms), 0.0)
+        self.fuzz = np.zeros(len(problem.norms))
         if degree > 1:
             self.fuzz = 2 * degree * (1 + np.abs(problem.x_mean) * root / problem.norms) * problem.live
 
     def origin(self) -> Anchor:
         """Zero, as the Gram matrix sees it. That is good enough to start from, but certifies nothing."""
         problem, zeros = self.problem, np.zeros(len(self.lengths))
-        decrement = float(np.linalg.norm(problem.columns @ problem.target @ problem.T))
+        decrement = length(problem.columns.dot(problem.target).dot(problem.T))
         return Anchor(zeros, np.zeros((2, 1 + len(zeros))), problem.target, zeros, 0.0, decrement, math.inf)
 
     def moved(self, anchor: Anchor, step: Array) -> Anchor:
-        change = np.append(0.0, step * self.y_length / self.lengths)
+        change = np.concatenate([[0.0], step * self.y_length / self.lengths])
         return self._at(np.array(add((anchor.theta[0], anchor.theta[1]), (change, np.zeros(len(change))))))
 
     def at(self, coef: Array) -> Anchor:
@@ -67,10 +68,11 @@ class Anchors:
         """(intercept, *coef), with the intercept summed before anything is rounded."""
         power, shift = self.view.power, self.view.shift[1:-1]
         high, low = np.ldexp(anchor.theta, power[:-1] - power[-1])
-        terms = np.hstack(
-            [self.problem.y_mean, high[0], low[0], *two_product(-shift, high[1:]), -shift * low[1:]]
+        terms = np.concatenate(
+            [[self.problem.y_mean, high[0], low[0]], *two_product(-shift, high[1:]), -shift * low[1:]]
         )
-        return np.append(math.fsum(terms) if np.isfinite(terms).all() else math.nan, high[1:])
+        high[0] = math.fsum(terms.tolist()) if np.isfinite(terms).all() else math.nan
+        return np.asarray(high)
 
     def _at(self, theta: Array) -> Anchor:
         problem, p = self.problem, theta.shape[1]
@@ -94,7 +96,7 @@ class Anchors:
         in_residuals = UNIT**2 * float(4 * p * (1 + np.abs(w).sum()) + self.fuzz @ np.abs(w))
         in_sums = (sum_noise(problem.rows, self.precision) + UNIT**2 * self.fuzz) * residual
         in_sums = in_sums + 4 * UNIT * rounded / scale
-        noise = in_residuals + float(in_sums @ np.linalg.norm(problem.T, axis=1))
-        decrement = float(np.linalg.norm(gradient @ problem.T))
+        noise = in_residuals + float(in_sums @ np.sqrt(np.vecdot(problem.T, problem.T)))
+        decrement = length(gradient.dot(problem.T))
         rest = max(rss, 0.0) / self.y_length**2
         return Anchor(w, theta, np.zeros(len(problem.target)), gradient, rest, decrement, noise)

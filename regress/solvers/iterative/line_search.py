@@ -46,7 +46,7 @@ class Point:
 
 
 def length(vector: Array) -> float:
-    return math.sqrt(vector @ vector)
+    return math.sqrt(vector.dot(vector))
 
 
 def no_higher(trial: Point, start: Point) -> bool:
@@ -62,7 +62,7 @@ def search(start: Point, direction: Array, slack: float = 0.9) -> Point | None:
     These are Hager and Zhang's approximate Wolfe conditions: slopes keep their digits near a minimum, where
     values have lost half of theirs. SciPy's searches go by values, and cannot back out of a NaN.
     """
-    first = float(start.gradient @ direction)
+    first = float(start.gradient.dot(direction))
     if not -math.inf < first < 0:
         return None
     low, low_slope, high, high_slope = 0.0, first, math.inf, math.nan
@@ -71,7 +71,7 @@ def search(start: Point, direction: Array, slack: float = 0.9) -> Point | None:
         trial = start.moved(t * direction)
         if high < math.inf and np.array_equal(trial.x, (best or start).x):
             break
-        slope = float(trial.gradient @ direction) if no_higher(trial, best or start) else math.nan
+        slope = float(trial.gradient.dot(direction)) if no_higher(trial, best or start) else math.nan
         if abs(slope) <= -slack * first:
             return trial
         if -math.inf < slope < 0:

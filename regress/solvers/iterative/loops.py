@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -71,27 +70,29 @@ def descend(point: Point) -> Iterator[tuple[Point, int]]:
 
 
 def quasi_newton(point: Point) -> Iterator[Point]:
-    """L-BFGS, by Nocedal's two loops."""
-    memory: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
-    scale = 1.0
+    """L-BFGS in the compact form of Byrd, Nocedal and Schnabel (1994), whose loops are matrix products."""
+    steps, changes = np.empty((2, _MEMORY, len(point.x)))  # the oldest first
+    curvatures, inverse = np.empty(_MEMORY), np.zeros((_MEMORY, _MEMORY))  # of the upper triangle of SYᵀ
+    k, scale = 0, 1.0
     while True:
-        direction, shares = -point.gradient, []
-        for step, change, curvature in reversed(memory):
-            shares.append(step @ direction / curvature)
-            direction = direction - shares[-1] * change
-        direction = direction * scale
-        for (step, change, curvature), share in zip(memory, reversed(shares), strict=True):
-            direction = direction + (share - change @ direction / curvature) * step
-        trial = search(point, direction)
+        S, Y, T = steps[:k], changes[:k], inverse[:k, :k]
+        shares = T.dot(S.dot(point.gradient))
+        direction = (shares.dot(Y) - point.gradient) * scale
+        trial = search(point, direction - (curvatures[:k] * shares + Y.dot(direction)).dot(T).dot(S))
         if trial is None:
-            if not memory:
+            if not k:
                 return
-            memory.clear()
+            k = 0
             continue
         step, change = trial.x - point.x, trial.gradient - point.gradient
-        if (curvature := float(step @ change)) > 0:
-            memory.append((step, change, curvature))
-            scale = curvature / float(change @ change)
+        if (curvature := float(step.dot(change))) > 0:
+            if k == _MEMORY:
+                for kept in (steps, changes, curvatures):
+                    kept[:-1] = kept[1:]
+                inverse[:-1, :-1], k = inverse[1:, 1:], k - 1
+            inverse[:k, k] = inverse[:k, :k].dot(steps[:k].dot(change)) / -curvature
+            steps[k], changes[k], curvatures[k], inverse[k, k] = step, change, curvature, 1 / curvature
+            k, scale = k + 1, curvature / float(change.dot(change))
         point = trial
         yield point
 

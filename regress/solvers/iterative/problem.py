@@ -33,7 +33,7 @@ class Quadratic:
     offset: Array
 
     def value(self, theta: Array) -> float:
-        return _generated.objective(theta, self.A, self.b) + float(self.offset @ theta)
+        return _generated.objective(theta, self.A, self.b) + float(self.offset.dot(theta))
 
     def gradient(self, theta: Array) -> Array:
         return _generated.gradient(theta, self.A, self.b) + self.offset
@@ -128,7 +128,7 @@ class Problem:
     def parameters(self, w: Array) -> Array:
         """A row (intercept, *coef) for each row of w."""
         coef = w * (self.y_norm / self.norms)
-        return np.column_stack([self.y_mean - coef @ self.x_mean, coef])
+        return np.concatenate([(self.y_mean - coef.dot(self.x_mean))[:, None], coef], axis=1)
 
     def scaled(self, parameters: Array) -> tuple[Array, Array]:
         """The w of each row (intercept, *coef), and its intercept's distance from the best over `y_scale`."""

@@ -21,6 +21,7 @@ from regress.results import Certificate, Fit
 from regress.rows import Array
 from regress.solvers.iterative.anchor import Anchor, Anchors
 from regress.solvers.iterative.collinear import Dependence
+from regress.solvers.iterative.line_search import length
 from regress.solvers.iterative.problem import Problem, Quadratic
 
 TOLERANCE = 1e-8  # the relative error that counts as convergence
@@ -55,7 +56,7 @@ def fit_scaled(problem: Problem, method: Method) -> Fit:
             run.rounds(method, True, most)
         parameters, trajectory = run.anchors.parameters(run.anchor), run.trajectory()
         if trajectory is not None:
-            trajectory = np.vstack([problem.parameters(trajectory[:-1]), parameters])
+            trajectory = np.concatenate([problem.parameters(trajectory[:-1]), parameters[None]])
     remedy = "allow more epochs, or use ols" if method.solver == "gradient_descent" else "use ols"
     return run.finish(parameters, trajectory, method.solver, name, remedy)
 
@@ -93,6 +94,8 @@ class Run:
         self.problem, self.aim, self.anchors = problem, aim, Anchors(problem)
         self.anchor = self.anchors.origin()
         self.steps, self.level_error = -1, 0.0
+        self._judged: Anchor | None = None  # the anchor whose error is known
+        self._error = math.inf
         self.losses: list[Array] = []
         self.iterates: list[Array] = []
         self.dependence = None if problem.unique else Dependence(problem)
@@ -133,14 +136,15 @@ class Run:
                 block = block[: most - self.steps]
                 block = block @ problem.T.T if whiten else block * problem.live
                 rss, done = self.measure(block, 1.0 if whiten else math.sqrt(problem.condition))
-                if not np.isfinite(rss).all():
+                if not math.isfinite(sum(rss.tolist())):
                     break
-                count = int(done.argmax()) + 1 if done.any() else len(block)
+                stop = done.item(first := int(done.argmax()))
+                count = first + 1 if stop else len(block)
                 if self.shortest is not None:
                     block = block @ problem.V @ self.shortest
                 self.record(before.w + block[:count], rss[:count])
                 step = block[count - 1]
-                if done.any() or self.steps >= most:
+                if stop or self.steps >= most:
                     break
             self.anchor = after = self.anchors.moved(before, step)
             self.losses[-1][-1] = after.rest
@@ -153,10 +157,10 @@ class Run:
     def measure(self, steps: Array, drift: float) -> tuple[Array, NDArray[np.bool_]]:
         """The scaled RSS after each of these steps from the anchor, and whether it is time to stop there."""
         problem, anchor = self.problem, self.anchor
-        residuals = steps @ problem.columns - anchor.target
-        whitened = (residuals @ problem.columns.T + anchor.offset) @ problem.T
+        residuals = steps.dot(problem.columns) - anchor.target
+        whitened = (residuals.dot(problem.columns.T) + anchor.offset).dot(problem.T)
         decrement = _lengths(whitened)
-        rss = np.vecdot(residuals, residuals) + 2 * (steps @ anchor.offset) + anchor.rest
+        rss = np.vecdot(residuals, residuals) + 2 * steps.dot(anchor.offset) + anchor.rest
         rounding = self._rounding(anchor) + 64 * EPS * drift * _lengths(steps)
         enough = np.maximum(
             self.aim / 2 * self._allowance(anchor.w + steps), np.minimum(rounding, anchor.decrement / 8)
@@ -165,9 +169,7 @@ class Run:
 
     def _rounding(self, anchor: Anchor) -> float:
         """The decrement that float64 can no longer tell from zero, in steps from this anchor."""
-        return (
-            64 * EPS * self.problem.condition * (anchor.decrement + math.sqrt(anchor.target @ anchor.target))
-        )
+        return 64 * EPS * self.problem.condition * (anchor.decrement + length(anchor.target))
 
     def _allowance(self, w: Array) -> Array:
         """The decrement that could hide a relative error of 1."""
@@ -183,7 +185,9 @@ class Run:
     @property
     def error(self) -> float:
         """Relative, in the scaled units or the user's, whichever is larger."""
-        return 0.0 if self.exactly_zero else float(self._decrement / self._allowance(self.anchor.w))
+        if self._judged is not self.anchor:
+            self._judged, self._error = self.anchor, float(self._decrement / self._allowance(self.anchor.w))
+        return 0.0 if self.exactly_zero else self._error
 
     @property
     def arrived(self) -> bool:
