@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import sparse
 from statsmodels.stats.outliers_influence import OLSInfluence
 
 import regress
@@ -173,3 +174,34 @@ def test_other_rows_than_those_fitted_are_refused(data):
         regress.diagnostics(regress.ridge(X, y), X, y)
     with pytest.raises(regress.InputError, match="covariance must be one of classical, HC0"):
         regress.ols(X, y, covariance="robust")
+
+
+@pytest.mark.parametrize("far", [{"y": 1e6}, {"y": -99999999}, {"x": 99999999}, {"x": 1e5, "y": 1e9}])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_wild_row_is_judged_as_by_fitting_without_it(far, intercept):
+    x, others = np.arange(20.0), np.arange(20) != 7
+    y = 2 * x + 1e-3 * np.sin(7 * x)
+    x[7], y[7] = far.get("x", x[7]), far.get("y", y[7])
+    fit, A = regress.ols(x, y, intercept), sm.add_constant(x) if intercept else x[:, None]
+    without = sm.OLS(y[others], A[others]).fit()
+    new = without.get_prediction(A[7:8])
+    moved = fit.predict(x) - A @ without.params
+    cooks = moved @ moved / (A.shape[1] * np.sum((y - fit.predict(x)) ** 2) / (20 - A.shape[1]))
+    stream = Stream(lambda: [Block(x[:7], y[:7]), Block(x[7:8], y[7:8]), Block(x[8:], y[8:])], 1)
+    for t in regress.diagnostics(fit, x, y), regress.diagnostics(fit, stream):
+        assert_allclose(t.studentized[7], (y[7] - new.predicted_mean) / new.se_obs, 1e-5)
+        assert_allclose(t.cooks_distance[7], cooks, 1e-5)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_matrix])
+def test_diagnostics_take_the_sparse_matrix_that_was_fitted(layout, degree):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(60, 4)) * (random.random((60, 4)) < 0.5), random.normal(size=60)
+    weights = np.arange(60.0) % 5
+    got, expected = (
+        regress.diagnostics(regress.ols(A, y, weights=weights, degree=degree), A, y, weights)
+        for A in (layout(X), X)
+    )
+    for name, values in vars(expected).items():
+        assert_allclose(getattr(got, name), values, 1e-9, 1e-13)
