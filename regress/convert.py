@@ -16,7 +16,7 @@ from regress.errors import InputError
 Names = tuple[str, ...] | None
 
 _LARGE_FRAME = 2**21  # numbers
-_WHOLE = 2.0**53  # beyond this, float64 skips whole numbers
+WHOLE = 2.0**53  # beyond this, float64 skips whole numbers
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def as_array(value: Any, argument: str) -> NDArray[Any]:
 
 
 def _is_huge(array: NDArray[Any]) -> bool:
-    return bool(array.size) and max(float(array.max()), -float(array.min())) >= _WHOLE
+    return bool(array.size) and max(float(array.max()), -float(array.min())) >= WHOLE
 
 
 def _unrounded(array: NDArray[Any], argument: str, names: Names = None) -> NDArray[Any]:

@@ -55,6 +55,9 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     others = {j: tallies[j] for j in choice.features if j != target.column}
     features, left_out, ones = _features(table, choice, others, roles.intercept)
     design, rows = Design(features, target, weights), sum(found.piece_rows)
+    for feature in (*features, target):
+        if feature.levels is None:
+            _refuse_blurred(columns, feature.column, tallies[feature.column])
     dataset = Dataset(table, design, found.loads, found.piece_rows, rows, {}, (), left_out, ones)
     if weights or any(f.levels is not None or tallies[f.column].numbers < rows for f in design.used):
         dataset = settle_rows(dataset, columns, roles.intercept, run)
@@ -174,6 +177,16 @@ def check_cells(columns: Columns, j: int, seen: Tally) -> None:
         if seen.words > 1:
             problem += f" ({seen.words:,} such cells in this column)"
         columns.refuse(j, seen.first_word, problem)
+
+
+def _refuse_blurred(columns: Columns, j: int, seen: Tally) -> None:
+    """Such as nanoseconds since 1970, where rounding would reach the eight digits that are printed."""
+    low, high = seen.span
+    if 0 < high - low < 1e-7 * abs(high):
+        raise InputError(
+            f"{columns.path}, column {columns.names[j]!r} holds whole numbers near {high:.2g}, whose last"
+            " digits float64 would lose: subtract an offset, such as the first value, or pass --exclude"
+        )
 
 
 def _refuse_totals(found: Survey, choice: _Choice) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from regress.convert import WHOLE
 from regress.errors import InputError
 from regress.tables import totals
 from regress.tables.numbers import (
@@ -121,12 +122,14 @@ class Tally:
     first_word: Place | None = None
     first_infinite: Place | None = None
     total: Place | None = None  # the last of those
+    span: tuple[float, float] = (-math.inf, math.inf)  # of the numbers, if the first is beyond WHOLE
 
     @property
     def filled(self) -> int:
         return self.numbers + self.words
 
     def __add__(self, later: "Tally") -> "Tally":
+        ends = [end for part in (self, later) if part.numbers for end in part.span] or self.span
         return Tally(
             self.rows + later.rows,
             self.numbers + later.numbers,
@@ -143,6 +146,7 @@ class Tally:
             self.first_word or later.first_word,
             self.first_infinite or later.first_infinite,
             later.total or self.total,
+            (min(ends), max(ends)),
         )
 
 
@@ -164,6 +168,8 @@ def _tally(parsed: Parsed, j: int) -> Tally:
         first_number=parsed.place(j, first),
         first_infinite=None if column.plainly_finite else parsed.place(j, numbers.is_infinite().arg_true()),
     )
+    if len(first) and abs(numbers[first[0]]) >= WHOLE:
+        counted = replace(counted, span=(np.nanmin(numbers.to_numpy()), np.nanmax(numbers.to_numpy())))
     if column.cells.dtype == pl.String:
         counted = replace(counted, telling=_telling(column, rows))
     if rows.is_empty():

@@ -33,14 +33,15 @@ class Outline:
         with np.errstate(all="ignore"):
             table = np.nan_to_num(self.frame.to_numpy().astype(float), posinf=0, neginf=0)
             V, single = table[:, :-1], table[:, -1:] > 0
+            unit = _last_places(V[single[:, 0]])
             terms = np.stack([V, (V != 0) * np.where(single, 1, 3), np.abs(V) * single])
             above, below = _before(terms), _before(terms[:, ::-1])[:, ::-1]
             around = np.stack([*(above + below)[:2], np.maximum(above[2], below[2])])
             # With subtotals among them, at least six rows add up to twice the total.
             doubled = around * np.array([0.5, 0.5, 1])[:, None, None]
             for name, others in (("above", above), ("below", below), ("around", around), ("around", doubled)):
-                for i in np.flatnonzero(single[:, 0] & _matches(V, *others).any(axis=1)).tolist():
-                    if _is_no_coincidence(V, i, *others[:, i]):
+                for i in np.flatnonzero(single[:, 0] & _matches(V, unit, *others).any(axis=1)).tolist():
+                    if _is_no_coincidence(V, i, unit, *others[:, i]):
                         return int(table[i, -1]), name
         return None
 
@@ -66,16 +67,26 @@ def _before(terms: Array) -> Array:
     return np.stack([*shifted[:2].cumsum(axis=1), np.maximum.accumulate(shifted[2])])
 
 
-def _matches(V: Array, sums: Array, counts: Array, largest: Array) -> NDArray[np.bool]:
+def _last_places(V: Array) -> Array:
+    """For each column, the unit of the last decimal that is written; 0 if there are more than six."""
+    units = np.zeros(V.shape[1])
+    for unit in 10.0 ** np.arange(-6, 1):
+        units[(np.abs(V / unit - np.rint(V / unit)) < 1e-4).all(axis=0)] = unit
+    return units
+
+
+def _matches(V: Array, unit: Array, sums: Array, counts: Array, largest: Array) -> NDArray[np.bool]:
     """A sum that towers over its terms may be of numbers that were rounded afterwards."""
-    slack = np.where(np.abs(V) > 3 * largest, 1e-3, 1e-10)
-    return np.asarray((counts >= 3) & (np.abs(V - sums) < slack * np.abs(V)))
+    size = np.abs(V)
+    rounding = np.minimum(0.75 * unit * np.sqrt(counts + 1), 0.011 * size)  # 2.6 standard deviations
+    slack = np.maximum(np.where(size > 3 * largest, 1e-3, 1e-10) * size, rounding * (size > 2 * largest))
+    return np.asarray((counts >= 3) & (np.abs(V - sums) < slack))
 
 
-def _is_no_coincidence(V: Array, i: int, sums: Array, counts: Array, largest: Array) -> bool:
+def _is_no_coincidence(V: Array, i: int, unit: Array, sums: Array, counts: Array, largest: Array) -> bool:
     """Small whole numbers often add up by chance, and proportional columns do so together."""
     row, filled = V[i], np.count_nonzero(V[i])
-    matches = _matches(row, sums, counts, largest)
+    matches = _matches(row, unit, sums, counts, largest)
     exact, height = matches & np.isclose(row, sums, 1e-10, 0), np.abs(row) / largest
     precise = np.array([float(f"{value:.2g}") != value for value in row])
     # One long, towering sum will do beside cells that could be means.

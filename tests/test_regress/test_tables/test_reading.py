@@ -286,3 +286,15 @@ def test_a_category_spelt_in_two_ways_is_refused_unless_it_is_meant(read, slip):
 def test_numbers_taken_as_categories_are_in_numerical_order(read):
     columns, _ = read("k,y\n10,1\n-1,2\n2.5,3\n0,4\n", Roles(categorical=["k"]))
     assert list(columns) == ["k=0", "k=2.5", "k=10", "y"]
+
+
+@pytest.mark.parametrize("header", ["t,y", "x,t"])
+@pytest.mark.parametrize("start", [1_700_000_000_000_000_000, -90_000_000_000_000_000])
+def test_whole_numbers_that_float64_would_blur_are_refused(read, header, start):
+    def content(step):
+        rows = [(start + i * step, i % 7)[:: 1 if header == "t,y" else -1] for i in range(50)]
+        return header + "\n" + "".join(f"{a},{b}\n" for a, b in rows)
+
+    with pytest.raises(InputError, match=r"column 't' holds whole numbers near.*subtract an offset"):
+        read(content(101))
+    assert len(read(content(10**12 + 1))[0]["t"]) == 50
