@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.arithmetic.loops import UNIT
 from regress.convert import is_dask, is_sparse, require_same_order
 from regress.errors import InputError
 from regress.inference import Inference
 from regress.influence.hat import FULL_LEVERAGE, hat
 from regress.inputs import Data, Design, check_block, prepare
-from regress.linalg.summary import EPS
 from regress.results import Fit
 from regress.rows import Array, Block, Piece, Rows, one_blas_thread
 
@@ -74,7 +74,7 @@ def diagnostics(fit: Fit, X: Any, y: Any = None, weights: Any = None) -> Diagnos
         missed = weighted / inference.deviation / rest  # by the fit without that row
         others = freedom - missed**2 * rest
         if (extreme := np.concatenate([part.extreme for part in parts])).any():
-            noise = min((1e4 * EPS * (fit.certificate.condition or math.inf)) ** 2, 1 - FULL_LEVERAGE)
+            noise = min((2e4 * UNIT * (fit.certificate.condition or math.inf)) ** 2, 1 - FULL_LEVERAGE)
             rest[extreme, 0], missed[extreme], others[extreme] = _left_out(parts, noise)
         others /= freedom - 1 if freedom > 1 else math.nan
         studentized = np.where(roots[:, None] > 0, missed * np.sqrt(rest / others), math.nan)
