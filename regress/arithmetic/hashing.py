@@ -41,8 +41,9 @@ def _add_hashes(bits: Words, first: int, hashes: Words) -> None:
             hashes[i] += total
     else:
         for j in range(d):
+            column, key = np.ascontiguousarray(bits[:, j]), keys[j]  # A known stride lets the loop vectorise.
             for i in range(n):
-                hashes[i] += _mixed(bits[i, j] + keys[j])
+                hashes[i] += _mixed(column[i] + key)
 
 
 @njit(nogil=True)
