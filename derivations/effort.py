@@ -35,3 +35,8 @@ def spend(operations: int) -> None:
             raise TooLarge("the expression is too large when expanded")
     for left in budgets:
         left[0] -= operations
+
+
+def is_spent() -> bool:
+    """Whether a cap round this place has run out, so that a search may have ended early."""
+    return any(left[0] <= 0 for left in _budgets.get())
