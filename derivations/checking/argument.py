@@ -401,6 +401,8 @@ class Argument:
         thread.subject = subject
         new = assumed(f"a definition of {name}")
         old = context.meaning_of(subject)
+        if old and old.kind == "column" and context.key(old.head) != context.key(subject):
+            old = old if roles.kind_of(right, context) == "scalar" else None  # β̂₍ᵢ₎ is no entry of β̂
         is_given = (
             offer is Offer.SUPPOSED or side.sign == ":=" or right.core.kind in ("optimum", "matrix", "stack")
         )
@@ -469,7 +471,7 @@ class Argument:
         is_claimed = (
             self.offer(chain) is Offer.ASSERTED and bool(self.prose.lead(chain.formula)) and not old.is_value
         )
-        if not (is_alike or (is_claimed and self.context.is_in_scope(old.at))):
+        if not ((is_alike or is_claimed) and self.context.is_in_scope(old.at)):
             return None
         thread.forms = list(old.forms) if is_same and is_alike else []
         return finding

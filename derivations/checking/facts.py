@@ -100,6 +100,12 @@ class Facts:
                 found[fact.source] = fact
         return list(found.values()) if len(found) > 1 else []
 
+    def solved(self) -> list[Fact]:
+        """The latest closed form of each unknown, where there are several."""
+        facts = (f for f in self.recent()[::-1] if f.is_solved and self.context.is_in_scope(f.at))
+        found = list({stem(fact.trees[0].core): fact for fact in facts}.values())
+        return found[::-1][:3] if len(found) > 1 else []
+
     def bearing_on(self, trees: Sequence[Node], may_be_at_solution: bool) -> list[Fact]:
         """The hypotheses that restrict the symbols of these trees."""
         closure = self.context.closure(trees, values=True)

@@ -88,11 +88,11 @@ def definition(
         at,
         is_value,
         until,
-        _kind(forms[0], context) if forms and subject.kind == "name" else None,
+        kind_of(forms[0], context) if forms and subject.kind == "name" else None,
     )
 
 
-def _kind(form: Node, context: Context) -> u.Kind | None:
+def kind_of(form: Node, context: Context) -> u.Kind | None:
     try:
         shape = read([(form,)], context, Depth(frozenset())).groups[0][0].shape
     except DerivationError:

@@ -45,12 +45,39 @@ def _by(names: Names, body: Draft, written: Node, scope: Scope, is_second: bool)
         return inner if is_second and not body.is_scalar else drafting.transpose(inner)  # a Hessian
     if written.kind == "power" and written.children[1].text == "2":  # d/dσ² is d/dσ over 2σ
         root = written.children[0].core
+        if _dependent(names, body, written):
+            raise Unreadable("it is not clear how this depends on the square", written.at)
         twice = drafting.times(drafting.number(2), _variable(names, body, root, scope))
         return drafting.divide(_by(names, body, root, scope, is_second), twice)
     variable = _variable(names, body, written, scope)
     if variable.kind is e.Transpose:
         return drafting.transpose(_shaped(names, body, variable.parts[0], is_second))
-    return _shaped(names, body, variable, is_second)
+    slope = _shaped(names, body, variable, is_second)
+    dependent = _dependent(names, body, written)
+    if dependent and (is_second or variable.kind is not e.Symbol or not variable.is_scalar):
+        raise Unreadable(f"it is not clear how {dependent[0].parts[0]} depends on {written.name}", written.at)
+    return drafting.add([slope, *(_through(names, body, one, variable) for one in dependent)])
+
+
+def _dependent(names: Names, body: Draft, written: Node) -> list[Draft]:
+    """The symbols that the scope differentiates on their own, as y in dy/dx."""
+    return [
+        draft
+        for (name, _), draft in names.symbols.known.items()
+        if draft in body.symbols and (name, written) in names.context.scope.dependent and name.letter != written.name.letter
+    ]
+
+
+def _through(names: Names, body: Draft, symbol: Draft, variable: Draft) -> Draft:
+    """The chain rule's term for a symbol that is an arbitrary function of the variable."""
+    drafting, (name, shape, traits) = names.drafting, symbol.parts
+    names.notes.doubts.append(f"it is not clear how {name} depends on {variable.parts[0]}")
+    kept = frozenset(["symmetric"] * bool(traits & {"symmetric", "spd"}))
+    slope = Draft(e.Symbol, (f"∂{name}/∂{variable.parts[0]}", shape, kept), *shape)
+    step = Draft(e.Symbol, ("∂", (ONE, ONE)))
+    moved = drafting.make(e.At, body, symbol, drafting.add([symbol, drafting.times(step, slope)]), like=body)
+    along = drafting.make(e.Derivative, moved, step, like=body)
+    return drafting.make(e.At, along, step, drafting.number(0), like=body)
 
 
 def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
@@ -63,15 +90,7 @@ def _variable(names: Names, body: Draft, written: Node, scope: Scope) -> Draft:
     if symbol.kind is not e.Symbol:
         raise Unreadable(f"a derivative by {written.name} is not read", written.at)
     present = [(name, draft) for (name, _), draft in names.symbols.known.items() if draft in body.symbols]
-    # A symbol that the scope differentiates on its own, as y in dy/dx, is a function of the variable.
-    for name, draft in present:
-        if (
-            (name, written) in names.context.scope.dependent
-            and draft is not symbol
-            and name.letter != written.name.letter
-        ):
-            raise Unreadable(f"it is not clear how {name} depends on {written.name}", written.at)
-    if symbol in body.symbols:
+    if symbol in body.symbols or _dependent(names, body, written):
         return variable
     kin = [(name, draft) for name, draft in present if name.letter == written.name.letter]
     for name, draft in kin:  # ∂J(θ̂)/∂θ is the derivative at θ̂

@@ -114,7 +114,7 @@ class Context:
         """What a name with `count` indices may mean, and how many indices that definition has."""
         letter, accent, labels = self.key(Node("name", name=name))
         tries = [(letter, own) for own in dict.fromkeys((count, 0, 1))]
-        if count and not name.is_capital:  # xᵢ and hᵢᵢ are parts of X and H
+        if count and not name.is_capital and letter != "delta":  # xᵢ and hᵢᵢ are parts of X and H
             tries.append((letter.capitalize(), 0))
         for spelt, own in tries:
             found = self.lookup((spelt, accent, (*"." * own, *labels)))

@@ -130,7 +130,7 @@ def _outside_moments(node: Node) -> set[str]:
 class Meaning:
     def __init__(self, context: Context, step: u.Usage, choices: Choices, depth: Depth) -> None:
         self.context, self.choose = context, choices.choose
-        has_moments = any(map(_is_moment, step.nodes)) or "relation" in step.kinds
+        has_moments = any(map(_is_moment, step.nodes)) or any(n.kind == "relation" and not n.text for n in step.nodes)
         self.symbols = Symbols(context, step, choices, has_moments)
         self.drafting, self.doubts = self.symbols.drafting, self.symbols.notes.doubts
         self.names = Names(self.symbols, self.of, depth)
@@ -211,6 +211,21 @@ class Meaning:
         if not (drafting.merge(first.columns, ONE) and drafting.merge(second.columns, ONE)):
             raise ShapeError(f"a covariance is of columns or scalars, not of {drafting.describe(first)}")
         return Draft(e.Covariance, (first, second), first.rows, second.rows)
+
+    def _cases(self, node: Node, scope: Scope) -> Draft:
+        """With s the sign of the gap, (s² + s)/2 is 1 where the gap is positive and 0 elsewhere."""
+        drafting, (first, relation, other) = self.drafting, node.children
+        if any(part.kind == "function" and part.text in ("log", "sqrt") for part in node.nodes):
+            raise Unreadable("cases that are not defined everywhere are not read", node.at)
+        self.doubts.append("the last case is taken wherever no other is")
+        left, right = (drafting.scalar(self.factor(side, scope), "a condition") for side in relation.children)
+        left, right = (left, right) if relation.text in (">", r"\le") else (right, left)
+        sign = drafting.make(e.Apply, "sign", drafting.add([left, drafting.make(e.Neg, right)]))
+        weight = drafting.divide(drafting.add([drafting.times(sign, sign), sign]), drafting.number(2))
+        rest = drafting.add([drafting.number(1), drafting.make(e.Neg, weight)])
+        weights = (weight, rest) if relation.text in "<>" else (rest, weight)
+        values = (self.of(first, scope), self.of(other, scope))
+        return drafting.add(list(map(drafting.times, weights, values)))
 
     def _apply(self, node: Node, scope: Scope) -> Draft:
         return self.of(self.names.call_or_product(node), scope)

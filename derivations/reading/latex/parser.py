@@ -100,6 +100,8 @@ class _Parser:
     def refuse(self, token: Token) -> Unreadable:
         if token is _END:
             return Unreadable("the formula ends too early", self.tokens[-1].at if self.tokens else None)
+        if token.text == "cases":
+            return Unreadable("the cases environment is not read", token.at)
         if token.kind == "error":
             return Unreadable(token.text, token.at)
         if token.text in CLOSING.values():
@@ -329,9 +331,27 @@ class _Parser:
                 raise Unreadable("a block is empty: write its 0", at)
             cells = [[self.inner(cell) for cell in map(_without_rules, row) if cell] for row in rows]
             return matrix_of([row for row in cells if row], at)
+        if token.text == "cases" and token.arguments and not self.habits.is_literal:
+            return self.cases([row for row in split(token.arguments[0], "\\\\") if row], at)
         if token.text == r"\dots":
             return Node("dots", at=at)
         raise self.refuse(token)
+
+    def cases(self, rows: Sequence[Sequence[Token]], at: int) -> Node:
+        """The last row is taken wherever no earlier one is."""
+        if not 0 < len(rows) <= 4:
+            raise Unreadable("these cases are not read", at)
+        value, *conditions = split(rows[0], "&")
+        first = self.inner([token for token in value if token.text != ","])
+        if len(rows) == 1:
+            return first
+        words = (token for part in conditions for token in part if token.kind != "text")
+        condition = [token for token in words if token.text not in (",", ".", ";", r"\quad")]
+        signs = [token.text for token in condition if token.text in _CONSTRAINTS]
+        if len(signs) != 1 or signs[0] not in ("<", ">", r"\le", r"\ge"):
+            raise Unreadable("a case is read only where one inequality gives it", at)
+        relation = Node("relation", tuple(map(self.inner, split(condition, *signs))), signs[0], at=at)
+        return Node("cases", (first, relation, self.cases(rows[1:], at)), at=at)
 
     def listed(self, opening: Token) -> tuple[tuple[Node, ...], str]:
         self.open.append(opening.text)

@@ -210,6 +210,8 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
         if done and done[-1].text == r"\{":
             done.pop()
         return [opening._replace(text="\\\\"), *inside, opening._replace(text="\\\\")]
+    if name == "cases":
+        return [opening._replace(text="cases", arguments=(tuple(inside),))]
     if name not in _MATRICES:
         return [opening._replace(kind="error", text=f"the {name} environment is not read")]
     matrix = opening._replace(text="matrix", arguments=(tuple(inside),))
