@@ -358,7 +358,12 @@ class Argument:
             if is_alone or (is_defined and not deduced and offer is not Offer.STATED)
             else Role.EQUATION
         )
-        finding = self.claims.judged(evidence, Standing(role))
+        after = chain.after(1)
+
+        def is_bridged() -> bool:
+            return bool(after and not after.is_zero and self.claims.evidence(left, after, False).proof)
+
+        finding = self.claims.judged(evidence, Standing(role, is_bridged=is_bridged))
         is_free = not any(
             not one.is_value for t in evidence.failures[-1:] for one in t.reading.notes.definitions
         )
@@ -451,7 +456,7 @@ class Argument:
         is_same = self.context.key(old.head) == self.context.key(thread.subject)
         if evidence.proof:
             thread.forms = list(old.forms) if is_same else []
-            thread.subject = thread.subject if is_same else None
+            thread.subject, thread.is_identity = thread.subject if is_same else None, not is_same
             return confirmed(evidence.proof, f"it agrees with {self.line(old.at)}")
         if is_given or not old.forms or (not right.names and not old.forms[0].names):
             return None
@@ -524,7 +529,8 @@ class Argument:
 
     def define(self, subject: Node, forms: Sequence[Node], chain: Chain) -> None:
         at = chain.formula.start
-        until = self.prose.reach(at)[1]
+        is_passing = self.offer(chain) is Offer.SUPPOSED or not chain.formula.display
+        until = self.prose.reach(at)[1] if is_passing else 2**62
         if forms and not forms[0].names and not chain.formula.display:  # "λ = 0 gives" is for the moment
             until = min(
                 until,

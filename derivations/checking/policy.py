@@ -25,6 +25,7 @@ from derivations.terms.traversal import contains, free_indices, random_symbols, 
 # term may vanish for a reason that the page does not show.
 BLUNDERS: tuple[Kind, ...] = "sign", "transpose", "order", "power"
 SLIPS: tuple[Kind, ...] = *BLUNDERS, "factor", "scale"
+_FEW = 3  # symbols, for which it is cheap to look for a condition
 _STALE = 5000  # characters; an older definition may have been replaced in words or in a picture
 
 
@@ -93,7 +94,7 @@ def verdict(evidence: Evidence, standing: Standing, context: Context, holds: str
     excuse = "" if edit else doubt or _missing(last, standing, context)
     if excuse and not (last.strangers[1] or evidence.obstacle) and standing.is_bridged():
         excuse = ""
-    if excuse and doubt:
+    if excuse and doubt and len(symbols(last.left, last.right)) > _FEW:
         return _unexplained(excuse)
     for trial in dict.fromkeys((last, evidence.failures[0]) if evidence.obstacle else (last,)):
         if condition := usual_condition(trial, context):

@@ -64,7 +64,9 @@ def _dependent(names: Names, body: Draft, written: Node) -> list[Draft]:
     return [
         draft
         for (name, _), draft in names.symbols.known.items()
-        if draft in body.symbols and (name, written) in names.context.scope.dependent and name.letter != written.name.letter
+        if draft in body.symbols
+        and (name, written) in names.context.scope.dependent
+        and name.letter != written.name.letter
     ]
 
 

@@ -130,7 +130,9 @@ def _outside_moments(node: Node) -> set[str]:
 class Meaning:
     def __init__(self, context: Context, step: u.Usage, choices: Choices, depth: Depth) -> None:
         self.context, self.choose = context, choices.choose
-        has_moments = any(map(_is_moment, step.nodes)) or any(n.kind == "relation" and not n.text for n in step.nodes)
+        has_moments = any(map(_is_moment, step.nodes)) or any(
+            n.kind == "relation" and not n.text for n in step.nodes
+        )
         self.symbols = Symbols(context, step, choices, has_moments)
         self.drafting, self.doubts = self.symbols.drafting, self.symbols.notes.doubts
         self.names = Names(self.symbols, self.of, depth)

@@ -106,6 +106,12 @@ class Names:
             body = self.referred(self.symbols.mean(reference, slot), inner)
             self.notes.conventions.append("a bar is a mean")
             return drafting.divide(drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+        key = self.context.key(Node("name", name=name))
+        if any(
+            old.until <= self.context.at and self.context.is_in_scope(old.at)
+            for old in self.context.definitions.get(key, ())[-1:]
+        ):
+            self.notes.doubts.append(f"what was supposed of {name} above may still be meant")
         if name.accent.startswith("wide"):
             self.notes.doubts.append(f"{name.letter} is not defined")
         if name.marks and not reference.slots and name.letter not in ("I", "sigma"):

@@ -21,7 +21,7 @@ _CONSEQUENT = re.compile(
     re.IGNORECASE,
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:if|iff|when|whenever|unless|whether|provided|case|for|not|setting|at)\b|若|如果|当|不一定",
+    r"\b(?:if|iff|when|whenever|unless|whether|provided|in th\w+ case)\b|^\W*(?:for|setting|at)\b|若|如果|当",
     re.IGNORECASE,
 )
 _SUPPOSED = re.compile(
