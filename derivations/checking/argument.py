@@ -297,6 +297,7 @@ class Argument:
         standing = Standing(
             Role.LINK,
             thread.is_checked or bool(thread.links and thread.subject and thread.links > 1),
+            has_loose_end=chain.sides[position].has_note,
             is_bridged=is_bridged,
         )
         finding = self.claims.equality(left, right, standing, at_solution, head)

@@ -82,7 +82,10 @@ class Claims:
         claim = evidence.claim
         if not evidence.proof and (rounded := _rounded(evidence)):
             return rounded
-        standing = replace(standing, has_loose_end=self.facts.has_loose_end([claim.left, claim.right]))
+        standing = replace(
+            standing,
+            has_loose_end=standing.has_loose_end or self.facts.has_loose_end([claim.left, claim.right]),
+        )
         is_exact = claim.meaning is statements.equal
         holds = "the two sides are equal" if is_exact else "the two sides differ by a constant"
         return verdict(evidence, standing, self.context, holds, CHANGED)

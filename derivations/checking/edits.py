@@ -1,6 +1,6 @@
 """The slips that people make, as single edits of a syntax tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -120,8 +120,16 @@ def _start(node: Node) -> int:
     return _start(node.children[0]) if node.kind == "transpose" else node.at
 
 
-def edits(root: Node, counts: list[Name]) -> list[Edit]:
-    """Every single edit, the likeliest kinds first."""
+def _insertions(node: Node, matrices: Iterable[Name]) -> Iterator[Change]:
+    factors = list(factors_of(node))
+    for name in matrices:
+        for k in range(1, len(factors)):
+            longer = product(*factors[:k], Node("name", name=name), *factors[k:])
+            yield "power", f"with a factor {name} here", _start(factors[k]), node, longer
+
+
+def edits(root: Node, counts: list[Name], matrices: Sequence[Name]) -> list[Edit]:
+    """Every single edit, the likeliest kinds first. The `counts` and `matrices` may have been left out."""
     found: list[Edit] = []
     seen: set[int] = set()
     pending: list[tuple[Node, Node | None]] = [(root, None)]
@@ -131,7 +139,10 @@ def edits(root: Node, counts: list[Name]) -> list[Edit]:
             seen.add(id(node))
             found += [
                 Edit(kind, words, at, root, old, new)
-                for kind, words, at, old, new in _changes(node, parent, counts)
+                for kind, words, at, old, new in (
+                    *_changes(node, parent, counts),
+                    *_insertions(node, matrices if node.kind == "product" else ()),
+                )
             ]
             pending += [
                 (child, node)

@@ -207,7 +207,8 @@ def _missing(trial: Trial, standing: Standing, context: Context) -> str:
         return "the two sides do not have the same indices"
     present = symbols(trial.left, trial.right)
     is_slope = isinstance(trial.left, e.Derivative) or "derivative" in claim.left.kinds
-    is_known = not any(x.name in notes.described | notes.undeclared for x in present)
+    vague = notes.described | notes.undeclared | {x.name for x in present if "_hat" in x.name}
+    is_known = not any(x.name in vague for x in present if x in lost + gained or not x.is_positive)
     is_known &= role is Role.IDENTITY or not gained
     is_model = (
         bool(notes.definitions) and has_moment([claim.left]) and any(x.name == "epsilon" for x in present)

@@ -60,7 +60,11 @@ def _mend(
     tree = getattr(claim, side)
     step = usage_of(claim.groups, context, claim.depth)
     probe = Probe(trial.failure.point) if trial and trial.failure else None
-    found = [edit for edit in edits(tree, _counts(trial, claim)) if edit.kind in kinds]
+    others = (
+        claim.left.names - claim.right.names if side == "right" and trial and trial.is_deduction else set()
+    )
+    matrices = sorted(name for name in others if name.is_capital)[:2]
+    found = [edit for edit in edits(tree, _counts(trial, claim), matrices) if edit.kind in kinds]
     with at_most(_EDIT_WORK):
         for edit in found:
             if is_spent():

@@ -198,7 +198,7 @@ class Names:
         scope = self.context.scope
         if u.is_word(name):
             return as_call
-        if name.letter == "sigma" and "transpose" in argument.kinds:
+        if name.letter == "sigma" and "transpose" in argument.kinds and name not in scope.alone:
             return as_call
         if name in scope.alone or self.context.shape(name):
             return (

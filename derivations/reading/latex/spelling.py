@@ -320,7 +320,7 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
             return [*items, token._replace(text="_", arguments=(tuple(note),))]
         if [item.text for item in items] == ["="]:
             is_definition = re.search("def|Delta|triangle", spelled(note))
-            return [token._replace(text=":=" if is_definition else "=", end=items[0].end)]
+            return [token._replace(text=":=" if is_definition else "=", end=items[0].end, accent="noted")]
         return items
     if text in (r"\xrightarrow", r"\xRightarrow", r"\xlongequal"):
         pop_option(pending)

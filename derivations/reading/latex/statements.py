@@ -46,6 +46,11 @@ class Side:
     def sign(self) -> str:
         return self.relation.text if self.relation else ""
 
+    @property
+    def has_note(self) -> bool:
+        """Whether something, such as the number of an equation, is written over its sign."""
+        return bool(self.relation and self.relation.accent)
+
     @cached_property
     def parsed(self) -> Node | Unreadable:
         tokens = list(self.tokens)
