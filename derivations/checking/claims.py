@@ -246,6 +246,7 @@ class Claims:
             tried.append((evidence, group))
         own = facts.letters([left, right])
         findings = []
+        tried.sort(key=lambda pair: len(pair[1]) < len(pair[1][0].unknowns))
         for evidence, group in tried[:3]:
             premise = group[0]
             lost = facts.letters(premise.trees) - own
@@ -272,7 +273,7 @@ class Claims:
             findings.append((finding, premise))
         return findings[0] if findings else None
 
-    def descent(self, variable: Node, direction: Node, step: Node, is_subtracted: bool) -> Finding | None:
+    def descent(self, variable: Node, direction: Node, is_subtracted: bool) -> Finding | None:
         """An update by a multiple of `direction`, held against the gradient of the latest objective."""
         slopes = (f for f in self.facts.recent() if f.origin == "objective" and stem(variable) in f.unknowns)
         objective = next(slopes, None)

@@ -90,7 +90,9 @@ def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Ch
         yield "power", "without this power", exponent.at, node, node.children[0]
         if exponent.kind == "number":
             yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
-    elif node.kind == "brackets" and above != "power" and any(name.is_capital for name in node.names):
+    elif (
+        node.kind in ("brackets", "name") and above != "power" and any(name.is_capital for name in node.names)
+    ):
         inverse = Node("power", (node, _negated(_number(1))))
         yield "power", "with this inverted", node.at, node, inverse
     if node.kind == "fraction" and all(part.names for part in node.children):

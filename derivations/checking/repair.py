@@ -26,7 +26,10 @@ _OF_SHAPE: tuple[Kind, ...] = "transpose", "order"
 _USUAL: dict[str, tuple[Collection[str] | None, str]] = {
     "symmetric": (None, r"symmetr|covariance|hessian|对称|协方差"),
     "positive": (None, r"positive|non-?negative|正数"),
-    "orthonormal": ("UVQP", r"orthogonal|orthonormal|rotation|unit |normali[sz]|standardi|正交|标准化|归一"),
+    "orthonormal": (
+        "UVQP",
+        r"orthogonal(?! to| proj)|orthonormal|rotation|unit |normali[sz]|standardi|正交|标准化|归一",
+    ),
     "diagonal": (("D", "Lambda", "Sigma", "S", "W"), r"diagonal|对角"),
     "centred": ((), r"cent(?:er|r)(?:ed|ing)|standardi|zero.mean|mean (?:of )?(?:zero|0)|中心化|标准化"),
     "idempotent": ("HPM", r"idempotent|projection|幂等|投影"),

@@ -127,15 +127,15 @@ def earlier_value(subject: Node, tree: Node) -> Node | None:
     return node if is_same and all(_ITERATE.fullmatch(mark) for mark in changed) else None
 
 
-def gradient_step(tree: Node) -> tuple[Node, Node, bool] | None:
-    """Of θ − αg: α, g, and whether it is subtracted."""
+def gradient_step(tree: Node) -> tuple[Node, bool] | None:
+    """Of θ − αg: g, and whether it is subtracted."""
     if len(tree.children) != 2:
         return None
     term = tree.children[1]
     parts = [part for part in u.factors(term.children[0]) if part.kind != "dot"]
     if len(parts) < 2 or not {name.letter for name in parts[0].names} & set(_STEP_SIZES):
         return None
-    return parts[0], product(*parts[1:]), term.text == "-"
+    return product(*parts[1:]), term.text == "-"
 
 
 def may_be_objective(subject: Node) -> bool:

@@ -108,6 +108,6 @@ def steps_of(document: Document, shapes: Mapping[str, Sequence[str | int]]) -> t
     trees = [side.tree for chain in chains for side in chain.sides if side.tree]
     lefts = (chain.sides[0].tree for chain in chains if chain.after(0))
     heads = {str(left.name) for left in lefts if left and left.kind == "name"}
-    findings = Argument(Context(prose, declarations, trees, heads), line).follow(chains)
+    findings = Argument(Context(prose, declarations, trees, heads), chains, line).follow()
     sides = sorted(findings, key=lambda side: side.relation.at if side.relation else 0)
     return [_step(document, side, findings[side]) for side in sides], _inferred(findings.values())
