@@ -6,7 +6,7 @@ from itertools import pairwise
 from derivations.algebra.deciding import Verdict
 from derivations.checking import roles, statements
 from derivations.checking.claims import RELATIONS
-from derivations.checking.evidence import Claim, gather
+from derivations.checking.evidence import Claim, Trial, gather
 from derivations.checking.facts import Fact, has_moment
 from derivations.checking.namings import Namings
 from derivations.checking.policy import Finding, Role, Standing, assumed, confirmed, unread
@@ -18,8 +18,9 @@ from derivations.reading.latex.definitions import Context
 from derivations.reading.latex.prose import Offer
 from derivations.reading.latex.statements import EQUALS, Chain, Side
 from derivations.reading.latex.syntax import ZERO, Name, Node
+from derivations.terms.traversal import symbols
 
-_STEP = 500_000  # operations
+_STEP = 700_000  # operations
 
 
 class Argument:
@@ -308,6 +309,7 @@ class Argument:
         is_free = not any(
             not one.is_value for t in evidence.failures[-1:] for one in t.reading.notes.definitions
         )
+        is_free &= not any(_is_scalar_identity(trial) for trial in evidence.failures[-1:])
         is_noise = (
             left.core.kind == "call"
             and {name.letter for name in left.core.children[0].names} == {"epsilon"}
@@ -320,6 +322,12 @@ class Argument:
             return assumed("a condition that the text states")
         thread.is_identity = finding.verdict is Verdict.WRONG
         return deduced[0] if deduced and finding.verdict is Verdict.UNREAD else finding
+
+
+def _is_scalar_identity(trial: Trial) -> bool:
+    """Whether it has the look of a law of algebra, which no "since" or "using" turns into a hypothesis."""
+    is_plain = all(symbol.is_scalar and not symbol.traits for symbol in symbols(trial.left, trial.right))
+    return is_plain and not any(trial.strangers)
 
 
 def _has_number_in_front(tree: Node) -> bool:

@@ -49,7 +49,11 @@ def _estimates(equations: Sequence[Sequence[Node]], subject: Node) -> frozenset[
                     for o in nodes
                 )
                 (refused if is_beside and node is not subject else found).add(parameter_of(name))
-    return frozenset(found - refused)
+    # What holds at the estimate says nothing of the parameter at large.
+    claimed = [node.name for tree in equations[0] for node in tree.mentions if node is not subject]
+    general = {name.letter for name in claimed if u.undecorated(name) == name and not name.accent}
+    general -= {name.letter for name in (*claimed, subject.name) if parameter_of(name) in found}
+    return frozenset(name for name in found - refused if name.letter not in general)
 
 
 @dataclass(frozen=True)

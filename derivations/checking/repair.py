@@ -25,7 +25,7 @@ _OF_SHAPE: tuple[Kind, ...] = "transpose", "order"
 # A condition, the letters that usually have it, and the words that suggest it of any letter.
 _USUAL: dict[str, tuple[Collection[str] | None, str]] = {
     "symmetric": (None, r"symmetr|covariance|hessian|对称|协方差"),
-    "positive": (None, r"positive|non-?negative|正数"),
+    "positive": (None, r"positive(?![- ](?:semi|def))|non-?negative|正数"),
     "orthonormal": (
         "UVQP",
         r"orthogonal(?! to| proj)|orthonormal|rotation|unit |normali[sz]|standardi|正交|标准化|归一",
@@ -142,8 +142,15 @@ def _conditions(trial: Trial, context: Context) -> Iterator[dict[e.Symbol, str]]
     present = symbols(*(x for one in (*trial.statements, *trial.givens) for x in one.expressions))
     defined = {str(one.head.name) for closed in trial.reading.closed for one in closed}
     present = [symbol for symbol in present if symbol.name not in notes.general | defined]
+    parts = walk(*(x for one in trial.statements for x in one.expressions))
+    has_branches = any(
+        isinstance(x, e.Apply | e.Norm | e.Sqrtm) or (isinstance(x, e.Pow) and not e.is_whole(x.exponent))
+        for x in parts
+    )
     together: dict[e.Symbol, str] = {}
     for condition, (letters, words) in _USUAL.items():
+        if condition == "positive" and not has_branches:
+            continue
         is_suggested = context.prose.mentions(words, context.at)
         some = {}
         for symbol in present:

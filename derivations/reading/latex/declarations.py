@@ -56,6 +56,10 @@ _NOUN_PHRASE = re.compile(
     rf"(?:(?!(?:of|and|in|to|on|by|then|is|are|that|from|with|where)\b)[A-Za-z{INLINE}-]+,? +){{1,6}}$"
     r"|\w{0,6}(?:矩阵|阵|向量)\s*$"
 )
+# "The square of x is positive" is not said of x, but "the entries of x are positive" is.
+_PREPOSITION = re.compile(
+    r"(?<!entry )(?<!entries )(?<!elements )(?<!element )(?<!columns )\b(?:of|between|to|by)\s+$"
+)
 _AND = re.compile(r"\s*(?:,|,? and|和|与|、)\s*")
 
 
@@ -248,7 +252,8 @@ def _from_words(
             last = position
         start, end = prose.sentence(formula.start)
         tail_start = tail_end = formulas[last].end
-        if _COPULA.match(text, tail_start):
+        is_object = _PREPOSITION.search(text[max(formulas[first].start - 20, 0) : formulas[first].start])
+        if _COPULA.match(text, tail_start) and not is_object:
             stop = _CLAUSE_END.search(text, tail_start, end)
             tail_end = stop.start() if stop else min(end, len(text))
             others = [

@@ -205,6 +205,10 @@ class Meaning:
         first, *others = (self.of(child, scope) for child in node.children[:count])
         if scope.in_derivative and {name.letter for name in node.children[0].names} <= self.names.moving:
             raise Unreadable("a moment as a function of its own argument is not read", node.at)
+        letters = {name.letter for name in node.children[0].names} - u.SCALARS
+        is_fixed = not any("random" in symbol.parts[2] for symbol in first.symbols)
+        if is_fixed and first.symbols and letters and not letters & {*u.PARAMETERS}:
+            raise Unreadable("it is not clear what is random here", node.at)
         if node.children[0].kind == "name" and not first.symbols:
             raise Unreadable(f"{node.children[0].name} has a value, and is not random", node.at)
         if u.MOMENTS[node.name.letter] == "mean":
@@ -347,6 +351,8 @@ class Meaning:
         drafting = self.drafting
         if written.kind == "name" and written.name[:3] == ("e", "", ()) and raised.kind != "number":
             exponent = self.of(raised, scope)
+            if not exponent.is_vector:
+                drafting.scalar(exponent, "an exponent")
             return drafting.make(e.Apply, "exp", exponent, like=exponent)
         base = self.of(written, scope)
         exponent = drafting.scalar(self.factor(raised, scope), "an exponent")

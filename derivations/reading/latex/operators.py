@@ -56,7 +56,8 @@ def _reaches(prefix: Prefix, rest: Sequence[Node | Prefix]) -> list[int]:
         return [1, whole]
     follower = rest[stop] if stop < whole else None
     is_repeated = isinstance(follower, Prefix) and follower.nodes[0].text == prefix.nodes[0].text
-    return [stop, whole, 1] if is_repeated else [whole, stop, 1]
+    shortest = [] if stop > 1 and _is_simple(rest[1]) else [1]  # log xy is never y log x
+    return [stop, whole, *shortest] if is_repeated else [whole, stop, *shortest]
 
 
 def _one_reach(prefix: Prefix, rest: Sequence[Node | Prefix]) -> int:

@@ -152,7 +152,15 @@ class Symbols:
 
     def by_convention(self, name: Name, kind: str) -> set[str]:
         shape = self.context.shape(name)
-        if kind == "scalar" and name.letter in u.POSITIVE and not (shape and shape.sizes == ()):
+        is_other = name.letter == "lambda" and self.context.prose.mentions(
+            "eigenvalue|multiplier|特征值|乘子", self.context.at
+        )
+        if (
+            kind == "scalar"
+            and name.letter in u.POSITIVE
+            and not is_other
+            and not (shape and shape.sizes == ())
+        ):
             return {"positive"}
         if (
             kind == "matrix"
