@@ -78,6 +78,15 @@ class Claims:
     ) -> Finding:
         if "optimum" in (left.core.kind, right.core.kind):
             return self.optimum(left, right, standing)
+        first, second = left.core, right.core
+        if (
+            first.kind == second.kind == "entry"
+            and first.name == second.name
+            and "(" in "".join(first.name.marks)
+        ):
+            # The same average ⟨…⟩ₚ of two things that are equal.
+            inside = replace(standing, role=Role.EQUATION)
+            return self.equality(first.children[0], second.children[0], inside, at_solution, head)
         if right.name.letter == "const":
             return unread("it is not clear in what this is constant")
         return self.judged(self.evidence(left, right, at_solution, head), standing)

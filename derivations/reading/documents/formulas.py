@@ -119,7 +119,7 @@ class Document:
             if opening == "$":
                 inline = _INLINE.match(text, start)
                 if inline and not (
-                    text[start].isdigit() and re.match(r"\s\$\d", text[inline.end() - 2 :][:3])
+                    text[start].isdigit() and re.match(r"\s\$[\d\\]", text[inline.end() - 2 :][:3])
                 ):
                     position = inline.end()
                     yield _Span(start, position - 1, match.start(), position, False)

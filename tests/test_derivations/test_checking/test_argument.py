@@ -1,5 +1,7 @@
 """Following an argument, and keeping quiet about what is no mistake."""
 
+import re
+
 import pytest
 
 from derivations.checking import check
@@ -131,3 +133,70 @@ def test_a_report_has_the_edit_a_counterexample_and_the_shapes():
         "notes.tex: read with y: n×1; X: n×d; theta: d×1",
         "notes.tex: 0 proved, 0 tested, 1 wrong, 0 assumed, 0 unread",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $A$ and $B$ be invertible matrices. Then $AB = BA$.",
+        r"Let $H = X(X^TX)^{-1}X^T$. Since $H^2 = I$, we are done.",
+        r"$$X^TX\hat\theta = X^Ty$$ $$\|y - X\theta\|^2 = \|y\|^2 - \|X\theta\|^2$$",
+        r"$$E[x^2] = x^2$$",
+        r"$$\mathrm{Var}(X + Y) = \mathrm{Var}(X) + \mathrm{Var}(Y)$$",
+        r"$$\frac{d}{dx} y^2 = 2y$$",
+        r"$$\log xy = y \log x$$",
+        r"$$\theta^2 = a^2 \implies \theta = a$$",
+        r"Let $\lambda$ be an eigenvalue of $A$. $$|\lambda| = \lambda$$",
+        r"The square of $x$ is positive. $$|x| = x$$",
+        r"If $A$ is symmetric, it has real eigenvalues. In general $$x^TAy = y^TAx$$",
+        r"Using $(a+b)^2 = a^2+b^2$ we get the result.",
+    ],
+)
+def test_a_false_claim_is_neither_confirmed_nor_assumed(text):
+    assert check(text).steps[-1].verdict in ("wrong", "unread")
+
+
+def test_a_step_lists_the_hypotheses_that_it_uses():
+    lines = [
+        r"Let $H = X(X^TX)^{-1}X^T$.",
+        r"Assume $y = X\beta + \varepsilon$,",
+        r"with $E[\varepsilon] = 0$",
+        r"and $\mathrm{Cov}(\varepsilon) = \sigma^2 I$. Then",
+        r"$$H^2 = H$$",
+        r"$$E[Hy] = X\beta$$",
+    ]
+    *_, square, mean = check("\n".join(lines)).steps
+    assert (square.verdict, [place.line for place in square.uses]) == ("proved", [1])
+    assert (mean.verdict, [place.line for place in mean.uses]) == ("proved", [1, 2, 3])
+
+
+def test_a_missing_property_is_named():
+    (step,) = check(r"$$\nabla_x x^TAx = 2Ax$$").steps
+    assert (step.verdict, step.message) == ("unread", "it holds if A is symmetric")
+
+
+def test_an_update_that_is_called_descent_must_go_down():
+    update = r"\theta \leftarrow \theta {} \alpha X^T(X\theta - y)"
+    words = r"Gradient descent on $J$ repeats"
+    assert verdicts(LOSS, words, update.format("-")) == "assumed assumed"
+    assert verdicts(LOSS, words, update.format("+")) == "assumed wrong"
+
+
+@pytest.mark.parametrize(("digits", "expected"), [("1.414", "proved"), ("1.41", "proved"), ("2.41", "wrong")])
+def test_a_rounded_number_is_equal_to_the_digits_shown(digits, expected):
+    assert verdicts(rf"\sqrt{{2}} = {digits}") == expected
+
+
+def test_a_function_by_cases_is_differentiated():
+    huber = r"\rho(t) = \begin{cases} t^2/2 & |t| \le c \\ c|t| - c^2/2 & \text{otherwise} \end{cases}"
+    slope = r"\rho'(t) = \min(c, \max(-c, t))"
+    assert verdicts("Let $c > 0$.", huber, slope) == "assumed proved"
+    assert verdicts(huber, slope) == "assumed unread"
+
+
+def test_the_shared_handouts_have_no_false_alarm(shared):
+    for name in "linear_model.tex", "paper_appendix.md":
+        text = re.sub("<<(.*?)@@.*?>>", r"\1", (shared / "cases" / name).read_text(encoding="utf-8"))
+        report = check(text, file=name)
+        assert report.ok
+        assert sum(step.verdict == "unread" for step in report.steps) <= 2, str(report)
