@@ -133,6 +133,7 @@ def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Find
         "stack",
         "matrix",
     }
+    has_design &= not has_moment([claim.left, claim.right])  # there X may be a random vector
     sides = ["right"] + ["left"] * (not standing.is_left_checked and standing.role is not Role.RESTATEMENT)
     for side in sides if is_declared or has_design else ():
         if edit := mending_edit(evidence, context, side, BLUNDERS):

@@ -180,6 +180,8 @@ def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
         if letter == "Y":
             is_framed = any(n.text in ("F", "tr") and name in n.names for n in step.nodes)
             return [*(("matrix", "column") if is_framed else ("column", "matrix")), *scalar]
+        if letter in step.random and is_wide:
+            return ["column", "matrix"]
         if letter in DESIGNS and is_wide:
             return (
                 ["matrix"] if (("y", False, False) in scope.uses or not step.random) else ["matrix", "column"]
