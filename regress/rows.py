@@ -41,7 +41,7 @@ class Block(NamedTuple):
     def split(self) -> list[Block]:
         """Views of a size that suits the cache. It depends on the shape alone, so results repeat."""
         n, d = self.X.shape
-        if is_sparse(self.X):  # It has loops of its own.
+        if n * (d + 2) <= _SMALLEST_BLOCK // 2 or is_sparse(self.X):  # A sparse X has loops of its own.
             return [self] if n else []
         numbers = min(max(n * d // 64, _SMALLEST_BLOCK), _LARGEST_BLOCK)
         worth_a_gram = min(4 * d, 2048, n // 64 if n >= 64 * d else n)  # rows that repay merging d² numbers
