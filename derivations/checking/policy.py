@@ -196,17 +196,18 @@ def _doubt(evidence: Evidence, standing: Standing, context: Context) -> str:
 def _missing(trial: Trial, standing: Standing, context: Context) -> str:
     """What the author may know that would make the claim true. Empty if all that it depends on is known."""
     notes, role, claim = trial.reading.notes, standing.role, trial.claim
-    lost, gained = trial.strangers
+    (lost, gained), present = trial.strangers, symbols(trial.left, trial.right)
     alone = f"nothing relates {', '.join(x.name for x in lost + gained)} to the other side"
     general = "it does not hold as it stands, and may rest on an assumption"
     if role in (Role.EQUATION, Role.SEQUEL, Role.RESTATEMENT):
         return alone if lost or gained else general
     if role is Role.CONSEQUENCE:
         is_penalty = all(x.name.partition("_")[0] in ("lambda", "alpha", "tau", "W") for x in lost)
+        if any(1 not in x.shape and x.name in notes.described - {"X", "W"} for x in present):
+            return general
         return alone if gained or not is_penalty else ""
     if free_indices(trial.left) != free_indices(trial.right):
         return "the two sides do not have the same indices"
-    present = symbols(trial.left, trial.right)
     is_slope = isinstance(trial.left, e.Derivative) or "derivative" in claim.left.kinds
     vague = notes.described | notes.undeclared | {x.name for x in present if "_hat" in x.name}
     is_known = not any(x.name in vague for x in present if x in lost + gained or not x.is_positive)

@@ -209,8 +209,8 @@ class Meaning:
         is_fixed = not any("random" in symbol.parts[2] for symbol in first.symbols)
         if is_fixed and first.symbols and letters and not letters & {*u.PARAMETERS}:
             raise Unreadable("it is not clear what is random here", node.at)
-        if node.children[0].kind == "name" and not first.symbols:
-            raise Unreadable(f"{node.children[0].name} has a value, and is not random", node.at)
+        if node.children[0].kind == "name" and is_fixed:
+            raise Unreadable(f"{node.children[0].name} has a definition in which nothing is random", node.at)
         if u.MOMENTS[node.name.letter] == "mean":
             return drafting.make(e.Expectation, first, like=first)
         second = others[0] if others else first
