@@ -273,6 +273,8 @@ class Argument:
     def equation(self, thread: Thread, left: Node, right: Node, chain: Chain) -> Finding:
         """The first `=` of a chain whose head is no name."""
         offer = self.record.offer(chain)
+        if offer is Offer.SUPPOSED and chain.formula.display and len(chain.sides) > 3:
+            offer = Offer.MENTIONED  # nobody supposes a calculation
         if (
             offer is not Offer.SUPPOSED
             and chain in self.starting_points

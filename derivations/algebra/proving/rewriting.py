@@ -279,7 +279,7 @@ class Rewriting:
         return e.Mul((scalar, self.speller.plain(polynomial, shape)))
 
     def _divide(self, polynomial: Polynomial, shape: e.Shape) -> Round | None:
-        for lead, (value, fact) in self.monomials.items():
+        for lead, (value, fact) in list(self.monomials.items()):
             quotient = {}
             for word, ratio in polynomial.items():
                 fitting = {
