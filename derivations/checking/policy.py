@@ -89,7 +89,7 @@ def verdict(evidence: Evidence, standing: Standing, context: Context, holds: str
     doubt = _doubt(evidence, standing, context)
     kinds = _convincing_edits(last, standing, context)
     edit = mending_edit(evidence, context, "right", kinds)
-    if not edit and not standing.is_left_checked and standing.role is not Role.RESTATEMENT:
+    if not (edit or doubt or standing.is_left_checked) and standing.role is not Role.RESTATEMENT:
         edit = mending_edit(evidence, context, "left", [kind for kind in kinds if kind != "scale"])
     excuse = "" if edit else doubt or _missing(last, standing, context)
     if excuse and not (last.strangers[1] or evidence.obstacle) and standing.is_bridged():
