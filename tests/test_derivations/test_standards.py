@@ -173,7 +173,7 @@ def test_only_a_real_gap_is_marked_as_unproved(usual, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["simple", "normal-equation", "mle", "ridge", "gls", "restricted", "logistic"]
+    "name", ["simple", "normal-equation", "mle", "ridge", "gls", "restricted", "logistic", "lasso"]
 )
 def test_that_the_optimum_is_global_is_a_theorem(usual, name):
     last = [step for step in usual[name].steps if step.text.endswith(("≥ 0", "≤ 0"))][-1]

@@ -115,7 +115,11 @@ def _below_its_tangent(s: Script, m: LinearModel, ell: e.Named, slope: e.Expr, f
     step = other - m.theta
     rise = substitute(family.cumulant, moved) - family.cumulant - family.weights[0] * e.Entry(m.X, m.i) * step
     s.equal(ell + step.T * slope - substitute(ell, moved), e.Sum(m.i, rise), "the targets cancel")
-    gaps, facts = zip(*(phi(new / old) for new, old in zip(there, family.weights, strict=True)), strict=True)
+    pairs = list(zip(there, family.weights, strict=True))
+    logs = [-(old * e.Apply("log", new / old)) for new, old in pairs]
+    changes = [new_mean, -mean] if len(pairs) == 1 else []  # those of p and of 1 − p cancel
+    s.then(e.Sum(m.i, e.Add((*changes, *logs))), "in terms of the means", minor=True)
+    gaps, facts = zip(*(phi(new / old) for new, old in pairs), strict=True)
     terms = tuple(weight * gap for weight, gap in zip(family.weights, gaps, strict=True))
     total = s.then(e.Sum(m.i, e.Add(terms)), "by the definition above")
     s.record(rules.by_signs(against_zero(total, "≥"), facts), "no term is negative", continues=True)

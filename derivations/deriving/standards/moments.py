@@ -78,7 +78,7 @@ def gauss_markov(s: Script) -> Formulas:
     s.equal(e.Expectation(other), C * m.X * m.theta, "the noise has mean zero")
     s.then(m.theta + D * m.X * m.theta, "multiply out; the inverse cancels")
     s.suppose(
-        "Assume {1}, which makes it unbiased for every {0}, as nothing else does.",
+        "Assume {1}, which is the condition for it to be unbiased for every {0}.",
         m.theta,
         against_zero(D * m.X, "="),
     )

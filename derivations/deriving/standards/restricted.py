@@ -41,10 +41,10 @@ def restricted(s: Script) -> Formulas:
     s.say("Take any {0} with {1}.", theta, constraint)
     step, left = theta - best, m.y - m.X * best
     s.equal(m.X.T * left, R.T * multiplier, "substitute the solution")
+    s.equal(m.squares - squared(left), squared(m.X * step) - 2 * step.T * m.X.T * left, "multiply out")
+    s.then(squared(m.X * step) - 2 * (R * theta - r).T * multiplier, "as shown above")
     with s.case(constraint):
-        s.equal(m.squares - squared(left), squared(m.X * step) - 2 * step.T * m.X.T * left, "multiply out")
-        s.then(squared(m.X * step) - 2 * (R * theta - r).T * multiplier, "as shown above")
-        s.then(squared(m.X * step), "by the constraint")
+        s.put_in(constraint, squared(m.X * step), "by the constraint")
     s.bound("≥", "a square is not negative")
     s.say("So {0} is the global minimum under the constraint.", best)
     # With the multiplier put in, the Lagrangian is the sum of squares wherever the constraint holds.

@@ -1,16 +1,27 @@
 """The lasso, the elastic net, and forward stagewise regression."""
 
 from derivations.algebra.calculus import gradient
+from derivations.algebra.proving.facts import inside
 from derivations.algebra.sums import norms_as_products, products_as_norms
 from derivations.algebra.words import expand, tidy
 from derivations.deriving.script import Script
 from derivations.deriving.stages.stationary import subgradient_condition
 from derivations.deriving.standards.coordinates import coordinate_descent
-from derivations.deriving.standards.model import ONE, ZERO, LinearModel, computing, slope_of, squared
-from derivations.steps import Formulas
+from derivations.deriving.standards.model import (
+    ONE,
+    ZERO,
+    LinearModel,
+    computing,
+    equation,
+    shown,
+    slope_of,
+    squared,
+)
+from derivations.kernel import rules
+from derivations.steps import Declaration, Formulas
 from derivations.terms import nodes as e
-from derivations.terms.propositions import Statement
-from derivations.terms.traversal import substitute
+from derivations.terms.propositions import Statement, against_zero
+from derivations.terms.traversal import substitute, symbols
 
 
 def lasso(s: Script) -> Formulas:
@@ -22,15 +33,17 @@ def lasso(s: Script) -> Formulas:
 
     s.section("The optimality conditions")
     s.say("Where no coefficient is zero, the objective has a gradient.")
-    subgradient_condition(s, slope_of(s, J, m.theta, J.body), m.theta)
+    condition = subgradient_condition(s, slope_of(s, J, m.theta, J.body), m.theta)
+    (signs,) = set(symbols(condition)) - set(symbols(J))
     pull = tidy(-e.Entry(gradient(loss, m.theta), m.j))
-    s.argue(
-        "The objective is convex, so this condition is also enough for a minimum. It asks that {0} be"
-        " {1} times the sign of {2} where that is not zero, and at most {1} in size where it is.",
+    s.say(
+        "This asks that {0} be {1} times the sign of {2} where that is not zero, and at most {1} in size"
+        " where it is.",
         pull,
         penalty,
         e.Entry(m.theta, m.j),
     )
+    _enough_for_a_minimum(s, m, J, penalty, signs)
     update = coordinate_descent(s, m, penalty)
 
     s.section("Budget and penalty")
@@ -45,6 +58,36 @@ def lasso(s: Script) -> Formulas:
         e.Norm(1, best),
     )
     return computing(m.unwritten(J.body, m.theta), coordinate_update=update)
+
+
+def _enough_for_a_minimum(s: Script, m: LinearModel, J: e.Named, penalty: e.Symbol, signs: e.Symbol) -> None:
+    """Continue from the subgradient condition."""
+    stationary, other = s.premise, s.symbol("u v", m.d)
+    sign, entry, step = e.Entry(signs, m.j), e.Entry(other, m.j), other - m.theta
+    aligned = equation(signs.T * m.theta, e.Norm(1, m.theta))
+    bounds = against_zero(ONE + sign, "≥"), against_zero(ONE - sign, "≥")
+    s.say("Take any {0}. The subgradient is such that {1}.", Declaration(other), s.listed([aligned, *bounds]))
+    rise, lengths = m.scaled(squared(m.X * step)), penalty * (e.Norm(1, other) - e.Norm(1, m.theta))
+    linear = tidy(2 * m.scale) * step.T * m.X.T * m.residual
+    opened = s.equal(substitute(J, {m.theta: other}) - J, rise - linear + lengths, "multiply out")
+    used = rise - penalty * step.T * signs + lengths
+    s.record(
+        rules.combine(equation(opened, used), [inside(stationary, lambda x: step.T * x)]),
+        "by the condition",
+        continues=True,
+    )
+    gap = equation(used, rise + penalty * (e.Norm(1, other) - signs.T * other))
+    s.record(
+        rules.combine(gap, [inside(rules.assume(aligned), lambda x: penalty * x)]),
+        "by the subgradient",
+        continues=True,
+    )
+    slack = e.Apply("abs", entry) - entry, e.Apply("abs", entry) + entry
+    parts = e.Add(tuple(bound.left * each for bound, each in zip(bounds, slack, strict=True)))
+    total = s.then(rise + penalty / 2 * e.Sum(m.j, parts), "regroup")
+    facts = [*map(rules.assume, bounds), *(shown(against_zero(each, "≥")) for each in slack)]
+    s.record(rules.by_signs(against_zero(total, "≥"), facts), "no term is negative", continues=True)
+    s.say("So a point that meets the condition is a global minimum.")
 
 
 def stagewise(s: Script) -> Formulas:

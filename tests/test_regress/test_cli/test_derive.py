@@ -70,6 +70,13 @@ def test_flags_set_shapes_and_notation():
     assert r"\hat{\boldsymbol{\beta}}" in result.stdout and "{N}" in result.stdout
 
 
+def test_flags_make_a_handout():
+    flags = "--title", "Week 3", "--numbered", "--no-verdicts", "--format", "latex"
+    source = run("ridge", "gls", *flags).stdout
+    assert r"\title{Week 3}" in source and r"\label{eq:gls-1}" in source
+    assert source.count(r"X \in") == 1 and "premise" not in source and "Steps:" not in source
+
+
 def test_list_names_every_standard_derivation():
     assert [line.split()[0] for line in run("--list").stdout.splitlines()] == list(STANDARD)
 
