@@ -176,7 +176,7 @@ def test_only_a_real_gap_is_marked_as_unproved(usual, name):
     "name", ["simple", "normal-equation", "mle", "ridge", "gls", "restricted", "logistic", "lasso"]
 )
 def test_that_the_optimum_is_global_is_a_theorem(usual, name):
-    last = [step for step in usual[name].steps if step.text.endswith(("≥ 0", "≤ 0"))][-1]
+    last = [step for step in usual[name].steps if re.search("[≥≤]", step.text) and step.continues][-1]
     assert last.theorem.conclusion == last.claim
 
 
