@@ -105,8 +105,6 @@ def as_given(parts: Sequence[e.Expr], relation: str) -> Proposition:
     if not isinstance(value, e.Symbol) or free_indices(mean) or free_indices(variance):
         raise Unreadable("the distribution of something that has a definition is not used")
     if random_symbols(mean) or random_symbols(variance):
-        raise Unreadable("a distribution that depends on something random is not used")
-    if random_symbols(mean) or random_symbols(variance):
         raise Unreadable("a distribution with random parameters is not used")
     return Gaussian(value, mean, variance)
 
