@@ -20,6 +20,7 @@ from derivations.terms.propositions import Proposition
 from derivations.terms.traversal import substitute, symbols, walk
 
 _EDIT_WORK = 120_000  # operations
+_BUILT_IN = {*u.MOMENTS, "script N", "script MN", "vec", "max", "min", "h"}
 _OF_SHAPE: tuple[Kind, ...] = "transpose", "order"
 
 # A condition, the letters that usually have it, and the words that suggest it of any letter.
@@ -68,6 +69,11 @@ def _mend(
     )
     matrices = sorted(name for name in others if name.is_capital)[:2]
     found = [edit for edit in edits(tree, _counts(trial, claim), matrices) if edit.kind in kinds]
+    # A function that is not defined may have any symmetry, so an edit of its argument shows nothing.
+    unknown = (call for call in tree.mentions if call.kind == "call" and u.is_function_name(call.name))
+    unknown = (call for call in unknown if call.name.letter not in _BUILT_IN and not context.meaning_of(call))
+    hidden = {id(node) for call in unknown for node in call.nodes[1:]}
+    found = [edit for edit in found if id(edit.old) not in hidden]
     with at_most(_EDIT_WORK):
         for edit in found:
             if is_spent():

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.tokens import GREEK
 
 Kind = Literal["scalar", "column", "row", "matrix"]
 Use = tuple[str, bool, bool]  # a letter, whether it is numbered, and whether it has an index
@@ -36,7 +37,11 @@ def is_word(name: Name) -> bool:
     """RSS, Cost and ℒ name numbers."""
     letter = name.letter
     is_long = len(letter) > 1 and letter[0].isupper() and letter not in _GREEK_CAPITALS
-    return is_long or " " in letter or letter in ("cost", "loss", "df")
+    return (
+        is_long
+        or " " in letter
+        or (len(letter) > 1 and letter.islower() and letter not in {*GREEK, "ell", "const"})
+    )
 
 
 def is_function_name(name: Name) -> bool:

@@ -81,6 +81,7 @@ def test_one_slip_gives_one_report_whether_or_not_it_is_carried_on():
         [r"\frac{\partial J}{\partial a} = W^{[2]^\top} (o - y)"],
         [r"A = U \Lambda U^T", r"z = U^T AAx = U^T U \Lambda U^T U \Lambda U^T x = \Lambda^2 U^T x"],
         [r"\frac{\partial x^TAx}{\partial x} = 2Ax"],
+        [r"s = \mathrm{eig}(XX^T) = \mathrm{eig}(X^TX)"],
     ],
 )
 def test_what_may_be_right_is_not_called_wrong(lines):
