@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from derivations.algebra.deciding import Verdict
 from derivations.algebra.equations import LinearSystem
 from derivations.kernel.theorem import Theorem
 from derivations.notation import Notation
 from derivations.terms.nodes import Expr, Symbol
-from derivations.terms.propositions import Proposition
+from derivations.terms.propositions import Proposition, Statement
 
 Extremum = Literal["minimum", "maximum", "undecided"]
 Role = Literal["definition", "premise", "update", "unproved"]
@@ -85,12 +85,21 @@ class Document:
         return own + [step for part in self.parts for step in part.steps]
 
 
+class Solved(NamedTuple):
+    """An unknown, from `equation = 0`. Its value may hold the unknowns that are computed before it."""
+
+    unknown: Symbol
+    equation: Expr
+    value: Expr | None
+    system: LinearSystem | None
+
+
 @dataclass(frozen=True)
 class Formulas:
     """What was derived, in the engine's own expressions."""
 
     variable: Symbol
-    symbols: tuple[Symbol, ...]  # the variable, then the others: the generated functions' parameters
+    symbols: tuple[Symbol, ...]  # the variables, then the others: the generated functions' parameters
     objective: Expr
     gradient: Expr
     hessian: Expr | None = None
@@ -98,3 +107,23 @@ class Formulas:
     system: LinearSystem | None = None
     extremum: Extremum = "undecided"
     results: tuple[tuple[str, Expr], ...] = ()  # more to compute, each with the name of its function
+    others: tuple[tuple[Symbol, Expr], ...] = ()  # the further variables, each with its gradient
+    eliminated: tuple[Solved, ...] = ()  # in place of `solution`, for several variables or constraints
+    constraints: tuple[Statement, ...] = ()
+    givens: tuple[Statement, ...] = ()
+    maximize: bool = False
+
+    @property
+    def gradients(self) -> dict[Symbol, Expr]:
+        return {self.variable: self.gradient, **dict(self.others)}
+
+    @property
+    def variables(self) -> tuple[Symbol, ...]:
+        return tuple(self.gradients)
+
+    @property
+    def solved(self) -> tuple[Solved, ...]:
+        """The closed form, in the order in which it is computed. Multipliers are among its unknowns."""
+        if self.solution or self.system:
+            return (Solved(self.variable, self.gradient, self.solution, self.system),)
+        return self.eliminated

@@ -42,6 +42,24 @@ class Linearised:
         return isinstance(self.before, e.Identity) and isinstance(self.after, e.Identity)
 
 
+@e.node
+class Eigenvectors(e.Expr):
+    """The columns V with AV = BVΛ and VᵀBV = I, for the `count` largest or smallest eigenvalues."""
+
+    A: e.Expr
+    B: e.Expr
+    count: e.Dim
+    largest: bool
+
+    def _checked_shape(self) -> e.Shape:
+        return self.A.shape[0], self.count
+
+
+def as_system(left: e.Expr, variable: e.Symbol) -> LinearSystem | None:
+    """`left = 0`, if it is linear as it stands."""
+    return (_vector_system if variable.shape[1] == 1 else _matrix_system)(left, variable)
+
+
 def _is_nonzero(factor: Scalar) -> bool:
     base, exponent = factor.as_base_exp()
     return bool(base.is_Number or exponent.is_negative or 0 not in entry_signs(base.expr))
@@ -64,7 +82,7 @@ def linearise(gradient: e.Expr, variable: e.Symbol) -> Linearised | None:
         leading = (t.coefficient for t in cleared if contains(build([t], gradient.shape), variable))
         number = next(leading, sympy.S.One).as_coeff_Mul()[0]
         expanded = build(scaled(cleared, 1 / number), gradient.shape)
-        if system := (_vector_system if variable.shape[1] == 1 else _matrix_system)(expanded, variable):
+        if system := as_system(expanded, variable):
             return Linearised(from_sympy(divisor * number), before, after, _positives_first(expanded), system)
     return None
 

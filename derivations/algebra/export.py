@@ -1,5 +1,6 @@
 """Expressions as SymPy's own objects. A scalar is a SymPy scalar, and a 1×1 product is its trace."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import sympy
 from sympy.matrices.expressions import DiagMatrix, DiagonalOf, FunctionMatrix, HadamardPower, HadamardProduct
 
 from derivations.algebra import operators
-from derivations.algebra.equations import LinearSystem
+from derivations.algebra.equations import Eigenvectors, LinearSystem
 from derivations.algebra.scalars import rational
 from derivations.errors import DerivationError
 from derivations.terms import nodes as e
@@ -47,11 +48,20 @@ def _dim(dim: e.Dim) -> Any:
     return sympy.Integer(dim) if str(dim).isdecimal() else sympy.Symbol(dim, integer=True, positive=True)
 
 
-def system_solution(system: LinearSystem) -> Any:
-    return LinearSolution(*(to_sympy(part) for part in (system.right, *sum(system.pairs, ()))))
+def solved_in_turn(solved: Sequence[tuple[e.Symbol, e.Expr | LinearSystem | None]]) -> dict[e.Symbol, Any]:
+    """The value of each unknown, with those of the earlier ones put in."""
+    found: dict[e.Symbol, Any] = {}
+    for unknown, value in solved:
+        if isinstance(value, LinearSystem):
+            own = LinearSolution(*(to_sympy(part) for part in (value.right, *sum(value.pairs, ()))))
+        else:
+            assert value is not None
+            own = to_sympy(value, found)
+        found[unknown] = own
+    return found
 
 
-def to_sympy(root: e.Expr) -> Any:
+def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
     positions: dict[e.Index, Any] = {}
 
     def position(index: e.Position) -> Any:
@@ -87,6 +97,10 @@ def to_sympy(root: e.Expr) -> Any:
                 return sympy.pi
             case e.Size(dim):
                 return _dim(dim)
+            case e.Symbol() if known and expr in known:
+                return known[expr]
+            case Eigenvectors(A, B, _, largest):
+                return operators.Eigenvectors(of(A), of(B), columns * (1 if largest else -1))
             case e.Symbol(name) if expr.is_scalar:
                 return (
                     sympy.Symbol(name, positive=True) if expr.is_positive else sympy.Symbol(name, real=True)

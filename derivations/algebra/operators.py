@@ -59,6 +59,24 @@ class Pinv(_Operator):
         return sympy.ImmutableMatrix(matrix).pinv()
 
 
+class Eigenvectors(_Operator):
+    """eigenvectors(A, B, k): the V with AV = BVΛ and VᵀBV = I for the k largest eigenvalues, or −k smallest."""
+
+    spelling = "eigenvectors"
+
+    @property
+    def shape(self) -> Any:
+        return self.args[0].rows, abs(self.args[2])
+
+    def worked_out(self, matrix: Any) -> Any:
+        import numpy as np
+
+        from derivations.algebra.arrays import eigenvectors
+
+        A, B = (np.array(sympy.Matrix(x), dtype=float) for x in self.args[:2])
+        return sympy.ImmutableMatrix(eigenvectors(A, B, int(self.args[2])))
+
+
 class Mean(_Operator):
     spelling = "E"
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from derivations.algebra.export import system_solution, to_sympy
+from derivations.algebra.export import solved_in_turn, to_sympy
 from derivations.deriving.printable import Printable
 from derivations.deriving.script import Script
 from derivations.steps import Extremum, Formulas
+
+
+def _one_or_all(results: list[Any]) -> Any:
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,19 +39,19 @@ class Derivation(Printable):
 
     @cached_property
     def gradient(self) -> Any:
-        return to_sympy(self.formulas.gradient)
+        """A tuple for several variables, in the order of `wrt`."""
+        return _one_or_all(list(map(to_sympy, self.formulas.gradients.values())))
 
     @cached_property
     def hessian(self) -> Any:
-        """None for a matrix variable."""
+        """None for a matrix variable, and for several variables."""
         return self.formulas.hessian and to_sympy(self.formulas.hessian)
 
     @cached_property
     def solution(self) -> Any:
-        """None where there is no closed form."""
-        if self.formulas.solution:
-            return to_sympy(self.formulas.solution)
-        return self.formulas.system and system_solution(self.formulas.system)
+        """None where there is no closed form, and a tuple for several variables."""
+        values = solved_in_turn([(x.unknown, x.value or x.system) for x in self.formulas.solved])
+        return _one_or_all([values[x] for x in self.formulas.variables]) if values else None
 
     def to_python(self) -> str:
         """A module with `objective`, `gradient`, and where they exist `hessian` and `solve`."""

@@ -1,22 +1,33 @@
 """Deriving an objective that a user gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from derivations.algebra.convexity import varies
+from derivations.algebra.deciding import require_satisfiable
+from derivations.algebra.definitions import definitions
+from derivations.algebra.words import tidy
 from derivations.deriving.derivation import Derivation
 from derivations.deriving.renaming import checked_renaming
 from derivations.deriving.script import Script
-from derivations.deriving.stages.optimise import optimise
+from derivations.deriving.stages.goal import Goal
+from derivations.deriving.stages.optimise import pursue
+from derivations.deriving.stages.stationary import kinks
 from derivations.effort import at_most
 from derivations.errors import DerivationError
 from derivations.notation import Notation, checked_name
 from derivations.reading.keywords import read_keywords
+from derivations.reading.latex.posed import posed
 from derivations.reading.plain.from_sympy import declared, plain_syntax
-from derivations.reading.problems import read_objective
+from derivations.reading.problems import Problem, read_objective, stated_traits
 from derivations.steps import Formulas
 from derivations.terms import nodes as e
-from derivations.terms.traversal import contains, dimensions, renamed, symbols, walk
+from derivations.terms.propositions import Proposition, Statement
+from derivations.terms.traversal import contains, rebuild, renamed, substitute, symbols
+from derivations.writing.text.formulas import Typesetter
 
 MOST_OPERATIONS = 300_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
@@ -26,10 +37,14 @@ def derive(
     objective: Any,
     wrt: Any = None,
     *,
+    subject_to: Sequence[Any] = (),
+    given: Sequence[Any] = (),
+    maximize: bool = False,
     shapes: Mapping[Any, Sequence[Any]] | None = None,
     positive: Iterable[Any] = (),
     symmetric: Iterable[Any] = (),
     spd: Iterable[Any] = (),
+    diagonal: Iterable[Any] = (),
     names: Mapping[str, str] | None = None,
     bold: bool = False,
     transpose: str = "top",
@@ -39,73 +54,189 @@ def derive(
     """Derive the gradient, the Hessian and any closed form of an objective, step by checked step.
 
     `objective` is text in the plain syntax, LaTeX between `$` signs, or a SymPy expression. `wrt` names the
-    variable; left out, it is `theta`, `beta` or `w`. `shapes` maps names to `()`, `("n",)` or `("n", "d")`,
+    variable, or a list of them; left out, it is `theta`, `beta` or `w`. `subject_to` lists equations and
+    inequalities that constrain the variables, and `given` those that the data satisfy.
+    `shapes` maps names to `()`, `("n",)` or `("n", "d")`,
     and those left out are inferred. The last five keywords set the notation.
     """
     notation = Notation(names or {}, bold, transpose, None, detail, language)
-    given, traits = read_keywords(shapes, positive=positive, symmetric=symmetric, spd=spd)
+    sized, traits = read_keywords(shapes, positive=positive, symmetric=symmetric, spd=spd, diagonal=diagonal)
     if not isinstance(objective, str):
         if not hasattr(objective, "free_symbols"):
             raise DerivationError(
                 f"the objective must be text or a SymPy expression, not {type(objective).__name__}"
             )
         own_shapes, own_positive = declared(objective)
-        objective, given = plain_syntax(objective), read_keywords(own_shapes)[0] | given
+        objective, sized = plain_syntax(objective), read_keywords(own_shapes)[0] | sized
         traits |= {name: traits.get(name, frozenset()) | {"positive"} for name in own_positive}
-    wanted = None if wrt is None else checked_name(wrt)
+    subject_to, given, written = _texts("subject_to", subject_to), _texts("given", given), posed(objective)
+    if maximize and written.sense == "min":
+        raise DerivationError("the objective is written as a minimum, but maximize was asked for")
+    wanted = _wanted(wrt) or list(written.variables)
     with at_most(MOST_OPERATIONS):
-        body = _read(objective, wanted, given, traits)
-        script, formulas = _derivation(body, _variable(body, wanted, [*traits]), set(given), notation)
-    lists = "positive", "symmetric", "spd"
+        problem = read_objective(
+            written.objective,
+            [name.removesuffix("^2") for name in wanted],
+            read_keywords(dict(written.shapes))[0] | sized,
+            traits,
+            given,
+            [*written.constraints, *subject_to],
+        )
+        script, formulas = _derivation(problem, wanted, maximize or written.sense == "max", notation)
+    lists = "positive", "symmetric", "spd", "diagonal"
     stated = {trait: [name for name, own in traits.items() if trait in own] for trait in lists}
     return Derivation.of(
-        script, formulas, "derive", objective, wrt=wanted, shapes=given, **stated, names=notation.names
+        script,
+        formulas,
+        "derive",
+        objective,
+        wrt=wanted[0] if len(wanted) == 1 else wanted,
+        subject_to=subject_to,
+        given=given,
+        maximize=maximize,
+        shapes=sized,
+        **stated,
+        names=notation.names,
     )
 
 
-def _read(
-    text: str, wrt: str | None, shapes: Mapping[str, e.Shape], traits: Mapping[str, frozenset[e.Trait]]
-) -> e.Expr:
-    if text.lstrip().startswith("$"):
-        from derivations.reading.latex.objective import read_objective as read_latex
-
-        return read_latex(text.strip().strip("$"), wrt or "", shapes, traits)
-    body = read_objective(text, [wrt] if wrt else [], shapes, traits).expression
-    assert body is not None
-    return body
+def _texts(keyword: str, value: Any) -> list[str]:
+    listed = list(value) if isinstance(value, list | tuple) else [value]
+    texts = [plain_syntax(each) if hasattr(each, "rel_op") else each for each in listed]
+    if not all(isinstance(text, str) for text in texts):
+        raise DerivationError(f"{keyword} must be a list of equations or inequalities, not {value!r}")
+    return texts
 
 
-def _variable(body: e.Expr, wanted: str | None, assumed: list[str]) -> e.Symbol:
-    known = {symbol.name: symbol for symbol in symbols(body)}
+def _wanted(wrt: Any) -> list[str]:
+    """The variables' names, of which one that ends in ^2 stands for a square."""
+    listed = wrt.split(",") if isinstance(wrt, str) else wrt if isinstance(wrt, list | tuple) else [wrt]
+    names = []
+    for each in [] if wrt is None else listed:
+        square = re.fullmatch(r"\s*(\w+)(?:\^2|\*\*2|²)\s*", str(each))
+        names.append(
+            checked_name(square[1]) + "^2"
+            if square
+            else checked_name(each.strip() if isinstance(each, str) else each)
+        )
+    bases = [name.removesuffix("^2") for name in names]
+    if twice := [name for name in bases if bases.count(name) > 1]:
+        raise DerivationError(f"wrt names {twice[0]} twice")
+    return names
+
+
+def _variables(body: e.Expr, wanted: list[str], stated: Sequence[e.Expr]) -> list[e.Symbol]:
+    known = {symbol.name: symbol for symbol in symbols(body, *stated)}
     listing = ", ".join(known) or "none"
-    for name in [*assumed, *[wanted] * (wanted is not None)]:
-        if name not in known and (name == wanted or name not in dimensions(body)):
+    for name in wanted:
+        if name not in known:
             raise DerivationError(f"{name} is not a symbol of the objective; its symbols are: {listing}")
     usual = [name for name in _USUAL_VARIABLES if name in known]
-    if wanted is None and len(usual) != 1 and len(known) != 1:
+    if not wanted and len(usual) != 1 and len(known) != 1:
         raise DerivationError(f"say which symbol to differentiate by, with wrt; the symbols are: {listing}")
-    return known[wanted or (usual or [*known])[0]]
+    return [known[name] for name in wanted or usual or known]
+
+
+def _changed(problem: Problem, change: Callable[[e.Expr], e.Expr]) -> Problem:
+    assert problem.expression is not None
+    givens, constraints = (
+        tuple(x.changed(change) for x in each) for each in (problem.givens, problem.constraints)
+    )
+    return replace(problem, expression=change(problem.expression), givens=givens, constraints=constraints)
+
+
+def _sides(propositions: Iterable[Proposition]) -> list[e.Expr]:
+    return [side for each in propositions for side in each.expressions]
+
+
+def _by_square(problem: Problem, root: e.Symbol) -> tuple[Problem, e.Symbol]:
+    """The problem with σ² as a symbol of its own."""
+    if not root.is_scalar:
+        raise DerivationError(f"{root.name} is not a scalar, so its square cannot be the variable")
+    square = e.Symbol(f"{root.name}_squared", traits=frozenset(["positive"]))
+
+    def change(expr: e.Expr) -> e.Expr:
+        if isinstance(expr, e.Pow) and expr.base == root and (e.constant(expr.exponent) or 1) % 2 == 0:
+            return tidy(e.Pow(square, expr.exponent / 2))
+        return e.Apply("sqrt", square) if expr == root else rebuild(expr, change)
+
+    return _changed(problem, change), square
+
+
+def _with_definitions(problem: Problem, variables: Sequence[e.Symbol]) -> Problem:
+    """A name that a given defines from the variables is written out. Any other given is about the data."""
+    for name, *_ in definitions(problem.givens, lambda each: each.name not in variables):
+        at = next(
+            at for at, each in enumerate(problem.givens) if name in each.expressions and _is_equation(each)
+        )
+        sides = problem.givens[at].expressions
+        if varies(body := sides[sides[0] == name], variables):
+            problem = replace(problem, givens=problem.givens[:at] + problem.givens[at + 1 :])
+            problem = _changed(problem, partial(substitute, replacements={name: body}))
+    for given in problem.givens:
+        if not _is_trait(given) and any(varies(side, variables) for side in given.expressions):
+            text = Typesetter(Notation()).text(given)
+            raise DerivationError(f"the given {text} holds a variable, so it is a constraint: use subject_to")
+    return problem
+
+
+def _is_equation(proposition: Proposition) -> bool:
+    return isinstance(proposition, Statement) and proposition.relation == "="
+
+
+def _is_trait(proposition: Proposition) -> bool:
+    """As w > 0 is: its symbol carries it already."""
+    return any(stated_traits(proposition))
+
+
+def _constraints(problem: Problem, variables: Sequence[e.Symbol]) -> Iterator[Statement]:
+    for each in problem.constraints:
+        text = Typesetter(Notation()).text(each)
+        if not any(varies(side, variables) for side in each.expressions):
+            raise DerivationError(
+                f"the constraint {text} holds no variable: name one in wrt, or make it a given"
+            )
+        if not _is_trait(each):
+            if not isinstance(each, Statement) or each.relation not in "=≤≥⪰":
+                raise DerivationError(f"an optimum under {text} need not exist: use =, <=, >= or psd")
+            yield each
 
 
 def _derivation(
-    body: e.Expr, variable: e.Symbol, given: set[str], notation: Notation
+    problem: Problem, wanted: list[str], maximize: bool, notation: Notation
 ) -> tuple[Script, Formulas]:
-    after = checked_renaming([body], notation.names, "the objective")
-    inferred = [renamed(symbol, notation.names) for symbol in symbols(body) if symbol.name not in given]
-    body = renamed(body, notation.names)
-    variable = next(x for x in symbols(body) if x == renamed(variable, notation.names))
-
-    if any(isinstance(x, e.Apply) and x.function == "sign" and contains(x, variable) for x in walk(body)):
-        raise DerivationError(
-            f"sign(...) jumps as {variable.name} moves, so a gradient would say nothing of the optimum:"
-            " write the objective with abs, max or min"
-        )
+    assert problem.expression is not None
+    stated = _sides((*problem.constraints, *problem.givens))
+    variables = _variables(problem.expression, [name.removesuffix("^2") for name in wanted], stated)
+    after = checked_renaming([problem.expression, *stated], notation.names, "the objective")
+    rename: Callable[[Any], Any] = partial(renamed, names=notation.names)
+    problem, variables = _changed(problem, rename), list(map(rename, variables))
+    for at, name in enumerate(wanted):
+        if name.endswith("^2"):
+            problem, variables[at] = _by_square(problem, variables[at])
+    problem = _with_definitions(problem, variables)
+    body, constraints = problem.expression, tuple(_constraints(problem, variables))
+    assert body is not None
+    givens = [given for given in problem.givens if not _is_trait(given)]
+    for variable in variables:
+        if not any(contains(x, variable) for x in (body, *_sides(constraints))):
+            raise DerivationError(f"{variable.name} is in neither the objective nor a constraint")
+        if kinks(body, variable):
+            raise DerivationError(
+                f"sign(...) jumps as {variable.name} moves, so a gradient would say nothing of the optimum:"
+                " write the objective with abs, max or min"
+            )
 
     script = Script(replace(notation, names={}), "Derivation")
     script.taken.update(after)
     script.section("Objective")
-    script.declare(*symbols(body))
-    if inferred:
+    script.declare(*(used := symbols(body, *_sides((*constraints, *givens)))))
+    if inferred := [symbol for symbol in map(rename, problem.inferred) if symbol in used]:
         script.say("Shapes were inferred for {0}.", script.listed(inferred))
-    objective = script.define(e.Named(script.name("J", "L", "f"), body, (variable,)))
-    return script, optimise(script, objective, variable)
+    if givens:
+        require_satisfiable(givens)
+        script.say("It is given that {0}.", script.listed(givens))
+    for given in givens:
+        script.suppose(given)
+    objective = script.define(e.Named(script.name("J", "L", "f"), body, tuple(variables)))
+    return script, pursue(script, Goal(objective, tuple(variables), constraints, maximize))

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from derivations.algebra.calculus import NoMatrixForm, gradient, jacobian
+from derivations.algebra.convexity import varies
 from derivations.algebra.logistic import with_sigmoids
 from derivations.algebra.words import inner, tidy
 from derivations.errors import DerivationError
@@ -81,11 +82,11 @@ def split(objective: e.Expr, variables: tuple[e.Symbol, ...]) -> tuple[Different
     smooth, kinks = _with_absolute_values(objective), []
     for part in list(walk(smooth)):
         match part:
-            case e.Apply("abs", arg) if _varies(arg, variables) and is_affine(arg, variables):
+            case e.Apply("abs", arg) if varies(arg, variables) and is_affine(arg, variables):
                 holder = _fresh(smooth, part.shape)
                 opened = _opened(smooth, part)
                 weights = gradient(substitute(opened, {part: holder}), holder)
-                if not _varies(weights, (*variables, holder)):
+                if not varies(weights, (*variables, holder)):
                     kinks.append(Kink(weights, arg))
                     smooth = substitute(opened, {part: e.Zero(part.shape)})
     return Differentiable(tidy(smooth) if kinks else objective, variables), tuple(kinks)
@@ -95,7 +96,7 @@ def is_affine(expr: e.Expr, variables: tuple[e.Symbol, ...]) -> bool:
     """In all the variables together."""
     seen = inner(_fresh(expr, expr.shape), expr)
     steps = (part.arg for part in walk(expr) if isinstance(part, e.Apply))  # sign has no slope to show
-    return not any(_varies(x, variables) for x in (*steps, *(gradient(seen, v) for v in variables)))
+    return not any(varies(x, variables) for x in (*steps, *(gradient(seen, v) for v in variables)))
 
 
 @lru_cache(maxsize=64)
@@ -169,10 +170,10 @@ def code(expr: e.Expr) -> Code:
 @lru_cache(maxsize=64)
 def closed_form(formulas: Formulas) -> Code | None:
     """The generated `solve`, if there is one."""
-    if formulas.solution is None and formulas.system is None:
+    if not formulas.solved:
         return None
     try:
-        return _loaded(formulas, "solve", formulas.symbols, dimensions(formulas.objective))
+        return _loaded(formulas, "solve", formulas.symbols, dimensions(formulas.objective, *formulas.symbols))
     except (KeyError, DerivationError):
         return None
 
@@ -198,10 +199,6 @@ def _opened(expr: e.Expr, part: e.Expr) -> e.Expr:
     return (
         _opened(expr.body, part) if isinstance(expr, e.Named) else rebuild(expr, lambda x: _opened(x, part))
     )
-
-
-def _varies(expr: e.Expr, variables: Sequence[e.Symbol]) -> bool:
-    return any(contains(expr, variable) for variable in variables)
 
 
 def _fresh(expr: e.Expr, shape: e.Shape, stem: str = "change") -> e.Symbol:

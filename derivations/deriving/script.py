@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from itertools import count
 
 from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
@@ -44,18 +45,33 @@ class Script:
         self.unwritten_needs: list[Prose] = []  # of results that are in the code but not on the page
         self.latest: Theorem | Statement = Statement(ZERO, "=", ZERO)
         self.givens: list[Proposition] = []  # the premises that stand, under which steps are judged
+        self.slopes: dict[e.Expr, e.Symbol] = {}  # the subgradient that stands for each sign
+        self.introduced: set[e.Named] = set()
         self._sections: list[tuple[str, list[Prose | Step]]] = []
         self._chain: tuple[e.Expr, bool] = (ZERO, False)  # its end, and whether any of it is written yet
         self._skipped: list[str] = []
         self._spellings: dict[tuple[str, e.Expr], Condition] = {}
         self._names: dict[str, str] = {}
 
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that takes back whatever is written after this."""
+        state = {
+            name: copy(value) for name, value in vars(self).items() if isinstance(value, list | set | dict)
+        }
+        state |= {"latest": self.latest, "_chain": self._chain}
+        state["_sections"] = [(heading, list(items)) for heading, items in self._sections]
+        return lambda: vars(self).update(state)
+
     # Names
 
-    def name(self, usual: str, *others: str) -> str:
-        """What this derivation calls the thing that is usually called `usual`. No two things share a name."""
+    def name(self, usual: str, *others: str, fresh: bool = False) -> str:
+        """What this derivation calls the thing that is usually called `usual`. No two things share a name.
+
+        With `fresh`, `usual` only says which thing it is, and the name is one of the others.
+        """
         if usual not in self._names:
-            options = (usual, *others), (f"{usual}{k}" for k in count(2))
+            wanted = others if fresh else (usual, *others)
+            options = wanted, (f"{wanted[0]}{'_' * ('_' in wanted[0])}{k}" for k in count(2))
             free = next(name for names in options for name in names if name not in self.taken)
             self._names[usual] = self.notation.names.get(usual, free)
             self.taken.add(self._names[usual])
@@ -268,9 +284,9 @@ class Script:
         """
         premise = self.premise
         holds = premise.statement.changed(lambda side: substitute(side, {unknown: named}))
-        self._accept(decide(holds))
+        self._accept(decide(holds, self.givens))
         forced = Statement(e.Named(named.name, unknown), "=", named.body)
-        if (found := search(forced, [premise.conclusion])) and found.theorem:
+        if (found := search(forced, [premise.conclusion, *self.givens])) and found.theorem:
             self.record(rules.discharge(found.theorem, premise), reason)
         else:
             self.define(named, reason)

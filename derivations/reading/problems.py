@@ -27,6 +27,7 @@ class Problem:
     expression: e.Expr | None
     givens: tuple[Proposition, ...]
     inferred: tuple[e.Symbol, ...]  # those whose shapes were not declared
+    constraints: tuple[Proposition, ...] = ()
 
 
 def read_problem(
@@ -48,9 +49,10 @@ def read_objective(
     shapes: Mapping[str, e.Shape],
     traits: Traits,
     given: Sequence[str] = (),
+    subject_to: Sequence[str] = (),
 ) -> Problem:
     """A scalar expression, with the givens and constraints that share its symbols."""
-    root, givens = _parsed(objective, given, [*shapes, *traits, *variables], is_claim=False)
+    root, givens = _parsed(objective, [*subject_to, *given], [*shapes, *traits, *variables], is_claim=False)
     scope = Scope(givens, root, shapes, traits, variables)
     problem = _elaborated(scope)
     assert problem.expression is not None
@@ -60,7 +62,8 @@ def read_objective(
         shape = e.describe(problem.expression.shape)
         raise ShapeError(root.pointing(f"the objective must be a scalar, not {shape}"))
     _check_names(scope, list(traits))
-    return problem
+    count = sum(len(each.marks) for each in givens[: len(subject_to)])
+    return replace(problem, givens=problem.givens[count:], constraints=problem.givens[:count])
 
 
 def _trees(texts: list[str], declared: list[str]) -> list[Syntax]:
@@ -162,7 +165,7 @@ def _elaborated(scope: Scope) -> Problem:
 
     problem, subject = built()
     before = dict(traits)
-    for name, trait in (found for given in problem.givens for found in _stated_traits(given)):
+    for name, trait in (found for given in problem.givens for found in stated_traits(given)):
         add(name, trait)
     declared = frozenset(name for name, own in traits.items() if "random" in own)
     for name in random_names(declared, problem.givens, subject) if declared else ():
@@ -181,7 +184,7 @@ def _elaborated(scope: Scope) -> Problem:
     )
 
 
-def _stated_traits(given: Proposition) -> Iterator[tuple[str, e.Trait]]:
+def stated_traits(given: Proposition) -> Iterator[tuple[str, e.Trait]]:
     if not isinstance(given, Statement):
         return
     left, right = given.expressions[::-1] if given.relation == "<" else given.expressions

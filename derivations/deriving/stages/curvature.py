@@ -4,28 +4,21 @@ No more is claimed than the kernel proves.
 """
 
 from derivations.algebra.calculus import directional, hessian
-from derivations.algebra.calculus import gradient as gradient_of
+from derivations.algebra.convexity import is_affine
 from derivations.algebra.deciding import judge
 from derivations.algebra.scalars import factored, from_sympy
-from derivations.algebra.sums import matrix_form, products_as_norms
+from derivations.algebra.sums import products_as_norms
 from derivations.algebra.words import Rewriter, Term, build, inner, tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.differentiate import is_affine, varying_terms
+from derivations.deriving.stages.optimality import EXTREMA, RELATIONS, curvature_along, is_convex, undecided
 from derivations.deriving.stages.stationary import Stationary, kinks
 from derivations.errors import DerivationError
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, Signs, entry_signs, form_signs
 from derivations.steps import Declaration, Extremum
 from derivations.terms import nodes as e
-from derivations.terms.propositions import Relation, Statement
-from derivations.terms.traversal import contains, rebuild, substitute, walk
-
-_RELATIONS: dict[Signs, Relation] = {
-    Signs({1}): ">",
-    Signs({0, 1}): "≥",
-    Signs({-1}): "<",
-    Signs({-1, 0}): "≤",
-}
+from derivations.terms.propositions import Statement
+from derivations.terms.traversal import contains, substitute
 
 
 def _why(signs: Signs) -> str:
@@ -68,53 +61,38 @@ def _terms(expr: e.Expr) -> list[e.Expr]:
     return found or [expr]
 
 
-def _along(
-    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, matrix: e.Expr | None
-) -> tuple[e.Expr, e.Expr, e.Symbol | None]:
-    """The curvature along any direction: as it is first written, as it is worked out, and the direction."""
-    if matrix is not None and variable.is_scalar:
-        return matrix, matrix, None
-    first = e.Derivative(objective, variable)
+def _direction(script: Script, variable: e.Symbol, matrix: e.Expr | None) -> e.Symbol | None:
     traits: list[e.Trait] = ["nonzero", "symmetric"] if variable.is_symmetric else ["nonzero"]
-    direction = script.symbol("V U Z" if matrix is None else "v u z", *variable.shape, traits=traits)
+    if variable.is_scalar:
+        return None
+    return script.symbol("V U Z" if matrix is None else "v u z", *variable.shape, traits=traits)
+
+
+def _along(
+    objective: e.Named,
+    variable: e.Symbol,
+    gradient: e.Expr,
+    matrix: e.Expr | None,
+    direction: e.Symbol | None,
+    has_sign: bool,
+) -> tuple[e.Expr, e.Expr | None]:
+    """The curvature along the direction: as it is first written, and as it is worked out, if that is needed."""
+    if direction is None:
+        assert matrix is not None
+        return matrix, matrix
+    first = e.Derivative(objective, variable)
     # A nameless definition is written as the derivative, and means the formula just proved equal to it.
     if matrix is None:
         written = inner(direction, e.Derivative(inner(direction, e.Named("", gradient, (first,))), variable))
     else:
         written = direction.T * e.Named("", matrix, (e.Derivative(first, variable),)) * direction
+    if matrix is None and has_sign:
+        return written, None
     if matrix is None or isinstance(matrix, e.Stack):
         changes = _terms(directional(gradient, variable, direction))
     else:
         changes = [term * direction for term in _terms(matrix)]
-    return written, tidy(e.Add(tuple(inner(direction, change) for change in changes))), direction
-
-
-def _linear_part(affine: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
-    if affine == variable:
-        return direction
-    if not contains(affine, variable):
-        return e.Zero(affine.shape)
-    if isinstance(affine, e.Block):
-        return rebuild(affine, lambda block: _linear_part(block, variable, direction))
-    if isinstance(affine, e.Add):
-        return e.Add(
-            tuple(_linear_part(t, variable, direction) for t in affine.terms if contains(t, variable))
-        )
-    return rebuild(affine, lambda x: _linear_part(x, variable, direction) if contains(x, variable) else x)
-
-
-def _along_squares(objective: e.Named, variable: e.Symbol, direction: e.Expr) -> e.Expr:
-    """The same curvature, with that of each ‖Aθ − b‖² kept whole as 2‖Av‖², however tangled A is."""
-    parts: list[e.Expr] = [e.Zero(e.SCALAR)]
-    for factor, part in varying_terms(matrix_form(objective.body), variable):
-        match part:
-            case e.Pow(e.Norm(2, arg), power) if e.constant(power) == 2 and is_affine(arg, variable):
-                parts.append(2 * factor * e.Norm(2, _linear_part(arg, variable, direction)) ** 2)
-            case _:
-                parts.append(
-                    factor * inner(direction, directional(gradient_of(part, variable), variable, direction))
-                )
-    return products_as_norms(tidy(e.Add(tuple(parts))))
+    return written, tidy(e.Add(tuple(inner(direction, change) for change in changes)))
 
 
 def any_direction(script: Script, direction: e.Symbol) -> None:
@@ -133,23 +111,26 @@ def classify(
     matrix: e.Expr | None,
     found: Stationary,
 ) -> Extremum:
-    written, worked, direction = _along(script, objective, variable, gradient, matrix)
+    if kinks(gradient, variable):
+        return _by_composition(script, objective, variable) or undecided(script)
+    direction = _direction(script, variable, matrix)
+    by_terms = curvature_along(objective.body, {variable: direction or e.number(1)})
+    has_sign = entry_signs(by_terms) in RELATIONS
+    written, worked = _along(objective, variable, gradient, matrix, direction, has_sign)
     reason = "differentiate along the direction" if matrix is None else "substitute the Hessian"
-    if entry_signs(products_as_norms(worked)) not in _RELATIONS:
-        by_terms = _along_squares(objective, variable, direction or e.number(1))
-        if entry_signs(by_terms) in _RELATIONS:
-            worked, reason = by_terms, "differentiate each square along the direction"
+    if has_sign and (worked is None or entry_signs(products_as_norms(worked)) not in RELATIONS):
+        worked, reason = by_terms, "differentiate each square along the direction"
+    assert worked is not None
     squares = products_as_norms(worked)
     signs = entry_signs(squares)
-    if kinks(gradient, variable):
-        return _classify_with_kinks(script, objective, variable, signs)
-    everywhere = signs in _RELATIONS
-    if not everywhere and (extremum := _classify_by_factor(script, objective, variable, found)):
-        return extremum
-    if not everywhere and found.solution and contains(worked, variable):
-        return _classify_at(script, variable, worked, found.solution, written, direction)
-    if not everywhere:
-        return _undecided(script)
+    if signs not in RELATIONS:
+        if extremum := _by_composition(script, objective, variable) or _classify_by_factor(
+            script, objective, variable, found
+        ):
+            return extremum
+        if found.solution and contains(worked, variable):
+            return _classify_at(script, variable, worked, found.solution, written, direction)
+        return undecided(script)
     if direction is not None:
         any_direction(script, direction)
         script.chain(written)
@@ -161,7 +142,7 @@ def classify(
         script.then(squares, "an inner product is a squared norm")
     elif entry_signs(written) != signs:
         script.then(squares, "an inner product is a squared norm")
-    script.bound(_RELATIONS[signs], _why(signs))
+    script.bound(RELATIONS[signs], _why(signs))
     extremum = "minimum" if 1 in signs else "maximum"
     shape, name = script.prose("convex" if 1 in signs else "concave"), script.words(extremum)
     if len(objective.arguments) > 1:
@@ -186,14 +167,6 @@ def classify(
     else:
         script.argue("So {0} is {1}, and any stationary point is a global {2}.", objective, shape, name)
     return extremum
-
-
-def _undecided(script: Script) -> Extremum:
-    script.say(
-        "The sign of the curvature does not follow from what is assumed, so whether a stationary "
-        "point is a minimum or a maximum is undecided."
-    )
-    return "undecided"
 
 
 def _classify_by_factor(
@@ -230,48 +203,31 @@ def _classify_at(
         substituted = substitute(worked, {variable: solution.body})
         there = products_as_norms(tidy(substituted))
     except DerivationError:
-        return _undecided(script)
+        return undecided(script)
     if variable.is_scalar and len(entry_signs(there)) > 1:
         there = factored(substituted)
     signs = entry_signs(there)
-    if signs not in _RELATIONS or 0 in signs or not judge(substituted, there).holds:
-        return _undecided(script)
+    if signs not in RELATIONS or 0 in signs or not judge(substituted, there).holds:
+        return undecided(script)
     if direction:
         any_direction(script, direction)
         script.equal(written, worked, "differentiate along the direction")
     script.say("At {0}:", solution)
     script.equal(substitute(worked, {variable: solution}), there, "substitute the solution")
-    script.bound(_RELATIONS[signs], _why(signs))
+    script.bound(RELATIONS[signs], _why(signs))
     extremum: Extremum = "minimum" if 1 in signs else "maximum"
     script.argue("So {0} is a local {1}.", solution, script.words(extremum))
     return extremum
 
 
-def _classify_with_kinks(script: Script, objective: e.Named, variable: e.Symbol, smooth: Signs) -> Extremum:
-    """Convex if the smooth part is, and every kink is in a 1-norm of an affine map with a weight that is not
-    negative.
-    """
-    for factor, part in varying_terms(objective.body, variable):
-        match part:
-            case e.Norm(1, arg) | e.Total(e.Apply("abs", arg)) | e.Apply("abs", arg) if is_affine(
-                arg, variable
-            ):
-                if entry_signs(factor) <= NOT_NEGATIVE:
-                    continue
-        kinked = [
-            x
-            for x in walk(part)
-            if (isinstance(x, e.Norm) and x.order == 1) or (isinstance(x, e.Apply) and x.function == "abs")
-        ]
-        if any(contains(x, variable) for x in kinked) or any(
-            contains(need.expr, variable) for need in conditions(part)
-        ):
-            return _undecided(script)
-    if not smooth <= NOT_NEGATIVE:
-        return _undecided(script)
-    script.argue(
-        "The Hessian of the smooth part is positive semidefinite and a norm is convex. So {0} is "
-        "convex, and a point that meets the subgradient condition is a global minimum.",
-        objective,
-    )
-    return "minimum"
+def _by_composition(script: Script, objective: e.Named, variable: e.Symbol) -> Extremum | None:
+    for sense, extremum in EXTREMA.items():
+        if not is_affine(objective.body, variable) and is_convex(script, objective.body, [variable], sense):
+            script.argue(
+                "{0} is {1}, term by term. So a point that meets these conditions is a global {2}.",
+                objective,
+                script.words("convex" if sense > 0 else "concave"),
+                script.words(extremum),
+            )
+            return extremum
+    return None

@@ -3,43 +3,40 @@
 from collections.abc import Callable
 
 from derivations.algebra.calculus import gradient
+from derivations.algebra.convexity import is_affine, varies
+from derivations.algebra.deciding import simplest
 from derivations.algebra.logistic import log_sum_exp, with_sigmoids
 from derivations.algebra.scalars import from_sympy
 from derivations.algebra.sums import matrix_form, norms_as_products
 from derivations.algebra.words import Rewriter, expand, split, tidy
 from derivations.deriving.script import Script
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import children, contains, substitute, walk
 
 _MOST_RULES_NAMED = 2
 
 
-def varying_terms(expr: e.Expr, variable: e.Symbol) -> list[tuple[e.Expr, e.Expr]]:
-    """The terms that hold the variable, each as a constant factor and the rest."""
+def varying_terms(expr: e.Expr, *variables: e.Symbol) -> list[tuple[e.Expr, e.Expr]]:
+    """The terms that hold a variable, each as a constant factor and the rest."""
     found = []
     for term in Rewriter(merge=False).terms(expr):
-        outside, inside = split(term.coefficient, lambda part: contains(part, variable))
+        outside, inside = split(term.coefficient, lambda part: varies(part, variables))
         if inside != 1:
             factor, rest = from_sympy(outside), from_sympy(inside)
-            nested = varying_terms(rest, variable) if isinstance(rest, e.Add) else [(e.number(1), rest)]
+            nested = varying_terms(rest, *variables) if isinstance(rest, e.Add) else [(e.number(1), rest)]
             found += [(tidy(factor * inner), part) for inner, part in nested]
     return found
 
 
-def is_affine(expr: e.Expr, variable: e.Symbol) -> bool:
-    varying = [child for child in children(expr) if contains(child, variable)]
-    match expr:
-        case e.Mul() | e.Hadamard() | e.Kron():
-            linear = len(varying) <= 1
-        case e.Div(_, below) | e.ElementDiv(_, below):
-            linear = not contains(below, variable)
-        case e.Vec() | e.Block():
-            linear = True
-        case _:
-            linear = isinstance(
-                expr, e.Add | e.Neg | e.Transpose | e.Total | e.Trace | e.Diag | e.Entry | e.Sum
-            )
-    return not varying or (linear and all(is_affine(child, variable) for child in varying))
+def under_givens(script: Script, gradient: e.Expr) -> e.Expr:
+    """Continue the gradient's chain with what the givens make of it."""
+    if any(isinstance(given, Statement) and given.relation == "=" for given in script.givens):
+        theorem = simplest(gradient, script.givens).theorem
+        if theorem and theorem.givens:
+            script.record(theorem, "by the givens", continues=True)
+            return tidy(theorem.statement.right)
+    return gradient
 
 
 def multiply_out(script: Script, objective: e.Expr) -> e.Expr:
@@ -120,11 +117,6 @@ def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: 
         if _is_pending(partly) and rules:
             halfway[partly] = reason(rules, "chain rule")
             named.update(rules)
-    jacobians = [x for x in walk(*halfway) if isinstance(x, e.Derivative) and not x.body.is_scalar]
-    if jacobians and not variable.is_scalar and script.notation.detail == "full":
-        script.say(
-            "Below, {0} is a Jacobian, with a row for each entry of what is differentiated.", jacobians[0]
-        )
 
     spread = tidy(e.Add(tuple(factor * e.Derivative(part, variable) for factor, part in terms)))
     if spread != e.Derivative(tidy(body), variable):

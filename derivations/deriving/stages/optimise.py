@@ -1,33 +1,136 @@
 """All the stages in order, and the formulas that they yield."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.sums import matrix_form
+from derivations.algebra.words import tidy
 from derivations.deriving.script import Script
+from derivations.deriving.stages import lagrange
 from derivations.deriving.stages.curvature import classify, second_derivative
-from derivations.deriving.stages.differentiate import differentiate, rewrite
-from derivations.deriving.stages.stationary import Stationary, kinks, set_to_zero, updates
-from derivations.steps import Extremum, Formulas
+from derivations.deriving.stages.differentiate import differentiate, rewrite, under_givens
+from derivations.deriving.stages.elimination import eliminate
+from derivations.deriving.stages.goal import Goal
+from derivations.deriving.stages.optimality import EXTREMA, classify_jointly
+from derivations.deriving.stages.stationary import (
+    Stationary,
+    gradient_steps,
+    kinks,
+    set_to_zero,
+    subgradient_condition,
+    updates,
+)
+from derivations.kernel.theorem import Theorem
+from derivations.steps import Extremum, Formulas, Solved
 from derivations.terms import nodes as e
+from derivations.terms.propositions import Statement
 from derivations.terms.traversal import symbols
 
 
 def optimise(script: Script, objective: e.Named, variable: e.Symbol) -> Formulas:
     """Everything that follows the objective's definition."""
+    return pursue(script, Goal(objective, (variable,)))
+
+
+def pursue(script: Script, goal: Goal) -> Formulas:
+    objective, (first, *others) = goal.objective, goal.variables
     body = rewrite(script, objective)
-    script.section("Derivative" if variable.is_scalar else "Gradient")
-    return conclude(script, objective, variable, differentiate(script, objective, variable, body))
+    if goal.constraints:
+        script.say(
+            "Maximise it subject to {0}." if goal.maximize else "Minimise it subject to {0}.",
+            script.listed(goal.constraints),
+        )
+    script.section("Derivative" if first.is_scalar and not others else "Gradient")
+    gradients, reduced = {}, {}
+    for variable in goal.variables:
+        gradients[variable] = differentiate(script, objective, variable, body)
+        reduced[variable] = under_givens(script, gradients[variable])
+    if others or goal.constraints:
+        found = _jointly(script, goal, body, reduced)
+    else:
+        found = conclude(script, objective, first, reduced[first], goal.maximize)
+    if goal.maximize and found.extremum == "minimum":
+        script.say("It is no maximum, so no solution is given.")
+        found = replace(found, solution=None, system=None, eliminated=())
+    stated = [side for each in (*goal.constraints, *script.givens) for side in each.expressions]
+    return replace(
+        found,
+        symbols=tuple(dict.fromkeys([*goal.variables, *found.symbols, *symbols(*stated)])),
+        gradient=gradients[first],
+        others=tuple((variable, gradients[variable]) for variable in others),
+        constraints=goal.constraints,
+        givens=tuple(given for given in script.givens if isinstance(given, Statement)),
+        maximize=goal.maximize,
+    )
 
 
-def conclude(script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr) -> Formulas:
+def conclude(
+    script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, maximize: bool = False
+) -> Formulas:
     """From the gradient on: the stationary point, its kind, and the updates if there is no closed form."""
     script.section("Stationary point")
-    found = set_to_zero(script, gradient, variable)
+    found = set_to_zero(script, gradient, variable, objective)
     script.section("Curvature")
     hessian = second_derivative(script, objective, variable, gradient)
     extremum = classify(script, objective, variable, gradient, hessian, found)
     if found == Stationary():
         newton = not (hessian is None or isinstance(hessian, e.Zero) or kinks(gradient, variable))
-        updates(script, objective, variable, gradient, extremum == "maximum", newton)
+        updates(script, objective, variable, gradient, maximize or extremum == "maximum", newton)
     return formulas(objective, variable, gradient, hessian, found, extremum)
+
+
+def _jointly(script: Script, goal: Goal, body: e.Expr, gradients: Mapping[e.Symbol, e.Expr]) -> Formulas:
+    """The same for several variables, or under constraints."""
+    objective, variables, first = goal.objective, goal.variables, goal.variables[0]
+    hessian = None if variables[1:] else second_derivative(script, objective, first, gradients[first])
+    slopes, multipliers = dict(gradients), list[lagrange.Multiplier]()
+    pencil = lagrange.pencil_of(goal, body) if goal.constraints else None
+    if goal.constraints:
+        lagrangian, multipliers = lagrange.lagrangian(script, goal, pencil is not None)
+        for x in variables:
+            added = (gradient_of(matrix_form(each.term), x) for each in multipliers)
+            slope = tidy(e.Add((gradients[x], *added)))
+            slopes[x] = script.equal(e.Derivative(lagrangian, x), slope, "add each constraint's gradient")
+    has_inequality = not all(each.is_equality for each in multipliers)
+    script.section("Karush–Kuhn–Tucker conditions" if has_inequality else "Stationary point")
+    equations = {}
+    for x in variables:
+        subgradient_condition(script, slopes[x], *variables)
+        equations[x] = script.premise
+    constraints = lagrange.state_conditions(script, multipliers)
+    solved: Sequence[Solved] = ()
+    if pencil:
+        value = lagrange.eigenvectors(
+            script, goal, pencil, multipliers[0], equations[first], *constraints.values()
+        )
+        solved, extremum = [Solved(first, slopes[first], value, None)], EXTREMA[goal.sense]
+    else:
+        if has_inequality:
+            script.say("No closed form was found: which of the inequalities bind depends on the data.")
+        else:
+            smooth = {x: equations[x] for x in variables if not kinks(slopes[x], *variables)} | constraints
+            solved = _solved(script, goal, smooth, list(constraints))
+        script.section("Curvature")
+        extremum = classify_jointly(script, goal, equations, multipliers)
+    if not solved and not multipliers:
+        gradient_steps(script, gradients, goal.maximize or extremum == "maximum")
+    found = formulas(objective, first, gradients[first], hessian, Stationary(), extremum)
+    return replace(found, eliminated=tuple(reversed(solved)))
+
+
+def _solved(
+    script: Script, goal: Goal, equations: Mapping[e.Symbol, Theorem], multipliers: list[e.Symbol]
+) -> Sequence[Solved]:
+    solved, is_complete = eliminate(script, equations, multipliers, goal.objective)
+    left = [x for x in (*goal.variables, *multipliers) if all(x != each.unknown for each in solved)]
+    if is_complete and not left:
+        return solved
+    if left:
+        script.say("No closed form was found for {0}.", script.listed(left))
+    else:
+        script.say("No closed form was found: each formula needs the others, so they are applied in turn.")
+    return ()
 
 
 def formulas(

@@ -1,28 +1,36 @@
 """The steps from a gradient to the point where it vanishes, or to the iterations that look for it."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from derivations.algebra.deciding import Verdict, judge
+from derivations.algebra.convexity import varies
+from derivations.algebra.deciding import Verdict, decide, judge
 from derivations.algebra.equations import Linearised, LinearSystem, linearise, scalar_roots
-from derivations.algebra.words import tidy
+from derivations.algebra.scalars import from_sympy
+from derivations.algebra.words import ONE, Rewriter, Term, build, tidy
 from derivations.deriving.script import Script
+from derivations.deriving.stages.centring import with_means
+from derivations.deriving.stages.thresholding import soft_threshold
 from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs, form_signs
 from derivations.terms import nodes as e
-from derivations.terms.propositions import Statement
-from derivations.terms.traversal import contains, substitute, walk
+from derivations.terms.propositions import Proposition, Relation, Statement, against_zero
+from derivations.terms.traversal import contains, substitute, symbols, walk
+
+_STRICT: tuple[Relation, ...] = ">", "<"
 
 
 class Stationary(NamedTuple):
     solution: e.Named | None = None
     system: LinearSystem | None = None
     factor: e.Expr | None = None  # the gradient is this scalar times the system's left side minus its right
+    is_settled: bool = False  # the stationary points were described in words
 
 
-def kinks(gradient: e.Expr, variable: e.Symbol) -> list[e.Apply]:
+def kinks(gradient: e.Expr, *variables: e.Symbol) -> list[e.Apply]:
     """The signs that absolute values have left in a gradient."""
     return [
-        x for x in walk(gradient) if isinstance(x, e.Apply) and x.function == "sign" and contains(x, variable)
+        x for x in walk(gradient) if isinstance(x, e.Apply) and x.function == "sign" and varies(x, variables)
     ]
 
 
@@ -34,29 +42,52 @@ def _is_somewhere_defined(expr: e.Expr) -> bool:
     return judge(expr, expr).verdict != Verdict.UNREAD
 
 
-def _vanishes_at(gradient: e.Expr, variable: e.Symbol, value: e.Expr) -> bool:
-    there = judge(substitute(gradient, {variable: value}), e.Zero(variable.shape))
+def _vanishes_at(
+    gradient: e.Expr, variable: e.Symbol, value: e.Expr, givens: Sequence[Proposition] = ()
+) -> bool:
+    there = decide(against_zero(substitute(gradient, {variable: value}), "="), givens)
     stays_symmetric = not variable.is_symmetric or judge(value, value.T).verdict != Verdict.WRONG
     return there.holds and stays_symmetric
 
 
-def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Stationary:
-    if kinks(gradient, variable):
-        subgradient_condition(script, gradient, variable)
-        script.say(
-            "No closed form was found: which entries are zero, and the signs of the rest, depend on the data."
-        )
-        return Stationary()
+def _is_outside(domain: e.Expr | None, variable: e.Symbol, value: e.Expr) -> bool:
+    """Whether the value is surely outside the variable's range, or the set on which `domain` is defined."""
+    if (variable.is_positive and 1 not in entry_signs(value)) or (
+        "spd" in variable.traits and 1 not in form_signs(value)
+    ):
+        return True
+    needs = [need for need in conditions(domain) if contains(need.expr, variable)] if domain else []
+    limits = (need.expr for need in needs if need.kind == "positive")
+    return any(1 not in entry_signs(tidy(substitute(x, {variable: value}))) for x in limits)
+
+
+def set_to_zero(
+    script: Script, gradient: e.Expr, variable: e.Symbol, domain: e.Expr | None = None
+) -> Stationary:
+    """A solution must be a point at which `domain` is defined."""
     if not contains(gradient, variable):
         script.say(
             "The gradient does not depend on {0}, so either every point is stationary or none is.", variable
         )
         return Stationary()
-    script.assume(
-        gradient,
-        e.Zero(variable.shape),
-        "set the derivative to zero" if variable.is_scalar else "set the gradient to zero",
+    condition = subgradient_condition(script, gradient, variable)
+    if not (corners := kinks(gradient, variable)):
+        return solve_for(script, gradient, variable, domain)
+    if corners == [e.Apply("sign", variable)] and not variable.traits:
+        slope = script.slopes[corners[0]]
+        if value := soft_threshold(script, condition, variable, slope):
+            needs, solution = dict(script.needs), estimate(script, variable, value)
+            script.define(solution, "soft-thresholding")
+            script.needs = needs  # this sign is no derivative, so its argument may be zero
+            return Stationary(solution)
+    script.say(
+        "No closed form was found: which entries are zero, and the signs of the rest, depend on the data."
     )
+    return Stationary()
+
+
+def solve_for(script: Script, gradient: e.Expr, variable: e.Symbol, domain: e.Expr | None) -> Stationary:
+    """From the latest line, which says that `gradient` is zero."""
     linear = linearise(gradient, variable)
     if linear is None and 1 != variable.shape[0] == variable.shape[1]:
         flipped = tidy(gradient.T)
@@ -65,7 +96,7 @@ def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Station
     if linear is not None:
         found = _solve_linear(script, linear, gradient)
     elif variable.is_scalar:
-        found = _solve_scalar(script, gradient, variable)
+        found = _solve_scalar(script, gradient, variable, domain)
     else:
         found = Stationary()
         script.say(
@@ -74,6 +105,9 @@ def set_to_zero(script: Script, gradient: e.Expr, variable: e.Symbol) -> Station
             else "No closed form was found: this equation is not a sum of products with {0} once in each.",
             variable,
         )
+    if found.solution and _is_outside(domain, variable, found.solution.body):
+        script.say("No closed form was found: this lies outside the domain, so no point of it is stationary.")
+        return Stationary()
     if found.solution or found.system:
         unknown = e.Symbol(variable.name + "_hat", variable.shape)
         _require_traits(script, variable, found.solution or unknown)
@@ -128,11 +162,14 @@ def linear_system(script: Script, left: e.Expr, variable: e.Symbol, why: str | N
     return linear.system
 
 
-def isolate(script: Script, system: LinearSystem, why: str | None = None) -> e.Named:
+def isolate(script: Script, system: LinearSystem, why: str | None = None, by_means: bool = False) -> e.Named:
     """From the system A·variable·C = D to its solution."""
     ((A, C),) = system.pairs
     before, after = tidy(e.Inverse(A)), tidy(e.Inverse(C))
     value = tidy(before * system.right * after)
+    if by_means and (counts := [x for x in walk(A) if isinstance(x, e.Size)]):
+        if tidy(A / counts[0]) == tidy(e.Identity(A.shape[0])):
+            value = with_means(script, value, counts[0].dim)
     if system.variable.is_scalar:
         reason = "divide"
     else:
@@ -149,6 +186,23 @@ def isolate(script: Script, system: LinearSystem, why: str | None = None) -> e.N
     return estimate(script, system.variable, value)
 
 
+def _pencil(system: LinearSystem) -> tuple[e.Expr, e.Expr] | None:
+    """B⁻¹A and λ, if the system is (A − λB)w = 0 with B definite, and A − λB is not."""
+    matrix = system.pairs[0][0]
+    if not isinstance(system.right, e.Zero) or matrix.is_scalar or 0 not in form_signs(matrix):
+        return None
+    terms = Rewriter().terms(matrix)
+    for term in sorted(terms, key=lambda term: len(term.word)):
+        A, B = (
+            build([x for x in terms if x != term], matrix.shape),
+            build([Term(ONE, term.word)], matrix.shape),
+        )
+        if term.coefficient.free_symbols and len(terms) > 1 and form_signs(B) == POSITIVE:
+            sign = -1 if isinstance(A, e.Neg) else 1
+            return tidy(sign * e.Inverse(B) * A), from_sympy(-sign * term.coefficient)
+    return None
+
+
 def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stationary:
     system = linear.system
     variable = system.variable
@@ -156,6 +210,15 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
     if others and not isinstance(linear.after, e.Identity):
         script.say("No closed form was found: this equation is not linear in {0}.", variable)
         return Stationary()
+    if not others and (pencil := _pencil(system)):
+        collect_variable(script, linear)
+        script.say(
+            "No closed form was found: apart from zero, {0} is stationary exactly where it is an eigenvector of"
+            " {1} with the eigenvalue {2}.",
+            variable,
+            *pencil,
+        )
+        return Stationary(is_settled=True)
     value = system.right if others else e.Inverse(A) * system.right * e.Inverse(C)
     if not _is_somewhere_defined(value):
         collect_variable(script, linear)
@@ -174,7 +237,9 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
         return Stationary()
     collect_variable(script, linear)
     if not others:
-        return Stationary(isolate(script, system), system, linear.divisor if linear.only_scaled else None)
+        return Stationary(
+            isolate(script, system, by_means=True), system, linear.divisor if linear.only_scaled else None
+        )
     script.say(
         "This is a Sylvester equation: it is linear in {0} and is solved directly, though not by one product"
         " of inverses.",
@@ -184,7 +249,9 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
     return Stationary(None, system)
 
 
-def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Stationary:
+def _solve_scalar(
+    script: Script, derivative: e.Expr, variable: e.Symbol, domain: e.Expr | None
+) -> Stationary:
     roots = scalar_roots(derivative, variable)
     if roots is None:
         script.say(
@@ -192,7 +259,15 @@ def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Sta
             variable,
         )
         return Stationary()
-    roots = [root for root in map(tidy, roots) if _vanishes_at(derivative, variable, root)]
+    candidates = [root for root in map(tidy, roots) if not _is_outside(domain, variable, root)]
+    roots = [root for root in candidates if _vanishes_at(derivative, variable, root, script.givens)]
+    if not roots and len(candidates) == 1:  # squaring gave it, so it may be a root for one sign of a constant
+        constants = [x for x in symbols(candidates[0]) if x.is_scalar and not x.is_positive]
+        for bound in (against_zero(x, relation) for x in constants[:3] for relation in _STRICT):
+            if not roots and _vanishes_at(derivative, variable, candidates[0], [*script.givens, bound]):
+                script.say("There is a root where {0}.", bound)
+                script.suppose(bound)
+                roots = candidates
     if len(roots) != 1:
         if roots:
             script.say(
@@ -211,12 +286,12 @@ def _solve_scalar(script: Script, derivative: e.Expr, variable: e.Symbol) -> Sta
     return Stationary(solution)
 
 
-def subgradient_condition(script: Script, gradient: e.Expr, variable: e.Symbol) -> e.Expr:
-    """State the condition that replaces `gradient = 0` at a kink, and give its left side."""
-    slopes: dict[e.Expr, e.Expr] = {}
-    for at, kink in enumerate(kinks(gradient, variable)):
-        slope = script.symbol(f"s{at + 1}" if at else "s g z", *kink.shape)
-        slopes[kink] = slope
+def subgradient_condition(script: Script, gradient: e.Expr, *variables: e.Symbol) -> e.Expr:
+    """State `gradient = 0`, or the condition that replaces it at a kink, and give its left side."""
+    corners = kinks(gradient, *variables)
+    for kink in (kink for kink in corners if kink not in script.slopes):
+        at = len(script.slopes)
+        slope = script.slopes[kink] = script.symbol(f"s{at + 1}" if at else "s g z", *kink.shape)
         script.declare(slope)
         script.say(
             "Each entry of {0} is the sign of that entry of {1}, or, where that entry is zero, any "
@@ -226,26 +301,26 @@ def subgradient_condition(script: Script, gradient: e.Expr, variable: e.Symbol) 
             e.number(-1),
             e.number(1),
         )
-    condition = substitute(gradient, slopes)
-    script.assume(condition, e.Zero(variable.shape), "some subgradient is zero")
+    condition = substitute(gradient, dict(script.slopes))
+    reason = "set the derivative to zero" if gradient.is_scalar else "set the gradient to zero"
+    script.assume(condition, e.Zero(gradient.shape), "some subgradient is zero" if corners else reason)
     return condition
+
+
+def gradient_steps(script: Script, gradients: Mapping[e.Symbol, e.Expr], uphill: bool) -> None:
+    rate = script.symbol("alpha eta gamma", traits=["positive"])
+    script.section("Iterative updates")
+    script.say("Take a small learning rate {0}.", Statement(rate, ">", e.number(0)))
+    for variable, gradient in gradients.items():
+        step, kind = tidy(rate * gradient), "gradient ascent" if uphill else "gradient descent"
+        kind = "subgradient step" if kinks(gradient, *gradients) else kind
+        script.assume(variable, tidy(variable + step if uphill else variable - step), kind, "←")
 
 
 def updates(
     script: Script, objective: e.Named, variable: e.Symbol, gradient: e.Expr, uphill: bool, newton: bool
 ) -> None:
-    rate = script.symbol("alpha eta gamma", traits=["positive"])
-    script.section("Iterative updates")
-    script.say("Take a small learning rate {0}.", Statement(rate, ">", e.number(0)))
-    step = tidy(rate * gradient)
-    kind = (
-        "subgradient step"
-        if kinks(gradient, variable)
-        else "gradient ascent"
-        if uphill
-        else "gradient descent"
-    )
-    script.assume(variable, tidy(variable + step if uphill else variable - step), kind, "←")
+    gradient_steps(script, {variable: gradient}, uphill)
     if newton:
         first = e.Derivative(objective, variable)
         script.assume(

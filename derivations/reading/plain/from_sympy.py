@@ -61,6 +61,8 @@ def plain_syntax(expr: Any, bound: Mapping[Any, str] | None = None) -> str:
         if isinstance(expr, sympy.Function) and function.sympy(sympy, _ANYTHING).func is expr.func:
             return f"{name}({of(expr.args[0])})"
     match expr:
+        case sympy.core.relational.Relational():
+            return f"{of(expr.lhs)} {'=' if expr.rel_op == '==' else expr.rel_op} {of(expr.rhs)}"
         case sympy.Max() | sympy.Min() | sympy.KroneckerProduct():
             name = "kron" if expr.is_Matrix else type(expr).__name__.lower()
             return reduce(lambda a, b: f"{name}({a}, {b})", map(of, expr.args))

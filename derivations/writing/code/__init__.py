@@ -16,25 +16,31 @@ from derivations.terms.propositions import Statement
 from derivations.terms.sizes import Compound
 from derivations.terms.traversal import dimensions, walk
 from derivations.terms.traversal import symbols as symbols_of
-from derivations.writing.code import source, values
+from derivations.writing.code import guards, source, values
 from derivations.writing.code.lowering import lowered
 from derivations.writing.code.solving import solution
-from derivations.writing.code.statements import statements
+from derivations.writing.code.statements import Line, statements
 from derivations.writing.text.formulas import Typesetter
 
 _FOUND = {"minimum": "The minimiser", "maximum": "The maximiser", "undecided": "The stationary point"}
+
+_CHECKED = "_least_squares", "_signed_squares", "_ridge", "_sylvester", "_kronecker", "_eigenvectors"
 
 
 class _Function(NamedTuple):
     name: str
     symbols: Sequence[e.Symbol]
-    shape: e.Shape
-    result: values.Value
+    shapes: Sequence[e.Shape]  # several, if it returns a tuple
+    results: Sequence[values.Value]
     paragraphs: list[str]
+    before: Sequence[Line] = ()
 
     @property
     def used(self) -> set[object]:
-        return source.with_parts(self.symbols, {part.source for part in (self.result, *self.result.graph)})
+        roots = *self.results, *(value for _, value in self.before)
+        return source.with_parts(
+            self.symbols, {part.source for root in roots for part in (root, *root.graph)}
+        )
 
 
 def module(formulas: Formulas, title: str, assumptions: list[str]) -> str:
@@ -59,7 +65,7 @@ def value_module(expr: e.Expr, title: str, assumptions: list[str]) -> str:
             )
 
     def groups() -> list[list[_Function]]:
-        return [[_Function("value", parameters, expr.shape, lowered(expr), [typesetter.text(expr)])]]
+        return [[_Function("value", parameters, [expr.shape], [lowered(expr)], [typesetter.text(expr)])]]
 
     return _module(groups, parameters, expr, title, assumptions)
 
@@ -94,40 +100,49 @@ def _described(symbol: e.Symbol) -> str:
 
 
 def _derivatives(formulas: Formulas, typesetter: Typesetter) -> list[_Function]:
-    by = python_name(formulas.variable.name)
+    by = " and ".join(python_name(x.name) for x in formulas.variables)
     wanted = [
-        ("objective", "The objective.", formulas.objective),
-        ("gradient", f"The gradient by {by}.", formulas.gradient),
-        ("hessian", f"The Hessian by {by}.", formulas.hessian),
+        ("objective", "The objective.", [formulas.objective]),
+        ("gradient", f"The gradient by {by}.", list(formulas.gradients.values())),
+        ("hessian", f"The Hessian by {by}.", [formulas.hessian] if formulas.hessian else []),
     ]
     return [
-        _Function(name, formulas.symbols, x.shape, lowered(x), [summary, typesetter.text(x)])
-        for name, summary, x in wanted
-        if x is not None
+        _Function(
+            name,
+            formulas.symbols,
+            [x.shape for x in xs],
+            list(map(lowered, xs)),
+            [summary, *map(typesetter.text, xs)],
+        )
+        for name, summary, xs in wanted
+        if xs
     ]
 
 
 def _solver(formulas: Formulas, typesetter: Typesetter) -> list[_Function]:
-    variable, system, code = formulas.variable, formulas.system, solution(formulas)
-    if code is None:
+    if not formulas.solved:
         return []
-    sides = (
-        (system.left, system.right)
-        if system and not formulas.solution
-        else (variable, formulas.solution or code)
-    )
     paragraphs = [
-        f"{_FOUND[formulas.extremum]}; raises numpy.linalg.LinAlgError if these inputs do not determine it.",
-        typesetter.text(Statement(sides[0], "=", sides[1])),
+        f"{_FOUND[formulas.extremum]}; raises numpy.linalg.LinAlgError if these inputs do not determine it."
     ]
-    result = lowered(code, checked=True)
-    if not result.form.startswith(
-        ("_least_squares", "_signed_squares", "_ridge", "_sylvester", "_kronecker")
-    ):
-        result = values.value("_finite({0})", _fresh(result, variable.shape))
-    return [
-        _Function("solve", [x for x in formulas.symbols if x != variable], variable.shape, result, paragraphs)
-    ]
+    lines = [("", check) for check in guards.on_inputs(formulas, typesetter)]
+    for solved in formulas.solved:
+        unknown, _, value, system = solved
+        sides = (system.left, system.right) if system and not value else (unknown, value or unknown)
+        paragraphs.append(typesetter.text(Statement(sides[0], "=", sides[1])))
+        result = lowered(solution(solved), checked=True)
+        if not result.form.startswith(_CHECKED):
+            result = values.value("_finite({0})", _fresh(result, unknown.shape))
+        lines.append(
+            (python_name(unknown.name), values.value("_scalar({0})", result) if unknown.is_scalar else result)
+        )
+    lines += [("", check) for check in guards.on_answer(formulas)]
+    variables = formulas.variables
+    results = [values.value(python_name(x.name)) for x in variables]
+    if lines[-1][0] == results[0].form and len(results) == 1:
+        results, lines = [result], lines[:-1]
+    data = [x for x in formulas.symbols if x not in variables]
+    return [_Function("solve", data, [x.shape for x in variables], results, paragraphs, lines)]
 
 
 def _result(name: str, expr: e.Expr, typesetter: Typesetter) -> _Function:
@@ -161,11 +176,19 @@ def _unread_sizes(functions: list[_Function]) -> list[str]:
 
 
 def _written(function: _Function, sizes: list[str]) -> list[str]:
-    name, symbols, shape, result, paragraphs = function
+    name, symbols, shapes, results, paragraphs, before = function
     taken = {*sizes, *(x.name for x in symbols), *(values.size_name(dim) for x in symbols for dim in x.shape)}
+    result, *others = map(_fresh, results, shapes)
+    if others:
+        parts = [
+            values.value("_scalar({0})", x) if shape == e.SCALAR and not before else x
+            for x, shape in zip((result, *others), shapes, strict=True)
+        ]
+        result = values.value(", ".join(f"{{{at}}}" for at in range(len(parts))), *parts, hint="tuple")
+    names = {*map(python_name, taken), *(target for target, _ in before)}
     body = [
         *source.docstring(paragraphs),
         *source.argument_checks(symbols, function.used),
-        *statements(_fresh(result, shape), set(map(python_name, taken)), shape == e.SCALAR),
+        *statements(result, names, shapes[0] == e.SCALAR, before),
     ]
-    return [*source.signature(name, symbols, sizes, shape), *(f"    {line}".rstrip() for line in body)]
+    return [*source.signature(name, symbols, sizes, shapes), *(f"    {line}".rstrip() for line in body)]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache, lru_cache, reduce
 
+from derivations.algebra.equations import Eigenvectors
 from derivations.algebra.logistic import with_sigmoids
 from derivations.algebra.words import transposed
 from derivations.errors import DerivationError
@@ -37,6 +38,10 @@ def _with_calls(expr: e.Expr) -> e.Expr:
     match expr:
         case e.Named("max" | "min" | "huber" as name, _, (a, b)):
             return Call(expr.shape, _CALLS[name] + "({0}, {1})", (_with_calls(a), _with_calls(b)), "clipped")
+        case Eigenvectors(A, B, count, largest):
+            form = f"_eigenvectors({{0}}, {{1}}, {{2}}, largest={largest})" + "[:, 0]" * (count == 1)
+            size = e.number(count) if isinstance(count, int) else e.Size(count)
+            return Call(expr.shape, form, (_with_calls(A), _with_calls(B), size), "vectors")
         case e.Named("unvec", _, (column,)):
             return Unvec(expr.shape, _with_calls(column))
     return rebuild(expr, _with_calls)

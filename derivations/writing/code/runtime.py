@@ -63,6 +63,44 @@ def _finite(solution: Any) -> Array:
     return np.asarray(solution)
 
 
+def _symmetric(matrix: Array, name: str) -> None:
+    units = np.sqrt(np.abs(matrix.diagonal()) + _EPS * np.abs(matrix.diagonal()).max())
+    for rows in (slice(start, start + 64) for start in range(0, len(matrix), 64)):
+        size = np.abs(matrix[rows]) + units[rows, None] * units
+        if (np.abs(matrix[rows] - matrix.T[rows]) > 1e-6 * size).any():
+            raise ValueError(f"{name} must be symmetric")
+
+
+def _given(holds: Any, statement: str) -> None:
+    if not np.all(holds):
+        raise ValueError(f"the formula was derived where {statement}, which these inputs do not satisfy")
+
+
+def _close(left: Any, right: Any) -> bool:
+    return bool(
+        np.abs(left - right).max()
+        <= 1e-8 * (max(np.abs(left).max(), np.abs(right).max()) if np.any(right) else 1)
+    )
+
+
+def _lowest(matrix: Any) -> float:
+    """The smallest eigenvalue, or 0 if that is only rounding."""
+    values = np.linalg.eigvalsh(np.atleast_2d(matrix))
+    return float(values[0]) if abs(values[0]) > len(values) * _EPS * values[-1] else 0.0
+
+
+def _inside(holds: Any) -> None:
+    if not np.all(holds):
+        raise np.linalg.LinAlgError("for these inputs no point of the domain is stationary")
+
+
+def _eigenvectors(A: Array, B: Array, count: int, largest: bool) -> Array:
+    """V with AV = BVΛ and VᵀBV = I. The entry of each column that is largest in size is positive."""
+    first = len(A) - count if largest else 0
+    V = scipy.linalg.eigh(A, B, subset_by_index=(first, first + count - 1))[1][:, :: -1 if largest else 1]
+    return _finite(V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(count)]))
+
+
 def _unit(size: int, position: int) -> Array:
     vector = np.zeros(size)
     vector[position] = 1

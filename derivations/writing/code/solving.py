@@ -1,6 +1,7 @@
 """How `solve` works: by least squares where it can, since forming XᵀX squares the condition number."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import sympy
@@ -23,7 +24,7 @@ from derivations.algebra.words import (
 )
 from derivations.errors import DerivationError
 from derivations.kernel.signs import NOT_NEGATIVE, entry_signs
-from derivations.steps import Formulas
+from derivations.steps import Solved
 from derivations.terms import nodes as e
 from derivations.terms.traversal import contains, substitute, unfold, walk
 from derivations.writing.code.nodes import Call
@@ -40,19 +41,18 @@ class _Squares:
     targets: list[Term] = field(default_factory=list)
 
 
-def solution(formulas: Formulas) -> e.Expr | None:
-    system = formulas.system
-    if system and len(system.pairs) > 1:
+def solution(solved: Solved) -> e.Expr:
+    _, equation, value, system = solved
+    if system is None:
+        assert value is not None
+        return value
+    if len(system.pairs) > 1:
         return _sylvester(system)
-    if system and not system.variable.is_scalar and any(map(_holds_product, system.pairs[0])):
-        try:
-            return _least_squares(unfold(formulas.gradient), system.variable) or formulas.solution
-        except (NoMatrixForm, DerivationError):
-            pass
-    if system and formulas.solution is None:
-        ((A, C),) = system.pairs
-        return e.Mul((e.Inverse(A), system.right, e.Inverse(C)))
-    return formulas.solution
+    if not system.variable.is_scalar and any(map(_holds_product, system.pairs[0])):
+        with suppress(NoMatrixForm, DerivationError):
+            value = _least_squares(unfold(equation), system.variable) or value
+    ((A, C),) = system.pairs
+    return value or e.Mul((e.Inverse(A), system.right, e.Inverse(C)))
 
 
 def _holds_product(matrix: e.Expr) -> bool:

@@ -36,10 +36,13 @@ def docstring(paragraphs: Sequence[str]) -> list[str]:
     return [f'"""{lines[0]}"""'] if len(lines) == 1 else [f'"""{lines[0]}', *lines[1:], '"""']
 
 
-def signature(name: str, symbols: Sequence[e.Symbol], sizes: Sequence[str], shape: e.Shape) -> list[str]:
+def signature(
+    name: str, symbols: Sequence[e.Symbol], sizes: Sequence[str], shapes: Sequence[e.Shape]
+) -> list[str]:
     parameters = [f"{python_name(x.name)}: {'float' if x.is_scalar else 'Array'}" for x in symbols]
     parameters += [f"{python_name(dim)}: int" for dim in sizes]
-    end = f") -> {'float' if shape == e.SCALAR else 'Array'}:"
+    types = ", ".join("float" if shape == e.SCALAR else "Array" for shape in shapes)
+    end = f") -> tuple[{types}]:" if len(shapes) > 1 else f") -> {types}:"
     line = f"def {name}({', '.join(parameters)}{end}"
     return [line] if len(line) <= LINE else [f"def {name}(", *(f"    {x}," for x in parameters), end]
 
@@ -134,7 +137,7 @@ def assembled(heading: list[str], functions: list[list[str]]) -> str:
     tree = ast.parse(body)
     # No symbol's name starts with an underscore, so a symbol is never taken for a helper.
     needed = {name for name in _names(tree) if name == "np" or name[0] in "_."}
-    needed |= {"Array"} if re.search(r"(: |-> )Array\b", body) else set()
+    needed |= {"Array"} if re.search(r"(: |-> |\[|, )Array\b", body) else set()
     while more := {name for x in runtime if x.wanted_by <= needed for name in x.names} - needed:
         needed |= more
     definitions = [x.text for x in runtime if x.wanted_by <= needed]

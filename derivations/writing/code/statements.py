@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
 from derivations.terms.nodes import Index
 from derivations.writing.code.values import Binding, Value
 
+Line = tuple[str, Value]  # the name that it is assigned to, if any
 _LONGEST_EXPRESSION = 80
 _PLAIN_OPERAND = re.compile(r"-?[\w.]+")
 # For each kind of loop: its result's name, how that starts, and how it grows.
@@ -27,10 +29,11 @@ class _Block:
 
 
 class _Writer:
-    def __init__(self, result: Value, taken: set[str]) -> None:
+    def __init__(self, results: Sequence[Value], taken: set[str]) -> None:
         self.taken, self.blocks = set(taken), [_Block()]
         self.uses: Counter[Value] = Counter()
-        self._count(result)
+        for result in results:
+            self._count(result)
 
     def _count(self, value: Value) -> None:
         self.uses[value] += 1
@@ -112,10 +115,16 @@ class _Writer:
         return name
 
 
-def statements(result: Value, taken: set[str], is_scalar: bool) -> list[str]:
+def statements(result: Value, taken: set[str], is_scalar: bool, before: Sequence[Line] = ()) -> list[str]:
     """Lines that compute and return the result, under names that are not taken."""
-    writer = _Writer(result, taken)
-    text, lines = writer.text(result), writer.blocks[0].lines
+    writer = _Writer([*(value for _, value in before), result], taken)
+    lines = writer.blocks[0].lines
+    for target, value in before:
+        text = writer.text(value)
+        lines.append(f"{target} = {text}" if target else text)
+    text = writer.text(result)
+    if result.hint == "tuple":
+        return [*lines, f"return {text}"]
     if lines and lines[-1].startswith(f"{text} = "):
         text = lines.pop().removeprefix(f"{text} = ")
     if is_scalar:

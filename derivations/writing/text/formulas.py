@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from functools import cache
 
+from derivations.algebra.equations import Eigenvectors
 from derivations.names import latex_name, parse_name, text_name
 from derivations.notation import TRANSPOSE_MARKS, Notation
 from derivations.steps import Declaration, Prose
@@ -15,6 +16,7 @@ from derivations.writing.text import boxes as b
 from derivations.writing.text.boxes import Box, Piece, bracketed, operator, subscript, superscript, word
 
 _RELATIONS = {"←": r"\leftarrow", "≥": r"\ge", "≤": r"\le", "≠": r"\ne", "≻": r"\succ", "⪰": r"\succeq"}
+_SQUARED = "_squared"  # ends the name of a variable such as σ²
 _TEX_OPERATORS = {"det", "max", "min"}
 _OPERATORS = {e.Trace: "tr", e.Det: "det", e.Total: "sum", e.Diag: "diag", e.Vec: "vec"}
 _WIDEST_MATRIX = 24  # ems: in a wider one, each block takes several lines
@@ -146,6 +148,10 @@ class Typesetter:
                 return _letter("pi"), Binding.ATOM
             case e.Size(dim):
                 return _size(dim)
+            case e.Symbol(name) | e.Named(name) if _SQUARED in name:
+                return _tight(_letter(name.replace(_SQUARED, ""))) + superscript(word("2")), Binding.MARKED
+            case Eigenvectors(A, B, _, largest):
+                return self._call("top" if largest else "bottom", A, B), Binding.MARKED
             case e.Symbol(name):
                 return _letter(name, self._bold(expr)), Binding.ATOM
             case e.Identity() | e.Ones() if expr.is_scalar:

@@ -1,0 +1,161 @@
+"""Constraints: the Lagrangian, the conditions on its multipliers, and eigenvectors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from derivations.algebra.calculus import gradient
+from derivations.algebra.deciding import judge
+from derivations.algebra.equations import Eigenvectors, as_system
+from derivations.algebra.proving.facts import inside
+from derivations.algebra.words import inner, is_symmetric, tidy
+from derivations.deriving.script import Script
+from derivations.deriving.stages.goal import Goal
+from derivations.kernel import rules
+from derivations.kernel.domain import Condition
+from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs, form_signs
+from derivations.kernel.theorem import Theorem
+from derivations.terms import nodes as e
+from derivations.terms.functions import times
+from derivations.terms.propositions import Statement, against_zero, is_zero
+from derivations.terms.traversal import contains, substitute
+
+
+class Multiplier(NamedTuple):
+    symbol: e.Symbol
+    constraint: Statement
+    sign: int  # of its term in the Lagrangian
+
+    @property
+    def is_equality(self) -> bool:
+        return self.constraint.relation == "="
+
+    @property
+    def term(self) -> e.Expr:
+        product = inner(self.symbol, self.constraint.difference)
+        return product if self.sign > 0 else -product
+
+    @property
+    def feasibility(self) -> Statement:
+        return against_zero(self.symbol, "⪰" if self.constraint.relation == "⪰" else "≥")
+
+    @property
+    def slackness(self) -> Statement:
+        slack = self.constraint.difference
+        is_definite = self.constraint.relation == "⪰"
+        return against_zero(inner(self.symbol, slack) if is_definite else times(self.symbol, slack), "=")
+
+
+def smoothed(constraint: Statement) -> Statement:
+    """‖w‖ ≤ c as ‖w‖² ≤ c², which has a gradient everywhere."""
+    left, right = constraint.expressions
+    has_norm = any(isinstance(side, e.Norm) and side.order == 2 for side in (left, right))
+    if has_norm and all(entry_signs(side) <= NOT_NEGATIVE for side in (left, right)):
+        return constraint.changed(lambda side: tidy(side**2))
+    return constraint
+
+
+def lagrangian(script: Script, goal: Goal, is_eigenproblem: bool) -> tuple[e.Named, list[Multiplier]]:
+    multipliers = []
+    for constraint in map(smoothed, goal.constraints):
+        shape, is_equality = constraint.left.shape, constraint.relation == "="
+        names = (
+            "nu lambda xi"
+            if is_equality and not is_eigenproblem
+            else "lambda nu xi"
+            if is_equality
+            else "mu xi"
+        )
+        names = names if 1 in shape else "Lambda Gamma Xi"
+        is_mirrored = 1 not in shape and (constraint.relation == "⪰" or is_symmetric(constraint.difference))
+        name = script.name(f"multiplier {len(multipliers)}", *names.split(), fresh=True)
+        symbol = e.Symbol(name, shape, frozenset(["symmetric"] if is_mirrored else []))
+        sign = -1 if is_eigenproblem else goal.sense if is_equality else -goal.sense
+        multipliers.append(Multiplier(symbol, constraint, sign))
+    script.section("Lagrangian")
+    script.declare(*(each.symbol for each in multipliers))
+    body = e.Add((goal.objective, *(each.term for each in multipliers)))
+    arguments = (*goal.variables, *(each.symbol for each in multipliers))
+    named = e.Named(script.name("L", "ell", "G"), body, arguments)
+    return script.define(named, "one multiplier for each constraint"), multipliers
+
+
+def state_conditions(script: Script, multipliers: Sequence[Multiplier]) -> dict[e.Symbol, Theorem]:
+    """What the Karush–Kuhn–Tucker conditions add to stationarity. Gives each multiplier's constraint."""
+    stated = {}
+    for each in multipliers:
+        constraint = each.constraint
+        script.assume(constraint.left, constraint.right, "the constraint", constraint.relation)
+        stated[each.symbol] = script.premise
+        if not each.is_equality:
+            script.assume(each.symbol, each.feasibility.right, "dual feasibility", each.feasibility.relation)
+            script.assume(each.slackness.left, each.slackness.right, "complementary slackness")
+    return stated
+
+
+class Pencil(NamedTuple):
+    """The objective is tr(wᵀAw) plus a constant, and the constraint is wᵀBw = level."""
+
+    A: e.Expr
+    B: e.Expr
+    level: e.Expr
+
+
+def _form(quadratic: e.Expr, variable: e.Symbol) -> e.Expr | None:
+    system = as_system(tidy(gradient(quadratic, variable) / 2), variable)
+    if not system or len(system.pairs) > 1 or not is_zero(system.right):
+        return None
+    ((A, C),) = system.pairs
+    coefficient = tidy(e.Trace(C) / e.Trace(e.Identity(C.shape[0])))
+    return tidy(coefficient * A) if tidy(coefficient * e.Identity(C.shape[0])) == tidy(C) else None
+
+
+def pencil_of(goal: Goal, body: e.Expr) -> Pencil | None:
+    (w, *others), (constraint, *more) = goal.variables, map(smoothed, goal.constraints)
+    if others or more or constraint.relation != "=" or w.shape[0] == 1 or w.traits:
+        return None
+    left, level = constraint.expressions[:: 1 if contains(constraint.left, w) else -1]
+    is_level = entry_signs(level) == POSITIVE if level.is_scalar else isinstance(level, e.Identity)
+    if left.shape != (w.shape[1],) * 2 or not is_level or contains(level, w):
+        return None
+    A, B = _form(body, w), _form(left if left.is_scalar else e.Trace(left), w)
+    if not A or not B or 1 not in form_signs(B) or not judge(left, w.T * B * w).holds:
+        return None
+    return Pencil(A, B, level)
+
+
+def eigenvectors(
+    script: Script,
+    goal: Goal,
+    pencil: Pencil,
+    multiplier: Multiplier,
+    stationary: Theorem,
+    constraint: Theorem,
+) -> e.Expr:
+    (w,), (A, B, level) = goal.variables, pencil
+    side = 1 if contains(multiplier.constraint.left, w) else -1
+    values = tidy(side * multiplier.symbol)
+    script.latest = stationary
+    script.rearrange(tidy(A * w), tidy(B * w * values), "an eigenvalue problem", 1 / e.number(2))
+    premises = (
+        inside(script.premise, lambda x: inner(w, x)),
+        inside(constraint, lambda x: inner(multiplier.symbol, x)),
+    )
+    constant = substitute(goal.objective.body, {w: e.Zero(w.shape)})
+    value = Statement(goal.objective, "=", tidy(constant + inner(values, level)))
+    script.record(rules.combine(value, premises), "multiply by the variable; use the constraint")
+    if form_signs(B) != POSITIVE:
+        script.rest_on([], [Condition("definite", B)])
+    matrix = A if isinstance(B, e.Identity) else tidy(e.Inverse(B) * A)
+    script.argue(
+        "So {0} has its global {1} at an eigenvector of {2} with the {3} eigenvalue, scaled to meet the"
+        " constraint. Its sign is free."
+        if w.shape[1] == 1
+        else "So {0} has its global {1} where the columns are the eigenvectors of {2} with the {3} eigenvalues,"
+        " or any rotation of them.",
+        goal.objective,
+        script.words("maximum" if goal.maximize else "minimum"),
+        matrix,
+        script.words("largest" if goal.maximize else "smallest"),
+    )
+    vectors = Eigenvectors(A, B, w.shape[1], goal.maximize)
+    return e.Apply("sqrt", level) * vectors if level.is_scalar and e.constant(level) != 1 else vectors
