@@ -224,6 +224,10 @@ class Rewriter:
                 ]
             case e.Norm(_, arg) | e.Vec(arg) if not self.terms(arg):
                 return []
+            case e.Norm(2, arg) if all(
+                term.coefficient.could_extract_minus_sign() for term in self.terms(arg)
+            ):
+                return [self._letter(e.Norm(2, build(scaled(self.terms(arg), -1), arg.shape)))]
             case e.Apply(name, arg) if FUNCTIONS[name].at_zero is not None and not self.terms(arg):
                 return scaled(self.terms(e.Ones(arg.shape)), FUNCTIONS[name].at_zero)
         return [self._letter(rebuild(expr, tidy))]

@@ -235,8 +235,6 @@ def _derivation(
         script.say("Shapes were inferred for {0}.", script.listed(inferred))
     if givens:
         require_satisfiable(givens)
-        script.say("It is given that {0}.", script.listed(givens))
-    for given in givens:
-        script.suppose(given)
+        script.suppose("Assume {0}.", script.listed(givens))
     objective = script.define(e.Named(script.name("J", "L", "f"), body, tuple(variables)))
     return script, pursue(script, Goal(objective, tuple(variables), constraints, maximize))

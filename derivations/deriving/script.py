@@ -55,7 +55,7 @@ class Script:
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that takes back whatever is written after this."""
-        state = {
+        state: dict[str, object] = {
             name: copy(value) for name, value in vars(self).items() if isinstance(value, list | set | dict)
         }
         state |= {"latest": self.latest, "_chain": self._chain}

@@ -10,8 +10,10 @@ from regress.cli import options
 @click.command(context_settings=options.TAKES_FORMULAS)
 @click.argument("subjects", nargs=-1, metavar="[NAME... | OBJECTIVE]")
 @click.option("--list", "listing", is_flag=True, help="Name the standard derivations.")
-@click.option("--wrt", metavar="SYMBOL", help="The variable of a typed objective.")
-@options.declarations
+@click.option("--wrt", multiple=True, metavar="SYMBOLS", help="The variables of a typed objective.")
+@click.option("--subject-to", multiple=True, metavar="STATEMENT", help="A constraint. Repeat it for each.")
+@click.option("--maximize", is_flag=True, help="Seek the maximum.")
+@options.hypotheses
 @options.output
 @click.option("--title", metavar="TEXT", help="The title of the document.")
 @click.option("--numbered", is_flag=True, help="Number and label the equations.")

@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     from regress.verify.agreement import Result
 
 Named = dict[str, Derivation]
-_OF_AN_OBJECTIVE = ("wrt", "shapes", "positive", "symmetric", "spd")
+_OF_AN_OBJECTIVE = (
+    "wrt",
+    "shapes",
+    "positive",
+    "symmetric",
+    "spd",
+    "diagonal",
+    "subject_to",
+    "given",
+    "maximize",
+)
 _COLUMNS = "proved", "tested", "unproved"
 
 
@@ -63,10 +73,13 @@ def run(
 
 def _derive(subjects: tuple[str, ...], keywords: dict[str, Any]) -> Named:
     own = {name: keywords.pop(name) for name in _OF_AN_OBJECTIVE}
+    own["wrt"] = ",".join(own["wrt"]) or None
     is_name = [s in STANDARD or (re.fullmatch("[a-z-]+", s) and not own["wrt"]) for s in subjects]
     if all(is_name):
         if given := [name for name, value in own.items() if value]:
-            raise InputError(f"--{given[0]} goes with a typed objective, not with a standard derivation")
+            raise InputError(
+                f"--{given[0].replace('_', '-')} goes with a typed objective, not with a standard derivation"
+            )
         return {name: standard(name, **keywords) for name in subjects or STANDARD}
     if len(subjects) > 1:
         raise InputError("give one objective, in quotes")

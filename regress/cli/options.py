@@ -87,8 +87,8 @@ hypotheses = _together(
     click.option("--given", multiple=True, metavar="STATEMENT", help="A hypothesis. Repeat it for each."),
     declarations,
     _trait("diagonal", "Diagonal matrices. With --positive, the diagonal is positive."),
-    _trait("random", "Random symbols. What a given defines from them is random too."),
 )
+randomness = _trait("random", "Random symbols. What a given defines from them is random too.")
 output = _together(
     click.option(
         "--format",

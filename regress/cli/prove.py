@@ -10,6 +10,7 @@ from regress.cli import options
 @click.command(context_settings=options.TAKES_FORMULAS)
 @click.argument("arguments", nargs=-1, required=True, metavar="CLAIM")
 @options.hypotheses
+@options.randomness
 @options.output
 @options.notation
 def command(arguments: tuple[str, ...], **keywords: Any) -> None:

@@ -1,10 +1,12 @@
 """Holds a derivation's generated module against exact evaluation of its objective."""
 
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
+from derivations.algebra.equations import Eigenvectors
 from derivations.terms import nodes as e
-from derivations.terms.traversal import symbols
+from derivations.terms.traversal import substitute, walk
 from regress.errors import InputError
 from regress.verify.agreement import Result
 from regress.verify.claims import Claims
@@ -22,34 +24,43 @@ GENERIC = Recipe(ties=False, moderate=True)  # no zeros or ties, behind which a 
 
 def check_generated(derivation: Any, module: Any, examples: int = 8) -> list[Result]:
     """One result for each function. Derivatives come from dual numbers, not from the derivative rules."""
-    formulas = derivation.formulas
-    truths = {
-        "objective": formulas.objective,
-        "gradient": e.Derivative(formulas.objective, formulas.variable),
-    }
+    formulas, results = derivation.formulas, []
+
+    def compare(name: str, part: str, truth: e.Expr, at: int | None = None) -> None:
+        """`at` says which variable's share of the function's result this is."""
+        variable, function = formulas.variables[at or 0], getattr(module, name)
+        view = replace(derivation, formulas=replace(formulas, variable=variable))
+        if at is not None and formulas.others:
+            name, function = f"{name} for {variable.name}", _share(function, at)
+        kind = Part(view, part, formula=truth)
+        results.append(_check(f"{name} matches exact evaluation", function, kind, examples))
+
+    compare("objective", "objective", formulas.objective)
+    for at, variable in enumerate(formulas.variables):
+        compare("gradient", "gradient", e.Derivative(formulas.objective, variable), at)
     if formulas.hessian is not None:
-        truths["hessian"] = e.Derivative(formulas.gradient, formulas.variable)
-    results = [
-        _check(
-            f"{name} matches exact evaluation",
-            getattr(module, name),
-            Part(derivation, name, formula=truth),
-            examples,
-        )
-        for name, truth in truths.items()
-    ]
-    for name, formula in formulas.results:
-        taken = tuple(dict.fromkeys([formulas.variable, *symbols(formula)]))
-        own = replace(derivation, formulas=replace(formulas, symbols=taken, objective=formula))
-        kind = Part(own, name, formula=formula)
-        results.append(_check(f"{name} matches exact evaluation", getattr(module, name), kind, examples))
-    if hasattr(module, "solve"):
-        title = "solve meets the stationarity condition"
-        try:
-            results.append(_check(title, module.solve, Derived(derivation, any_point=True), examples))
-        except InputError as error:
-            results.append(Result(title, 0, str(error)))
+        compare("hessian", "hessian", e.Derivative(formulas.gradient, formulas.variable))
+    if not hasattr(module, "solve") or formulas.givens:  # random data would not satisfy them
+        return results
+    if formulas.eliminated:
+        values: dict[e.Expr, e.Expr] = {}
+        for unknown, _, value, _ in formulas.eliminated:
+            if value is None or any(isinstance(x, Eigenvectors) for x in walk(value)):
+                return results  # these have no exact value
+            values[unknown] = substitute(value, values)
+        for at, variable in enumerate(formulas.variables):
+            compare("solve", "gradient", values[variable], at)  # a gradient has the variable's shape too
+        return results
+    title = "solve meets the stationarity condition"
+    try:
+        results.append(_check(title, module.solve, Derived(derivation, any_point=True), examples))
+    except InputError as error:
+        results.append(Result(title, 0, str(error)))
     return results
+
+
+def _share(function: Any, at: int) -> Any:
+    return wraps(function)(lambda *values, **named: function(*values, **named)[at])
 
 
 def _check(title: str, function: Any, kind: Kind, examples: int) -> Result:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from derivations.algebra.convexity import varies
 from derivations.algebra.deciding import judge
 from derivations.algebra.scalars import product
 from derivations.algebra.words import Rewriter, expand, tidy, transposed
@@ -29,7 +30,7 @@ def _introduce(script: Script, sentence: str, names: Collection[e.Named]) -> Non
 
 def with_means(script: Script, value: e.Expr, rows: e.Dim) -> e.Expr:
     """With each total over the rows as n times a mean, if no other total is left."""
-    ones, means = e.Ones((rows, 1)), {}
+    ones, means = e.Ones((rows, 1)), dict[e.Named, None]()
 
     def mean(data: e.Symbol) -> e.Expr:
         means[_mean(script, data)] = None
@@ -70,7 +71,7 @@ def partialled_out(
     script: Script, equation: e.Expr, unknown: e.Symbol, value: e.Expr, others: Collection[e.Symbol]
 ) -> e.Expr | None:
     """The equation at unknown = value, if that is the equation without it on data that it is removed from."""
-    if (B := _regressors(equation, unknown)) is None:
+    if (B := _regressors(equation, unknown)) is None or not varies(value, list(others)):
         return None
     without = tidy(substitute(equation, {unknown: e.Zero(unknown.shape)}))
     is_centring, before = isinstance(B, e.Ones), set(script.taken)

@@ -10,7 +10,14 @@ from derivations.algebra.scalars import factored, from_sympy
 from derivations.algebra.sums import products_as_norms
 from derivations.algebra.words import Rewriter, Term, build, inner, tidy
 from derivations.deriving.script import Script
-from derivations.deriving.stages.optimality import EXTREMA, RELATIONS, curvature_along, is_convex, undecided
+from derivations.deriving.stages.optimality import (
+    EXTREMA,
+    RELATIONS,
+    curvature_along,
+    is_convex,
+    show_optimum,
+    undecided,
+)
 from derivations.deriving.stages.stationary import Stationary, kinks
 from derivations.errors import DerivationError
 from derivations.kernel.domain import conditions
@@ -69,6 +76,7 @@ def _direction(script: Script, variable: e.Symbol, matrix: e.Expr | None) -> e.S
 
 
 def _along(
+    script: Script,
     objective: e.Named,
     variable: e.Symbol,
     gradient: e.Expr,
@@ -83,7 +91,12 @@ def _along(
     first = e.Derivative(objective, variable)
     # A nameless definition is written as the derivative, and means the formula just proved equal to it.
     if matrix is None:
-        written = inner(direction, e.Derivative(inner(direction, e.Named("", gradient, (first,))), variable))
+        meant = inner(direction, e.Derivative(inner(direction, gradient), variable))
+        time = script.symbol("t s h")
+        moved = e.Named(objective.name, e.number(0), (variable + time * direction,))
+        written: e.Expr = e.Named(
+            "", meant, (e.At(e.Derivative(e.Derivative(moved, time), time), time, e.number(0)),)
+        )
     else:
         written = direction.T * e.Named("", matrix, (e.Derivative(first, variable),)) * direction
     if matrix is None and has_sign:
@@ -116,10 +129,10 @@ def classify(
     direction = _direction(script, variable, matrix)
     by_terms = curvature_along(objective.body, {variable: direction or e.number(1)})
     has_sign = entry_signs(by_terms) in RELATIONS
-    written, worked = _along(objective, variable, gradient, matrix, direction, has_sign)
+    written, worked = _along(script, objective, variable, gradient, matrix, direction, has_sign)
     reason = "differentiate along the direction" if matrix is None else "substitute the Hessian"
     if has_sign and (worked is None or entry_signs(products_as_norms(worked)) not in RELATIONS):
-        worked, reason = by_terms, "differentiate each square along the direction"
+        worked, reason = by_terms, "differentiate each term along the direction"
     assert worked is not None
     squares = products_as_norms(worked)
     signs = entry_signs(squares)
@@ -149,7 +162,14 @@ def classify(
         shape = script.prose("{0} in {1}", shape, variable)
     # Where the objective has a pole or an edge, its domain may be in pieces, each with a lowest point of its
     # own.
-    if any(contains(need.expr, variable) for need in conditions(objective, gradient)):
+    is_bounded = any(contains(need.expr, variable) for need in conditions(objective, gradient))
+    is_shown = (
+        direction
+        and not is_bounded
+        and show_optimum(script, objective, variable, gradient, direction, squares)
+    )
+    conclude = script.say if is_shown else script.argue
+    if is_bounded and not is_convex(script, objective.body, [variable], 1 if 1 in signs else -1):
         script.argue(
             "So {0} is {1} near each point of its domain, and a stationary point is a local {2}.",
             objective,
@@ -157,7 +177,7 @@ def classify(
             name,
         )
     elif found.solution and (0 not in signs or found.system):
-        script.argue(
+        conclude(
             "So {0} is {1}, and its only stationary point {2} is the global {3}.",
             objective,
             shape,
@@ -165,7 +185,7 @@ def classify(
             name,
         )
     else:
-        script.argue("So {0} is {1}, and any stationary point is a global {2}.", objective, shape, name)
+        conclude("So {0} is {1}, and any stationary point is a global {2}.", objective, shape, name)
     return extremum
 
 

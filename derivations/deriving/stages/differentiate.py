@@ -8,7 +8,7 @@ from derivations.algebra.deciding import simplest
 from derivations.algebra.logistic import log_sum_exp, with_sigmoids
 from derivations.algebra.scalars import from_sympy
 from derivations.algebra.sums import matrix_form, norms_as_products
-from derivations.algebra.words import Rewriter, expand, split, tidy
+from derivations.algebra.words import Rewriter, Term, build, expand, inner, split, tidy
 from derivations.deriving.script import Script
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Statement
@@ -25,7 +25,7 @@ def varying_terms(expr: e.Expr, *variables: e.Symbol) -> list[tuple[e.Expr, e.Ex
         if inside != 1:
             factor, rest = from_sympy(outside), from_sympy(inside)
             nested = varying_terms(rest, *variables) if isinstance(rest, e.Add) else [(e.number(1), rest)]
-            found += [(tidy(factor * inner), part) for inner, part in nested]
+            found += [(tidy(factor * own), part) for own, part in nested]
     return found
 
 
@@ -55,7 +55,38 @@ def multiply_out(script: Script, objective: e.Expr) -> e.Expr:
 def rewrite(script: Script, objective: e.Named) -> e.Expr:
     """Continue the objective's chain into the form that is best to differentiate."""
     body = script.then(matrix_form(objective.body), "write the sums as matrix products")
-    return script.then(with_sigmoids(body), "name the logistic and softmax functions")
+    body = script.then(with_sigmoids(body), "name the logistic and softmax functions")
+    return script.then(_merged_logits(body), "the two logarithms differ by the argument")
+
+
+def _merged_logits(body: e.Expr) -> e.Expr:
+    """The cross-entropy y·log σ(u) + (1 − y)·log σ(−u) as y·u − log(1 + exp(u)), which is concave for any y."""
+    logs = [x for x in walk(body) if isinstance(x, e.Apply) and x.function == "log"]
+    found = {x: x.arg.arg for x in logs if isinstance(x.arg, e.Apply) and x.arg.function == "sigmoid"}
+    if len(found) != 2 or len({u.shape for u in found.values()}) > 1:
+        return body
+    (up, u), (down, v) = sorted(found.items(), key=lambda pair: isinstance(tidy(pair[1]), e.Neg))
+    holders = [e.Symbol(name, u.shape) for name in ("log up", "log down")]
+    held = substitute(body, dict(zip((up, down), holders, strict=True)))
+    a, b = (gradient(held, holder) for holder in holders)
+    both = expand(a + b)
+    if tidy(u) != tidy(-v) or isinstance(both, e.Add) or varies(a, holders) or varies(b, holders):
+        return body
+    rest = expand(substitute(held, dict.fromkeys(holders, e.Zero(u.shape))))
+    return tidy(inner(a, u) - inner(both, e.Apply("log", e.Ones(u.shape) + e.Apply("exp", u))) + rest)
+
+
+def _with_residual(gradient: e.Expr) -> e.Expr:
+    """Xᵀf(Xθ) − Xᵀy as Xᵀ(f(Xθ) − y)."""
+    terms = Rewriter().terms(gradient)
+    for coefficient, word in terms:
+        alike = [term for term in terms if term.word[:1] == word[:1] and len(term.word) == 2]
+        if len(word) == 2 and isinstance(word[1], e.Apply) and len(alike) > 1:
+            alike.sort(key=lambda term: term.word != word)
+            residual = build([Term(c / coefficient, own[1:]) for c, own in alike], word[1].shape)
+            merged = Term(coefficient, (word[0], residual))
+            return build([merged, *(term for term in terms if term not in alike)], gradient.shape)
+    return gradient
 
 
 def _form(part: e.Expr, variable: e.Symbol) -> str | None:
@@ -126,4 +157,4 @@ def differentiate(script: Script, objective: e.Named, variable: e.Symbol, body: 
         script.then(partly, why, minor=True)
     whole = gradient(tidy(e.Add(tuple(factor * part for factor, part in terms))), variable)
     last = "derivative of a linear map" if named else "differentiate"
-    return script.then(whole, reason(inward(lambda _: False)[1], last))
+    return script.then(_with_residual(whole), reason(inward(lambda _: False)[1], last))

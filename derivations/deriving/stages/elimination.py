@@ -42,6 +42,7 @@ def _solve_one(
 ) -> tuple[e.Symbol, Stationary] | None:
     """The first that can be solved for: an intercept before the slopes, and a variable before a multiplier."""
     ready = [unknown for unknown in reversed(list(pending)) if contains(_left(pending[unknown]), unknown)]
+    ready = [x for x in ready if not varies(_left(pending[x]), list(script.slopes.values()))]
     for unknown in sorted(
         ready, key=lambda x: (_difficulty(x, pending), x in multipliers, -x.shape.count(1))
     ):

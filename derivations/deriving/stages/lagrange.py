@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from derivations.algebra.calculus import gradient
+from derivations.algebra.convexity import is_affine
 from derivations.algebra.deciding import judge
 from derivations.algebra.equations import Eigenvectors, as_system
 from derivations.algebra.proving.facts import inside
@@ -23,7 +24,7 @@ from derivations.terms.traversal import contains, substitute
 class Multiplier(NamedTuple):
     symbol: e.Symbol
     constraint: Statement
-    sign: int  # of its term in the Lagrangian
+    weight: int  # of its term in the Lagrangian
 
     @property
     def is_equality(self) -> bool:
@@ -31,8 +32,18 @@ class Multiplier(NamedTuple):
 
     @property
     def term(self) -> e.Expr:
-        product = inner(self.symbol, self.constraint.difference)
-        return product if self.sign > 0 else -product
+        slack = self.constraint.difference
+        product = e.Mul((self.symbol, slack)) if slack.is_scalar else inner(self.symbol, slack)
+        product = (
+            product
+            if abs(self.weight) == 1
+            else e.Mul(
+                (e.number(abs(self.weight)), *product.parts[0])
+                if isinstance(product, e.Mul)
+                else (e.number(abs(self.weight)), product)
+            )
+        )
+        return product if self.weight > 0 else -product
 
     @property
     def feasibility(self) -> Statement:
@@ -54,8 +65,11 @@ def smoothed(constraint: Statement) -> Statement:
     return constraint
 
 
-def lagrangian(script: Script, goal: Goal, is_eigenproblem: bool) -> tuple[e.Named, list[Multiplier]]:
-    multipliers = []
+def lagrangian(
+    script: Script, goal: Goal, is_eigenproblem: bool, is_doubled: bool
+) -> tuple[e.Named, list[Multiplier]]:
+    """With `is_doubled`, a linear equation gets 2ν, which keeps halves out of the solution."""
+    multipliers: list[Multiplier] = []
     for constraint in map(smoothed, goal.constraints):
         shape, is_equality = constraint.left.shape, constraint.relation == "="
         names = (
@@ -70,6 +84,7 @@ def lagrangian(script: Script, goal: Goal, is_eigenproblem: bool) -> tuple[e.Nam
         name = script.name(f"multiplier {len(multipliers)}", *names.split(), fresh=True)
         symbol = e.Symbol(name, shape, frozenset(["symmetric"] if is_mirrored else []))
         sign = -1 if is_eigenproblem else goal.sense if is_equality else -goal.sense
+        sign *= 2 if is_doubled and is_equality and is_affine(constraint.difference, *goal.variables) else 1
         multipliers.append(Multiplier(symbol, constraint, sign))
     script.section("Lagrangian")
     script.declare(*(each.symbol for each in multipliers))

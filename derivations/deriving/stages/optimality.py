@@ -14,7 +14,9 @@ from derivations.deriving.stages.differentiate import varying_terms
 from derivations.deriving.stages.goal import Goal
 from derivations.deriving.stages.lagrange import Multiplier
 from derivations.deriving.stages.stationary import estimate
-from derivations.kernel import rules
+from derivations.effort import at_most
+from derivations.errors import TooLarge
+from derivations.kernel import laws, rules
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import Signs
 from derivations.kernel.theorem import Rejected, Theorem
@@ -24,6 +26,7 @@ from derivations.terms.propositions import Relation, Statement, against_zero
 from derivations.terms.traversal import rebuild, substitute, walk
 
 Steps = Mapping[e.Symbol, e.Expr]
+_MOST_OPERATIONS = 40_000  # on a conclusion, which is otherwise argued in words
 EXTREMA: dict[int, Extremum] = {1: "minimum", -1: "maximum"}
 RELATIONS: dict[Signs, Relation] = {
     Signs({1}): ">",
@@ -53,9 +56,11 @@ def _bend(part: e.Expr, steps: Steps) -> e.Expr:
     return part
 
 
-def curvature_along(body: e.Expr, steps: Steps) -> e.Expr:
+def curvature_along(body: e.Expr, steps: Steps, divisor: int = 1) -> e.Expr:
     terms = varying_terms(matrix_form(body), *steps)
-    return products_as_norms(tidy(e.Add((e.Zero(e.SCALAR), *(c * _bend(part, steps) for c, part in terms)))))
+    return products_as_norms(
+        tidy(e.Add((e.Zero(e.SCALAR), *(c / divisor * _bend(part, steps) for c, part in terms))))
+    )
 
 
 def _is_smooth(expr: e.Expr, variables: Sequence[e.Symbol]) -> bool:
@@ -116,11 +121,44 @@ def no_better_point(
     claim = Statement(substitute(objective, there), relation, substitute(objective, here))
     if relation in "<≤":
         premises = [inside(premise, e.Neg) for premise in premises]
-    with suppress(Rejected):
+    with suppress(Rejected, TooLarge), at_most(_MOST_OPERATIONS):
         known = rules.by_signs(against_zero(gain, relation), facts) if len(facts) > 1 else rise
-        gap = rules.combine(Statement(claim.difference, "=", known.statement.difference), premises)
-        return rules.restate(claim, known, gap)
+        return rules.restate(claim, known, _same(claim, known, premises))
     return None
+
+
+def show_optimum(
+    script: Script,
+    objective: e.Named,
+    variable: e.Symbol,
+    gradient: e.Expr,
+    step: e.Symbol,
+    curvature: e.Expr,
+) -> bool:
+    """Write that no point is better than a stationary one, given the curvature along the step."""
+    relation, steps = RELATIONS[entry_signs(curvature)], {variable: step}
+    stationary = rules.assume(against_zero(gradient, "="))
+    best = None
+    with suppress(Rejected, TooLarge), at_most(_MOST_OPERATIONS):
+        if not varies(curvature, [variable]):
+            rise = rules.by_signs(against_zero(curvature / 2, relation))
+            best = no_better_point(script, objective, steps, {variable: stationary}, rise)
+        else:
+            bound = against_zero(laws.curvature(objective, steps), relation)
+            known = rules.by_signs(against_zero(curvature, relation))
+            curved = rules.restate(bound, known, _same(bound, known, []))
+            tangent, hat = laws.above_tangent(objective, steps, curved), estimate(script, variable, variable)
+            there, here = (substitute(objective, {variable: x}) for x in (hat + step, hat))
+            claim, way = Statement(there, relation, here), 1 if relation in ">≥" else -1
+            level = inside(stationary, lambda slope: way * inner(step, slope))
+            best = rules.restate(claim, tangent, _same(claim, tangent, [level]))
+    if best:
+        script.record(best, "Taylor's theorem; the gradient is zero")
+    return bool(best)
+
+
+def _same(claim: Statement, known: Theorem, premises: Sequence[Theorem]) -> Theorem:
+    return rules.combine(Statement(claim.difference, "=", known.statement.difference), premises)
 
 
 def undecided(script: Script) -> Extremum:
@@ -182,7 +220,7 @@ def _compared(
         names = "t s h" if x.is_scalar else "v u z" if x.shape[1] == 1 else "V U Z"
         name = script.name(f"step of {x.name}", *names.split(), fresh=True)
         steps[x] = e.Symbol(name, x.shape, frozenset(["symmetric"] if x.is_symmetric else []))
-    second = tidy(curvature_along(goal.objective.body, steps) / 2)
+    second = curvature_along(goal.objective.body, steps, 2)
     rise = None if varies(second, goal.variables) else _signed(script, second, sense)
     if not rise or not (
         best := no_better_point(script, goal.objective, steps, stationary, rise, multipliers)
@@ -190,12 +228,13 @@ def _compared(
         undo()
         return False
     script.say(
-        "Take any step {0} that keeps to the constraints." if multipliers else "Take any step {0}.",
+        "Move by any {0}, keeping to the constraints." if multipliers else "Move by any {0}.",
         script.listed(list(steps.values())),
     )
     if not isinstance(second, e.Zero):
         script.record(rise, "the second-order term")
     script.record(
-        best, "expand; the first-order term is no gain" if multipliers else "expand; the gradient is zero"
+        best,
+        "Taylor's theorem; the conditions above" if multipliers else "Taylor's theorem; the gradient is zero",
     )
     return True

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from derivations.algebra.calculus import gradient as gradient_of
 from derivations.algebra.sums import matrix_form
-from derivations.algebra.words import tidy
+from derivations.algebra.words import Rewriter, tidy
 from derivations.deriving.script import Script
 from derivations.deriving.stages import lagrange
 from derivations.deriving.stages.curvature import classify, second_derivative
@@ -73,7 +73,9 @@ def conclude(
     found = set_to_zero(script, gradient, variable, objective)
     script.section("Curvature")
     hessian = second_derivative(script, objective, variable, gradient)
-    extremum = classify(script, objective, variable, gradient, hessian, found)
+    extremum = (
+        "undecided" if found.is_settled else classify(script, objective, variable, gradient, hessian, found)
+    )
     if found == Stationary():
         newton = not (hessian is None or isinstance(hessian, e.Zero) or kinks(gradient, variable))
         updates(script, objective, variable, gradient, maximize or extremum == "maximum", newton)
@@ -87,7 +89,10 @@ def _jointly(script: Script, goal: Goal, body: e.Expr, gradients: Mapping[e.Symb
     slopes, multipliers = dict(gradients), list[lagrange.Multiplier]()
     pencil = lagrange.pencil_of(goal, body) if goal.constraints else None
     if goal.constraints:
-        lagrangian, multipliers = lagrange.lagrangian(script, goal, pencil is not None)
+        is_doubled = all(
+            abs(c.as_coeff_Mul()[0]) == 2 for x in gradients.values() for c, _ in Rewriter().terms(x)
+        )
+        lagrangian, multipliers = lagrange.lagrangian(script, goal, pencil is not None, is_doubled)
         for x in variables:
             added = (gradient_of(matrix_form(each.term), x) for each in multipliers)
             slope = tidy(e.Add((gradients[x], *added)))
@@ -109,8 +114,7 @@ def _jointly(script: Script, goal: Goal, body: e.Expr, gradients: Mapping[e.Symb
         if has_inequality:
             script.say("No closed form was found: which of the inequalities bind depends on the data.")
         else:
-            smooth = {x: equations[x] for x in variables if not kinks(slopes[x], *variables)} | constraints
-            solved = _solved(script, goal, smooth, list(constraints))
+            solved = _solved(script, goal, equations | constraints, list(constraints))
         script.section("Curvature")
         extremum = classify_jointly(script, goal, equations, multipliers)
     if not solved and not multipliers:

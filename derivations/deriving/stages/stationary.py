@@ -107,7 +107,7 @@ def solve_for(script: Script, gradient: e.Expr, variable: e.Symbol, domain: e.Ex
         )
     if found.solution and _is_outside(domain, variable, found.solution.body):
         script.say("No closed form was found: this lies outside the domain, so no point of it is stationary.")
-        return Stationary()
+        return Stationary(is_settled=True)
     if found.solution or found.system:
         unknown = e.Symbol(variable.name + "_hat", variable.shape)
         _require_traits(script, variable, found.solution or unknown)
@@ -260,13 +260,18 @@ def _solve_scalar(
         )
         return Stationary()
     candidates = [root for root in map(tidy, roots) if not _is_outside(domain, variable, root)]
+    is_outside = roots and not candidates
     roots = [root for root in candidates if _vanishes_at(derivative, variable, root, script.givens)]
+    if is_outside:
+        script.say(
+            "No closed form was found: every root lies outside the domain, so no point of it is stationary."
+        )
+        return Stationary(is_settled=True)
     if not roots and len(candidates) == 1:  # squaring gave it, so it may be a root for one sign of a constant
         constants = [x for x in symbols(candidates[0]) if x.is_scalar and not x.is_positive]
         for bound in (against_zero(x, relation) for x in constants[:3] for relation in _STRICT):
             if not roots and _vanishes_at(derivative, variable, candidates[0], [*script.givens, bound]):
-                script.say("There is a root where {0}.", bound)
-                script.suppose(bound)
+                script.suppose("There is a root where {0}.", bound)
                 roots = candidates
     if len(roots) != 1:
         if roots:

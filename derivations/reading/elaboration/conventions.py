@@ -96,7 +96,7 @@ class Scope:
             order = sorted(costs, key=costs.__getitem__)
             usual = [(shape, min(costs[shape], 1 if name in self.alone(0) else 6)) for shape in order]
         if self.is_objective:
-            return usual
+            return sorted(usual, key=lambda kind: kind[0] == SCALAR and (name, "transpose") in self._uses)
         # Nobody transposes a number, and few take its norm.
         if (name, "transpose") in self._uses:
             return [(shape, cost) for shape, cost in usual if shape != SCALAR]

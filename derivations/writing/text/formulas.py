@@ -284,6 +284,8 @@ class Typesetter:
         return self._held(expr, Binding.ENTRYWISE)
 
     def _sum(self, terms: tuple[e.Expr, ...]) -> Written:
+        if any(isinstance(x.arg if isinstance(x, e.Neg) else x, e.Apply) for x in terms):
+            terms = tuple(e.number(1) if isinstance(x, e.Ones) else x for x in terms)  # as in 1 + exp(u)
         box = self.box(terms[0])
         for term in terms[1:]:
             negated = isinstance(term, e.Neg)
@@ -390,7 +392,10 @@ class Typesetter:
             else self._held(body, Binding.ATOM)
         )
         if body.is_scalar and not expr.variable.is_scalar:
-            below = word(f"_{{{b.latex(variable)}}}", "", 0.8 * b.width(variable))
+            is_partial = isinstance(body, e.Named) and len(body.arguments) > 1
+            below = word(
+                f"_{{{b.latex(variable)}}}", f"_{b.text(variable)} " * is_partial, 0.8 * b.width(variable)
+            )
             return word(r"\nabla", "∇", 0.85) + below + square + word(" ", "", 0) + operand, Binding.OPEN
         by = word(r"\partial ", "∂") + _tight(variable) + square
         sign = word(r"\partial", "∂") + square

@@ -37,6 +37,7 @@ class Task:
     maximize: bool = False
     extremum: str = "undecided"  # what the closed form, or else any stationary point, was proved to be
     solve: parts.Code | None = None
+    symbols: tuple[Symbol, ...] = ()  # with those that only a given names
 
     @classmethod
     def of(cls, derivation: Any, maximize: bool) -> Task:
@@ -45,15 +46,29 @@ class Task:
                 f"minimize takes what derivations.derive returns, not a {type(derivation).__name__}"
             )
         formulas = derivation.formulas
-        solve = parts.closed_form(formulas)
-        return cls(formulas.objective, (formulas.variable,), (), maximize, derivation.extremum, solve)
+        constraints = tuple((each.left - each.right, each.relation) for each in formulas.constraints)
+        return cls(
+            formulas.objective,
+            formulas.variables,
+            constraints,
+            maximize or formulas.maximize,
+            derivation.extremum,
+            parts.closed_form(formulas),
+            formulas.symbols,
+        )
+
+    @property
+    def is_linearly_constrained(self) -> bool:
+        return all(
+            sign in _SLOPES and parts.is_affine(expr, self.variables) for expr, sign in self.constraints
+        )
 
 
 class Problem:
     def __init__(self, task: Task, data: Any) -> None:
         self.task, self.sign = task, -1.0 if task.maximize else 1.0
         self.proved = task.extremum == ("maximum" if task.maximize else "minimum")
-        written = (task.objective, *(expr for expr, _ in task.constraints), *task.variables)
+        written = (task.objective, *(expr for expr, _ in task.constraints), *task.variables, *task.symbols)
         self.symbols = symbols(*written)
         self.values, variables = user_data.read(data, self.symbols, task.variables, dimensions(*written))
         self.layout = Layout(variables)
@@ -69,6 +84,8 @@ class Problem:
             solution = self.task.solve(self.values)
         except (np.linalg.LinAlgError, ArithmeticError):
             return None
+        except ValueError as error:  # the data are not as the derivation assumed
+            raise InputError(str(error)) from None
         x = self.layout.pack(solution if len(self.task.variables) > 1 else [solution])
         return x if np.isrealobj(x) and self._allows(x) and math.isfinite(self.f.value(x)) else None
 
@@ -143,9 +160,11 @@ class Problem:
             yield Rows(A, b, -slopes, slopes)
 
     def _constraints(self) -> Iterator[Rows]:
+        if not self.task.is_linearly_constrained:
+            raise InputError(
+                "without a closed form, minimize takes only constraints that are linear in the variables"
+            )
         for expr, relation in self.task.constraints:
-            if not parts.is_affine(expr, self.task.variables):
-                raise InputError("minimize takes only constraints that are linear in the variables")
             yield Rows(*self._affine(expr), *_SLOPES[relation])
 
     def _affine(self, expr: Expr) -> tuple[Any, Array]:

@@ -71,6 +71,8 @@ def _in_closed_form(problem: Problem) -> Found | None:
     if (x := problem.closed_form()) is None:
         return None
     certificate = Certificate(math.inf, "closed form", False)
+    if not problem.task.is_linearly_constrained:  # an eigenvector, for which only the derivation can vouch
+        return Found(x, problem.f.value(x), replace(certificate, converged=True)) if problem.proved else None
     if len(x) <= (_MOST_FOR_NEWTON[problem.smooth.blocks is None] if problem.proved else MAX_UNKNOWNS):
         certificate = certify(problem.program, x, "closed form")
     if problem.proved:

@@ -32,4 +32,11 @@ def kind_of(problem: Any, part: str = "solution") -> Kind:
         raise InputError(f"problem must be a name or a derivation, not {type(derivation).__name__}")
     if derivation.formulas is None:
         raise InputError("this derivation has no objective, so there is nothing to solve")
+    formulas = derivation.formulas
+    if part == "solution" and (formulas.others or formulas.constraints or formulas.givens):
+        raise InputError(
+            "a solver can be judged only on an objective of one variable, with no constraint and no given"
+        )
+    if part != "objective" and formulas.others:
+        raise InputError(f"to verify a {part}, derive the objective by one variable at a time")
     return Derived(derivation) if part == "solution" else Part(derivation, part, data)
