@@ -18,7 +18,7 @@ from derivations.effort import at_most
 from derivations.errors import TooLarge
 from derivations.kernel import laws, rules
 from derivations.kernel.domain import conditions
-from derivations.kernel.signs import Signs
+from derivations.kernel.signs import Signs, entry_signs
 from derivations.kernel.theorem import Rejected, Theorem
 from derivations.steps import Extremum
 from derivations.terms import nodes as e

@@ -148,7 +148,7 @@ def _solver(formulas: Formulas, typesetter: Typesetter) -> list[_Function]:
 def _result(name: str, expr: e.Expr, typesetter: Typesetter) -> _Function:
     result = values.value("_finite({0})", _fresh(lowered(expr, checked=True), expr.shape))
     parameters = sorted(symbols_of(expr), key=lambda x: (x.name[0] != "X", x.name != "y", x.name.lower()))
-    return _Function(name, parameters, expr.shape, result, [typesetter.text(expr)])
+    return _Function(name, parameters, [expr.shape], [result], [typesetter.text(expr)])
 
 
 def _fresh(result: values.Value, shape: e.Shape) -> values.Value:
