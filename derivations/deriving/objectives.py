@@ -29,7 +29,7 @@ from derivations.terms.propositions import Proposition, Statement
 from derivations.terms.traversal import contains, rebuild, renamed, substitute, symbols
 from derivations.writing.text.formulas import Typesetter
 
-MOST_OPERATIONS = 300_000
+MOST_OPERATIONS = 600_000
 _USUAL_VARIABLES = ("theta", "beta", "w")
 
 

@@ -81,7 +81,7 @@ def test_a_problem_agrees_with_its_numpy_expression(case):
 
 def test_an_intercept_comes_out_by_the_means_and_survives_a_large_offset():
     d = derive("norm2(y - X*w - b)^2", ["w", "b"], shapes={"b": ()})
-    assert "b̂ = ȳ − x̄ᵀŵ" in [step.text for step in d.steps]
+    assert "b\u0302 = y\u0304 − x\u0304ᵀw\u0302" in [step.text for step in d.steps]
     expected = np.linalg.lstsq(X - X.mean(0), y - y.mean())[0]
     assert np.allclose(code(d)["solve"](X=X + 1e8, y=y)[0], expected, atol=1e-6)
 

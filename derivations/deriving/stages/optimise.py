@@ -21,6 +21,7 @@ from derivations.deriving.stages.stationary import (
     subgradient_condition,
     updates,
 )
+from derivations.kernel.domain import conditions
 from derivations.kernel.theorem import Theorem
 from derivations.steps import Extremum, Formulas, Solved
 from derivations.terms import nodes as e
@@ -36,6 +37,10 @@ def optimise(script: Script, objective: e.Named, variable: e.Symbol) -> Formulas
 def pursue(script: Script, goal: Goal) -> Formulas:
     objective, (first, *others) = goal.objective, goal.variables
     body = rewrite(script, objective)
+    written = matrix_form(objective.body)
+    if conditions(objective) and not conditions(body):  # as 1 − σ(u) > 0 is plain once it is σ(−u)
+        objective = e.Named(objective.name, body, objective.arguments)
+        goal = replace(goal, objective=objective)
     if goal.constraints:
         script.say(
             "Maximise it subject to {0}." if goal.maximize else "Minimise it subject to {0}.",
@@ -57,6 +62,7 @@ def pursue(script: Script, goal: Goal) -> Formulas:
     return replace(
         found,
         symbols=tuple(dict.fromkeys([*goal.variables, *found.symbols, *symbols(*stated)])),
+        objective=written,
         gradient=gradients[first],
         others=tuple((variable, gradients[variable]) for variable in others),
         constraints=goal.constraints,
