@@ -13,6 +13,8 @@ from derivations.kernel.signs import as_product, entry_signs, form_signs
 from derivations.terms import nodes as e
 from derivations.terms.traversal import contains, substitute
 
+_LARGEST_POWER = 64
+
 
 @dataclass(frozen=True)
 class LinearSystem:
@@ -172,7 +174,9 @@ def scalar_roots(derivative: e.Expr, variable: e.Symbol) -> list[e.Expr] | None:
             break
     else:
         return None
-    if sympy.count_ops(equation) > LARGEST_SCALAR:
+    # SymPy takes x^(p/q) and exp(px/q) for powers of degree p, and expands them.
+    powers = [x.exp.as_coeff_Mul()[0] for x in equation.atoms(sympy.Pow, sympy.exp) if x.has(unknown)]
+    if sympy.count_ops(equation) > LARGEST_SCALAR or any(max(abs(x.p), x.q) > _LARGEST_POWER for x in powers):
         return None
     above, below = sympy.fraction(sympy.together(equation))
     # A factor such as exp(−x) or xᵃ is never zero, and would only hide the polynomial beside it.

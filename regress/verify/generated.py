@@ -29,7 +29,10 @@ def check_generated(derivation: Any, module: Any, examples: int = 8) -> list[Res
     def compare(name: str, part: str, truth: e.Expr, at: int | None = None) -> None:
         """`at` says which variable's share of the function's result this is."""
         variable, function = formulas.variables[at or 0], getattr(module, name)
-        view = replace(derivation, formulas=replace(formulas, variable=variable))
+        view = replace(
+            derivation,
+            formulas=replace(formulas, variable=variable, others=tuple(formulas.gradients.items())),
+        )
         if at is not None and formulas.others:
             name, function = f"{name} for {variable.name}", _share(function, at)
         kind = Part(view, part, formula=truth)

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy
+from click.testing import CliRunner
 
 import regress
 from derivations import DerivationError, derive
 from derivations.algebra.deciding import judge
 from derivations.names import python_name
+from regress.cli.derive import command
 
 PROBLEMS = json.loads(Path(__file__).with_name("problems.json").read_text())
 SIZES = {"n": 9, "m": 5, "d": 4, "k": 3, "p": 3, "q": 2}
@@ -210,6 +212,9 @@ def test_cross_entropy_is_merged_and_its_minimum_is_proved():
 @pytest.mark.parametrize(
     ("latex", "plain", "wrt"),
     [
+        (r"\sum_i \|y_i - Wx_i\|^2 + \|W\|_F^2", "normF(Y - X*W')^2 + normF(W)^2", "W"),
+        (r"\|Ax - b\|_W^2", "(A*x - b)'*W*(A*x - b)", "x"),
+        (r"<Ax, x>", "x'*A*x", "x"),
         (r"\operatorname{tr}((XW-Y)^T(XW-Y)) + \log\det(W^TW)", "normF(X*W - Y)^2 + logdet(W'*W)", "W"),
         (
             r"\mathrm{df}(\lambda) = \operatorname{tr}(X(X^TX + \lambda I)^{-1}X^T)",
@@ -220,3 +225,31 @@ def test_cross_entropy_is_merged_and_its_minimum_is_proved():
 )
 def test_latex_means_what_the_plain_syntax_does(latex, plain, wrt):
     assert judge(derive(f"${latex}$", wrt).formulas.objective, derive(plain, wrt).formulas.objective).holds
+
+
+def test_the_gradient_of_a_determinant_exists_at_a_singular_matrix():
+    assert np.allclose(code(derive("det(A)", "A"))["gradient"]([[2, 6], [1, 3]]), [[3, -1], [-6, 2]])
+
+
+@pytest.mark.parametrize("objective", ["x^0.0001 - x", "exp(1e99*x) - x"])
+def test_an_extreme_power_is_not_expanded(objective):
+    assert derive(objective, "x").solution is None
+
+
+def test_a_matrix_exponential_is_not_taken_entry_by_entry():
+    with pytest.raises(DerivationError, match="matrix exponential"):
+        derive(r"$\operatorname{tr}(e^A)$", "A")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["x^2 - 2*x"],
+        ["norm2(y - X*w - b)^2", "--wrt", "w", "--wrt", "b", "--shape", "b="],
+        ["-norm2(y - X*beta)^2", "--subject-to", "R*beta = r", "--maximize"],
+    ],
+)
+def test_the_command_verifies_what_it_generates(arguments):
+    result = CliRunner().invoke(command, [*arguments, "--verify", "--json"])
+    names = [each["name"] for each in json.loads(result.stdout)["properties"]]
+    assert result.exit_code == 0 and any(name.startswith("solve") for name in names)

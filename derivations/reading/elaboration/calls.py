@@ -31,6 +31,12 @@ def _radical(arg: e.Expr) -> e.Expr:
     return e.Apply("sqrt", arg)
 
 
+def _exponential(arg: e.Expr) -> e.Expr:
+    if 1 != arg.shape[0] == arg.shape[1]:
+        raise DerivationError(r"the matrix exponential is not read; for that of each entry, write \exp(A)")
+    return e.Apply("exp", arg)
+
+
 def _taxicab(arg: e.Expr) -> e.Expr:
     if 1 not in arg.shape:
         raise DerivationError(r"this may be an operator norm: write \|\operatorname{vec}(A)\|_1 for the sum")
@@ -62,6 +68,7 @@ _OF_MATRICES: dict[str, tuple[tuple[int, ...], Callable[..., e.Expr]]] = {
     r"\bars": ((1,), _bars),
     r"\root": ((1,), _root),
     r"\sqrt": ((1,), _radical),
+    r"\exp": ((1,), _exponential),
     r"\norm1": ((1,), _taxicab),
     r"\inner": ((2,), _inner),
 }

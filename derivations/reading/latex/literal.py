@@ -60,11 +60,14 @@ class Formula:
 
     @property
     def columns(self) -> set[str]:
-        """The letters that stand for columns, as the x of xᵢᵀθ and of θᵀxᵢ does."""
+        """The letters that stand for columns, as the x of xᵢᵀθ and of θᵀxᵢ and of ‖Wxᵢ‖ does."""
         nodes = [node for side in self.sides for node in side.nodes]
         found = [node.children[0] for node in nodes if node.kind == "transpose"]
         for factors in (_factors(node) for node in nodes if node.kind == "product"):
             found += [after for before, after in pairwise(factors) if before.kind == "transpose"]
+        for inside in (node.children[0].core for node in nodes if node.kind == "norm"):
+            terms = [term.children[0] for term in inside.children] if inside.kind == "add" else [inside]
+            found += [_factors(term)[-1] for term in terms]
         return {node.core.name.letter for node in found if node.core.name.marks}
 
     def syntax(self, names: "Names") -> Syntax:
@@ -87,7 +90,7 @@ class Names:
 def _sides(tokens: list[Token]) -> tuple[list[str], list[Node]]:
     while tokens and tokens[-1].text in (".", ","):
         tokens.pop()
-    tokens = [token for token in tokens if token.text != "&"]
+    tokens = _with_angles([token for token in tokens if token.text != "&"])
     signs: list[str] = []
     parts: list[list[Token]] = [[]]
     depth = 0
@@ -106,6 +109,18 @@ def _sides(tokens: list[Token]) -> tuple[list[str], list[Node]]:
     if not all(parts):
         raise Unreadable("one side is empty", tokens[-1].at if tokens else 0)
     return signs, [parse(part, Habits(is_literal=True)) for part in parts]
+
+
+def _with_angles(tokens: list[Token]) -> list[Token]:
+    """A < with nothing on its left to compare opens an inner product, which the next > closes."""
+    depth, found = 0, list[Token]()
+    for token in tokens:
+        if token.text == "<" and (not found or found[-1].text in ("+", "-", "=", "(")):
+            token, depth = token._replace(text=r"\langle"), depth + 1
+        elif token.text == ">" and depth:
+            token, depth = token._replace(text=r"\rangle"), depth - 1
+        found.append(token)
+    return found
 
 
 class _Translation:
@@ -170,6 +185,8 @@ class _Translation:
                 return call("\\" + node.kind)
             case "norm" if node.text in _NORMS:
                 return call(_NORMS[node.text])
+            case "norm" if re.fullmatch(r"\\?[A-Z][a-z]*(\^\{?-1\}?)?", node.text):
+                return self._weighted_norm(node, parts()[0])
             case "norm":
                 raise self.refusal(node, f"the norm with subscript {node.text} is not read")
             case "call":
@@ -187,6 +204,17 @@ class _Translation:
             case "derivative":
                 return self._derivative(node, parts())
         raise self.refusal(node, _UNREAD[node.kind])
+
+    def _weighted_norm(self, node: Node, inside: Syntax) -> Syntax:
+        return self.made("call", [r"\root"], [self._weighted_square(node, inside)], node)
+
+    def _weighted_square(self, node: Node, inside: Syntax) -> Syntax:
+        """‖u‖²_W is uᵀWu."""
+        name, power, _ = node.text.lstrip("\\").partition("^")
+        weight = self.made("name", [self._spelt(node, name)], [], node)
+        weight = self.made("call", ["inv"], [weight], node) if power else weight
+        turned = self.made("transpose", "'", [inside], node)
+        return self.made("product", "**", [turned, weight, inside], node)
 
     def _is_known(self, name: Name) -> bool:
         return name.letter.isalpha() and parse_name(str(name)) in self.names.known
@@ -274,8 +302,10 @@ class _Translation:
         base, raised = node.children
         exponent = self.of(raised, indices)
         if base.kind == "name" and base.name == Name("e") and not exponent.is_number:
-            return self.made("call", ["exp"], [exponent], node)
+            return self.made("call", [r"\exp"], [exponent], node)
         value = self.of(base, indices)
+        if base.kind == "norm" and value.function == r"\root" and exponent.marks == ("2",):
+            return value.operands[0]
         is_negative = exponent.marks == ("-",) and exponent.kind == "sign"
         amount = " ".join(mark for part in exponent.walk() for mark in part.marks).removeprefix("- ")
         if exponent.is_number and amount in ("/ 1 2", "0.5"):

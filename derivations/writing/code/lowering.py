@@ -42,6 +42,16 @@ def _with_calls(expr: e.Expr) -> e.Expr:
             form = f"_eigenvectors({{0}}, {{1}}, {{2}}, largest={largest})" + "[:, 0]" * (count == 1)
             size = e.number(count) if isinstance(count, int) else e.Size(count)
             return Call(expr.shape, form, (_with_calls(A), _with_calls(B), size), "vectors")
+        case e.Mul(factors):
+            for at, matrix in ((at, x.arg) for at, x in enumerate(factors) if isinstance(x, e.Det)):
+                for inverse in e.Inverse(matrix).T, e.Inverse(matrix):
+                    if inverse in factors and not matrix.is_scalar and not diagonal_entries(matrix):
+                        call = Call(matrix.shape, "_cofactors({0})", (_with_calls(matrix),), "cofactors")
+                        rest = [_with_calls(x) for x in (*factors[:at], *factors[at + 1 :])]
+                        rest[rest.index(_with_calls(inverse))] = (
+                            call.T if isinstance(inverse, e.Inverse) else call
+                        )
+                        return e.Mul(tuple(rest))
         case e.Named("unvec", _, (column,)):
             return Unvec(expr.shape, _with_calls(column))
     return rebuild(expr, _with_calls)

@@ -126,6 +126,16 @@ def _pinv(matrix: Any) -> Any:
     return scipy.linalg.pinv(np.atleast_2d(matrix))
 
 
+def _cofactors(matrix: Array) -> Any:
+    """det(A)·A⁻ᵀ, which a singular matrix has too."""
+    factors = _Factors(matrix)
+    if factors.det():
+        return factors.det() * factors.inverse().T
+    U, values, Vt = np.linalg.svd(matrix)
+    others = [np.delete(values, at).prod() for at in range(len(values))]
+    return np.linalg.det(U @ Vt) * (U * others) @ Vt
+
+
 def _sqrtm(matrix: Any) -> Any:
     values, vectors = np.linalg.eigh(np.atleast_2d(matrix))
     if values[0] < -len(values) * _EPS * values[-1]:

@@ -65,6 +65,7 @@ class Symbols:
 
     def __init__(self, formulas: Any, with_variable: bool = False) -> None:
         self.variable: e.Symbol = formulas.variable
+        self.variables = formulas.variables
         self.linear = formulas.system is not None
         self.symbols = {
             python_name(s.name): s for s in formulas.symbols if with_variable or s != self.variable
@@ -96,7 +97,7 @@ class Symbols:
         if recipe.classroom and not shape:
             shape = source.integer(20, 30), source.integer(1, 3)
         n, d = shape or (source.integer(2, pick(source, (6, 14))), source.integer(1, 5 if self.linear else 3))
-        own = axes_of(self.variable)
+        own = list(dict.fromkeys(axis for variable in self.variables for axis in axes_of(variable)))
         sizes = {
             dim: max(d - own.index(dim), 1) if dim in own else source.integer(min(n, d), n)
             for dim in self.dims

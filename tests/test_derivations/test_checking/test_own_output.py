@@ -50,5 +50,5 @@ def test_a_count_is_not_taken_for_the_order_of_a_matrix():
 
 
 def test_an_objective_that_cannot_be_read_is_pointed_at():
-    with pytest.raises(DerivationError, match=r"cannot read \\foo here\n.*\n {8}\^"):
+    with pytest.raises(DerivationError, match=r"cannot read \\foo here .*\n.*\n {9}\^"):
         derive(r"$x + \foo$", wrt="x")
