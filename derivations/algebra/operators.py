@@ -60,7 +60,7 @@ class Pinv(_Operator):
 
 
 class Eigenvectors(_Operator):
-    """eigenvectors(A, B, k): the V with AV = BVΛ and VᵀBV = I for the k largest eigenvalues, or −k smallest."""
+    """Of (A, B, k): the V with AV = BVΛ and VᵀBV = I for the k largest eigenvalues, or −k smallest."""
 
     spelling = "eigenvectors"
 

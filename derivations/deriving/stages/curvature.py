@@ -84,7 +84,7 @@ def _along(
     direction: e.Symbol | None,
     has_sign: bool,
 ) -> tuple[e.Expr, e.Expr | None]:
-    """The curvature along the direction: as it is first written, and as it is worked out, if that is needed."""
+    """The curvature along the direction: as it is first written, and worked out if that is needed."""
     if direction is None:
         assert matrix is not None
         return matrix, matrix

@@ -60,7 +60,7 @@ def rewrite(script: Script, objective: e.Named) -> e.Expr:
 
 
 def _merged_logits(body: e.Expr) -> e.Expr:
-    """The cross-entropy y·log σ(u) + (1 − y)·log σ(−u) as y·u − log(1 + exp(u)), which is concave for any y."""
+    """The cross-entropy y·log σ(u) + (1 − y)·log σ(−u) as y·u − log(1 + exp(u)), concave for any y."""
     logs = [x for x in walk(body) if isinstance(x, e.Apply) and x.function == "log"]
     found = {x: x.arg.arg for x in logs if isinstance(x.arg, e.Apply) and x.arg.function == "sigmoid"}
     if len(found) != 2 or len({u.shape for u in found.values()}) > 1:

@@ -28,7 +28,7 @@ def _left(equation: Theorem) -> e.Expr:
 
 
 def _difficulty(unknown: e.Symbol, pending: Mapping[e.Symbol, Theorem]) -> int:
-    """Whether the other unknowns stay out of its system, stand on its right side only, or are in its matrix."""
+    """Whether the other unknowns stay out of its system, are on its right only, or are in its matrix."""
     others = [other for other in pending if other != unknown]
     if (linear := linearise(_left(pending[unknown]), unknown)) is None:
         return 3
@@ -40,7 +40,7 @@ def _difficulty(unknown: e.Symbol, pending: Mapping[e.Symbol, Theorem]) -> int:
 def _solve_one(
     script: Script, pending: Mapping[e.Symbol, Theorem], multipliers: Collection[e.Symbol], domain: e.Expr
 ) -> tuple[e.Symbol, Stationary] | None:
-    """The first that can be solved for: an intercept before the slopes, and a variable before a multiplier."""
+    """The first that can be solved for: an intercept before the slopes, a variable before a multiplier."""
     ready = [unknown for unknown in reversed(list(pending)) if contains(_left(pending[unknown]), unknown)]
     ready = [x for x in ready if not varies(_left(pending[x]), list(script.slopes.values()))]
     for unknown in sorted(

@@ -165,8 +165,8 @@ def eigenvectors(
         "So {0} has its global {1} at an eigenvector of {2} with the {3} eigenvalue, scaled to meet the"
         " constraint. Its sign is free."
         if w.shape[1] == 1
-        else "So {0} has its global {1} where the columns are the eigenvectors of {2} with the {3} eigenvalues,"
-        " or any rotation of them.",
+        else "So {0} has its global {1} where the columns are the eigenvectors of {2} with the {3}"
+        " eigenvalues, or any rotation of them.",
         goal.objective,
         script.words("maximum" if goal.maximize else "minimum"),
         matrix,

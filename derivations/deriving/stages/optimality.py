@@ -37,7 +37,7 @@ RELATIONS: dict[Signs, Relation] = {
 
 
 def _bend(part: e.Expr, steps: Steps) -> e.Expr:
-    """The second derivative along the steps. That of ‖Aθ − b‖² is kept whole as 2‖Av‖², however tangled A is."""
+    """The second derivative along the steps. That of ‖Aθ − b‖² is kept whole as 2‖Av‖², whatever A is."""
     variables = list(steps)
     if is_affine(part, *variables):
         return e.Zero(e.SCALAR)

@@ -167,9 +167,9 @@ def isolate(script: Script, system: LinearSystem, why: str | None = None, by_mea
     ((A, C),) = system.pairs
     before, after = tidy(e.Inverse(A)), tidy(e.Inverse(C))
     value = tidy(before * system.right * after)
-    if by_means and (counts := [x for x in walk(A) if isinstance(x, e.Size)]):
-        if tidy(A / counts[0]) == tidy(e.Identity(A.shape[0])):
-            value = with_means(script, value, counts[0].dim)
+    counts = [x for x in walk(A) if by_means and isinstance(x, e.Size)]
+    if counts and tidy(A / counts[0]) == tidy(e.Identity(A.shape[0])):
+        value = with_means(script, value, counts[0].dim)
     if system.variable.is_scalar:
         reason = "divide"
     else:
@@ -213,8 +213,8 @@ def _solve_linear(script: Script, linear: Linearised, gradient: e.Expr) -> Stati
     if not others and (pencil := _pencil(system)):
         collect_variable(script, linear)
         script.say(
-            "No closed form was found: apart from zero, {0} is stationary exactly where it is an eigenvector of"
-            " {1} with the eigenvalue {2}.",
+            "No closed form was found: apart from zero, {0} is stationary exactly where it is an eigenvector"
+            " of {1} with the eigenvalue {2}.",
             variable,
             *pencil,
         )
