@@ -1,6 +1,6 @@
 """Expressions as SymPy's own objects. A scalar is a SymPy scalar, and a 1×1 product is its trace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from derivations.errors import DerivationError
 from derivations.terms import nodes as e
 from derivations.terms import sizes
 from derivations.terms.functions import FUNCTIONS
+from derivations.terms.traversal import walk
 
 
 class LinearSolution(sympy.MatrixExpr):  # type: ignore[misc]
@@ -48,6 +49,11 @@ def _dim(dim: e.Dim) -> Any:
     return sympy.Integer(dim) if str(dim).isdecimal() else sympy.Symbol(dim, integer=True, positive=True)
 
 
+def _has_names(expr: e.Expr) -> bool:
+    """SymPy's operators would multiply a name's meaning out again at each use, so they are kept from it."""
+    return any(isinstance(part, e.Named) and not part.arguments for part in walk(expr))
+
+
 def solved_in_turn(solved: Sequence[tuple[e.Symbol, e.Expr | LinearSystem | None]]) -> dict[e.Symbol, Any]:
     """The value of each unknown, with those of the earlier ones put in."""
     found: dict[e.Symbol, Any] = {}
@@ -56,12 +62,12 @@ def solved_in_turn(solved: Sequence[tuple[e.Symbol, e.Expr | LinearSystem | None
             own = LinearSolution(*(to_sympy(part) for part in (value.right, *sum(value.pairs, ()))))
         else:
             assert value is not None
-            own = to_sympy(value, found)
-        found[unknown] = own
+            own = to_sympy(value)
+        found[unknown] = own.xreplace({to_sympy(earlier): known for earlier, known in found.items()})
     return found
 
 
-def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
+def to_sympy(root: e.Expr) -> Any:
     positions: dict[e.Index, Any] = {}
 
     def position(index: e.Position) -> Any:
@@ -72,10 +78,10 @@ def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
         )
 
     def matrix(expr: e.Expr) -> Any:
-        return sympy.OneMatrix(1, 1) * of(expr) if expr.is_scalar else of(expr)
+        return operators.Ones(1, 1) * of(expr) if expr.is_scalar else of(expr)
 
     def total(value: Any) -> Any:
-        return sympy.Trace(sympy.OneMatrix(1, value.rows) * value * sympy.OneMatrix(value.cols, 1))
+        return sympy.Trace(operators.Ones(1, value.rows) * value * operators.Ones(value.cols, 1))
 
     def unit(dim: e.Dim, at: e.Position) -> Any:
         i, j = sympy.Dummy("i"), sympy.Dummy("j")
@@ -97,8 +103,6 @@ def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
                 return sympy.pi
             case e.Size(dim):
                 return _dim(dim)
-            case e.Symbol() if known and expr in known:
-                return known[expr]
             case Eigenvectors(A, B, _, largest):
                 return operators.Eigenvectors(of(A), of(B), columns * (1 if largest else -1))
             case e.Symbol(name) if expr.is_scalar:
@@ -112,7 +116,7 @@ def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
             case e.Identity():
                 return sympy.Identity(rows)
             case e.Ones():
-                return sympy.OneMatrix(rows, columns)
+                return operators.Ones(rows, columns)
             case e.Zero():
                 return sympy.ZeroMatrix(rows, columns)
             case e.Named("max" | "min" as name, _, (a, b)) if expr.is_scalar:
@@ -126,14 +130,18 @@ def to_sympy(root: e.Expr, known: Mapping[e.Symbol, Any] | None = None) -> Any:
             case e.Mul((only,)):
                 return of(only)
             case e.Mul((*start, last)):
-                value = of(e.Mul(tuple(start))) * of(last)
+                first, second = of(e.Mul(tuple(start))), of(last)
+                is_held = _has_names(expr) and (first.is_Matrix or second.is_Matrix)
+                value = sympy.MatMul(first, second) if is_held else first * second
                 return sympy.Trace(value) if expr.is_scalar and not last.is_scalar else value
             case e.Div(above, below):
                 return of(above) / of(below)
             case e.Pow(base, exponent):
                 return of(base) ** of(exponent)
             case e.Transpose(arg):
-                return of(arg) if arg.is_scalar else of(arg).T
+                return (
+                    of(arg) if arg.is_scalar else sympy.Transpose(of(arg)) if _has_names(arg) else of(arg).T
+                )
             case e.Inverse(arg):
                 return 1 / of(arg) if arg.is_scalar else sympy.Inverse(of(arg))
             case e.Hadamard(factors):

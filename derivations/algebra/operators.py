@@ -5,6 +5,8 @@ from typing import Any
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+_LONGEST_EXPLICIT = 1000
+
 
 class _Printed:
     args: tuple[Any, ...]
@@ -35,6 +37,18 @@ class _Operator(_Printed, sympy.MatrixExpr):  # type: ignore[misc]
         again = type(self)(*(arg.doit(**hints) for arg in self.args))
         is_explicit = not again.atoms(sympy.MatrixSymbol) and not sympy.Tuple(*again.shape).free_symbols
         return again.worked_out(again.args[0]) if is_explicit else again
+
+
+class Ones(sympy.OneMatrix):  # type: ignore[misc]
+    """SymPy's own stays a symbol beside explicit matrices, even once its sizes are numbers."""
+
+    def doit(self, **hints: Any) -> Any:
+        return (
+            self.as_explicit()
+            if all(size.is_Integer and size <= _LONGEST_EXPLICIT for size in self.shape)
+            and hints.get("deep", True)
+            else self
+        )
 
 
 class Vec(_Operator):

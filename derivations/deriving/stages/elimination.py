@@ -91,7 +91,11 @@ def eliminate(
             continue
         for other, equation in pending.items():
             if contains(left := _left(equation), unknown):
-                reduced = None if multipliers else partialled_out(script, left, unknown, value, pending)
+                reduced = (
+                    None
+                    if other in multipliers or unknown in multipliers
+                    else partialled_out(script, left, unknown, value, pending)
+                )
                 script.latest = _put(known[unknown], equation)
                 script.rearrange(
                     reduced or _left(script.premise), e.Zero(left.shape), "substitute the solution"
