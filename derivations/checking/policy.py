@@ -5,7 +5,7 @@ it depends on is known.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from derivations.algebra.deciding import Verdict
@@ -81,6 +81,8 @@ def confirmed(trial: Trial, message: str) -> Finding:
 
 def verdict(evidence: Evidence, standing: Standing, context: Context, holds: str, fails: str) -> Finding:
     """`holds` and `fails` are what to say in either case."""
+    if evidence.proof and (slip := _hidden_by_a_number(evidence, standing, context)):
+        return Finding(Verdict.WRONG, fails, evidence.failures[0], slip)
     if evidence.proof:
         return confirmed(evidence.proof, holds)
     if not evidence.failures:
@@ -105,6 +107,16 @@ def verdict(evidence: Evidence, standing: Standing, context: Context, holds: str
     if excuse or not (edit or last.judgement.verdict is Verdict.WRONG):
         return _unexplained(excuse or "no case was found that shows it false")
     return Finding(Verdict.WRONG, fails, last, edit or mending_edit(evidence, context, "right", ["term"]))
+
+
+def _hidden_by_a_number(evidence: Evidence, standing: Standing, context: Context) -> Edit | None:
+    """A step that keeps its letters is about all their values, whatever μ = 0 an earlier case supposed."""
+    used = evidence.proof.reading.notes.definitions if evidence.proof else ()
+    start = context.prose.sentence(context.at)[0]
+    numbers = {one.head.name for one in used if one.at < start and not any(form.names for form in one.forms)}
+    if standing.role is not Role.LINK or not evidence.failures or not numbers & evidence.claim.right.names:
+        return None
+    return mending_edit(replace(evidence, failures=evidence.failures[:1]), context, "right", ["sign"])
 
 
 def _convincing_edits(trial: Trial, standing: Standing, context: Context) -> tuple[Kind, ...]:

@@ -171,6 +171,11 @@ def test_a_step_lists_the_hypotheses_that_it_uses():
     assert (mean.verdict, [place.line for place in mean.uses]) == ("proved", [1, 2, 3])
 
 
+def test_a_number_from_an_earlier_case_hides_no_slip():
+    lines = ["Suppose that $m = 0$. That case is easy. $x$", "c = (a + m)^2 = a^2 - 2am + m^2"]
+    assert verdicts(*lines) == "assumed assumed wrong"
+
+
 def test_a_missing_property_is_named():
     (step,) = check(r"$$\nabla_x x^TAx = 2Ax$$").steps
     assert (step.verdict, step.message) == ("unread", "it holds if A is symmetric")
