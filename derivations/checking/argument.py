@@ -64,6 +64,8 @@ class Argument:
             if not old or not self.context.is_in_scope(old.at):
                 self.record.define(subject, [roles.body_for(left, side.tree)], chain)
                 self.namings.ahead.add(side)
+            if (value := chain.after(1)) and side.tree.kind == "name" and not value.names:  # a = b = 1
+                self.record.define(side.tree, [value], chain)
         elif not subject and "derivative" not in left.kinds:
             at = chain.formula.start
             self.facts.add(Fact((left, side.tree), "=", at, "supposed", until=at))

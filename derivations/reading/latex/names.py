@@ -280,7 +280,7 @@ class Names:
         letter = node.name.letter
         inside = {name.letter for one in node.children for name in one.names}
         is_constant = letter in ("factorial", "Gamma") and inside <= {"y", "n", "k"}
-        if not (is_defined or is_constant):
+        if not is_defined:
             self.notes.doubts.append(f"{letter.split(' ')[-1]}(…) is not defined")
         marks = sorted(
             mark for mark in node.free_marks if mark in scope.slots or mark in self.context.indices
