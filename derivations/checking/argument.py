@@ -245,7 +245,11 @@ class Argument:
                 return confirmed(proof, "it equals the row before")
 
         def is_bridged() -> bool:
-            return bool(after and not after.is_zero and self.claims.evidence(left, after, False, head).proof)
+            return bool(
+                after
+                and not (after.is_zero or after.has_constant)
+                and self.claims.evidence(left, after, False, head).proof
+            )
 
         if thread.is_slope and after and after.is_zero and not _has_number_in_front(right):
             evidence = gather(Claim(left, right, statements.multiple), self.context)
@@ -307,7 +311,11 @@ class Argument:
         after = chain.after(1)
 
         def is_bridged() -> bool:
-            return bool(after and not after.is_zero and self.claims.evidence(left, after, False).proof)
+            return bool(
+                after
+                and not (after.is_zero or after.has_constant)
+                and self.claims.evidence(left, after, False).proof
+            )
 
         finding = self.claims.judged(evidence, Standing(role, is_bridged=is_bridged))
         is_free = not any(

@@ -100,6 +100,7 @@ class Namings:
             thread.forms = list(old.forms) if is_same else []
             thread.subject, thread.is_identity = thread.subject if is_same else None, not is_same
             return confirmed(evidence.proof, f"it agrees with {self.line(old.at)}")
+        is_given |= old.is_value and not chain.formula.display  # "at x = μ − σ and x = μ + σ"
         if is_given or not old.forms or (not right.names and not old.forms[0].names):
             return None
         is_rewritten = self.prose.is_rewriting(chain.formula) or old.at >= chain.formula.start

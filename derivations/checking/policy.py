@@ -125,7 +125,7 @@ def _convincing_edits(trial: Trial, standing: Standing, context: Context) -> tup
     is_of_objective = any(fact.origin == "objective" or fact.is_solved for fact in trial.claim.givens[:1])
     if standing.role is Role.RESTATEMENT or is_stale or (standing.role is Role.SEQUEL and is_of_objective):
         return BLUNDERS
-    return SLIPS
+    return BLUNDERS if standing.role is Role.EQUATION and trial.reading.notes.doubts else SLIPS
 
 
 def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Finding:
