@@ -122,7 +122,10 @@ def _hidden_by_a_number(evidence: Evidence, standing: Standing, context: Context
 def _convincing_edits(trial: Trial, standing: Standing, context: Context) -> tuple[Kind, ...]:
     """The kinds of edit that show a mistake by mending the claim."""
     is_stale = any(context.at - one.at > _STALE for one in trial.reading.notes.definitions)
-    is_of_objective = any(fact.origin == "objective" or fact.is_solved for fact in trial.claim.givens[:1])
+    is_of_objective = any(
+        fact.origin == "objective" or (fact.is_solved and fact.at < context.at)
+        for fact in trial.claim.givens[:1]
+    )
     if standing.role is Role.RESTATEMENT or is_stale or (standing.role is Role.SEQUEL and is_of_objective):
         return BLUNDERS
     return BLUNDERS if standing.role is Role.EQUATION and trial.reading.notes.doubts else SLIPS
