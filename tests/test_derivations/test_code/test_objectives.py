@@ -139,6 +139,6 @@ def test_an_inverse_is_formed_only_where_all_its_entries_are_wanted():
     assert formed == {
         ("precision_mle", "gradient"),
         ("precision_mle", "solve"),
-        ("det_plain", "gradient"),
+        ("det_plain", "_cofactors"),
         ("gp_evidence_noise", "hessian"),
     }
