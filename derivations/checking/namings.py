@@ -109,17 +109,13 @@ class Namings:
         is_scaled = any(
             holds_as(trial, self.context, meaning=statements.multiple) for trial in evidence.failures[-1:]
         )
-        if is_scaled and not is_rewritten and thread.subject.kind == "call":
+        # If the next row is again the old meaning, this row gave no new one.
+        after = chain.after(1)
+        is_bridged = bool(after and after.names and self.claims.evidence(left, after, False, left).proof)
+        if is_scaled and not (is_rewritten or is_bridged) and thread.subject.kind == "call":
             return None
-        finding = self.claims.judged(
-            evidence,
-            Standing(
-                Role.LINK
-                if is_rewritten and (is_alike or thread.subject.name in right.names)
-                else Role.RESTATEMENT,
-                True,
-            ),
-        )
+        is_link = is_bridged or (is_rewritten and (is_alike or thread.subject.name in right.names))
+        finding = self.claims.judged(evidence, Standing(Role.LINK if is_link else Role.RESTATEMENT, True))
         if finding.verdict is Verdict.WRONG:
             thread.forms = list(old.forms) if is_same else []
             return replace(finding, message=f"this differs from the definition on {self.line(old.at)}")

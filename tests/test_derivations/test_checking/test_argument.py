@@ -35,6 +35,10 @@ def test_the_article(shared):
         ([LOSS, r"\theta^* = (X^TX)^{-1}X^Ty"], "assumed proved"),
         ([LOSS, r"\theta^* = (XX^T)^{-1}X^Ty"], "assumed wrong"),
         ([LOSS, r"X^TX\theta = -X^Ty"], "assumed wrong"),
+        (
+            [LOSS, r"J(\theta) = (X\theta - y)^T(X\theta - y) = \frac12 (y - X\theta)^T(y - X\theta)"],
+            "assumed wrong proved",
+        ),
         ([LOSS, r"J(\theta) = \frac{1}{2}(X\theta - y)^T(X\theta + y)"], "assumed wrong"),
         (
             [LOSS, r"J(\theta) = \frac{1}{n}\|X\theta - y\|^2", r"\nabla J = \frac2n X^T(X\theta - y)"],
