@@ -51,7 +51,7 @@ def at_numbers(expr, values):
 def test_every_form_of_a_problem_agrees(seed):
     random = Random(seed)
     (*residual, wrt), loss = random.choice(RESIDUALS), random.choice(LOSSES[: 3 + 2 * (seed % 2)])
-    penalty, constraint = random.choice(PENALTIES), None if "u" in wrt else random.choice(CONSTRAINTS)
+    penalty, constraint = random.choice(PENALTIES), random.choice(CONSTRAINTS)
     plain, latex, formula = (a.replace("#", b) + c for a, b, c in zip(loss, residual, penalty, strict=True))
     names = set(formula + (constraint[0] if constraint else "")) - set("ur") | set(wrt)
     shapes = {x: tuple(shape) for x, shape in SHAPES.items() if x in names or (x == "r" and "R" in names)}

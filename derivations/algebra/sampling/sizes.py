@@ -69,6 +69,8 @@ def general(exprs: Sequence[e.Expr], least: int | None = None) -> Iterator[Sizes
     for attempt in count():
         order = names if attempt % 4 in (0, 3) else random.sample(names, len(names))
         order = names[::-1] if attempt == 1 else order
+        if attempt % 8 == 7:  # the largest stays last, and a matrix of constraints is wide
+            order = [*names[-2::-1], *names[-1:]]
         widest = 3 if len(names) <= 2 else 1 + (attempt > 0)
         gaps = [least + attempt // 2 % 3] + [random.randint(1, widest) for _ in names]
         if attempt % 4 == 3 and names:
