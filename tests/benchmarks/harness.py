@@ -83,7 +83,7 @@ def run(case, smoke):
         met = met and our_error <= max(their_error, case.good_enough)
         errors = [f"{our_error:.3g}", f"{their_error:.3g}"]
     times = [_duration(ours), f"{name}, {_duration(theirs)}"]
-    return [case.name, *times, f"{theirs / ours:.1f}×", f"{case.target:g}×", *errors], met
+    return [case.name, *times, f"{theirs / ours:.1f}×", f"{case.target:.3g}×", *errors], met
 
 
 def _duration(value):
