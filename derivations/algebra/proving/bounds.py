@@ -104,13 +104,8 @@ class Bounds:
         self._weights: dict[e.Dim, list[Form]] = {}
         self._products: dict[object, Polynomial] = {}
 
-    def reduced(self, expr: e.Expr) -> Polynomial:
-        polynomial = self.system.of(expr)
-        self.system.settle()
-        return self.system.reduce(polynomial, expr.shape).result
-
     def candidate(self, form: Form) -> Candidate:
-        return Candidate([(1, self.reduced(form.expr))], lambda: form)
+        return Candidate([(1, self.system.reduced(form.expr))], lambda: form)
 
     @cached_property
     def atoms(self) -> list[e.Expr]:
@@ -224,14 +219,14 @@ class Bounds:
             random += [x for x in self.joint if x.shape[0] == dim]
             found += [Form(e.Covariance(x, x)) for x in random]
             self._weights[dim] = list(
-                {frozen(self.reduced(form.expr)): form for form in found[::-1]}.values()
+                {frozen(self.system.reduced(form.expr)): form for form in found[::-1]}.values()
             )[::-1]
         return self._weights[dim]
 
     def vectors(self, is_wide: bool) -> list[Vector]:
         """What might stand in a square: the parts of the claim, and the ends of the target's words."""
         algebra, width = self.algebra, self.shape[1]
-        bounded = (self.reduced(x.statement.left) for x in self.facts if x.statement.left.is_scalar)
+        bounded = (self.system.reduced(x.statement.left) for x in self.facts if x.statement.left.is_scalar)
         variables = [
             *self.variables,
             *(algebra.variables[x] for each in bounded for x in sorted(variables_in(each))),
@@ -248,7 +243,9 @@ class Bounds:
         widths = [width, *sorted(traced, key=str) * (width == 1)]
         found = [Vector({"": ONE}, (dim, dim)) for dim in widths]
         parts = [
-            Vector(self.reduced(x), x.shape) for x in self.natural if x.shape[1] in widths and not x.is_scalar
+            Vector(self.system.reduced(x), x.shape)
+            for x in self.natural
+            if x.shape[1] in widths and not x.is_scalar
         ]
         fitting = (
             end
@@ -299,10 +296,12 @@ class Bounds:
         key = frozen(a.polynomial), frozen(b.polynomial), a.shape, weight.expr, outer and outer.expr
         if key not in self._products:
             algebra = self.algebra
-            product = algebra.times(algebra.transposed(a.polynomial), self.reduced(weight.expr), b.polynomial)
+            product = algebra.times(
+                algebra.transposed(a.polynomial), self.system.reduced(weight.expr), b.polynomial
+            )
             product = added(product, algebra.transposed(product))
             if outer:
-                product = algebra.trace(algebra.times(product, self.reduced(outer.expr)), a.shape[1])
+                product = algebra.trace(algebra.times(product, self.system.reduced(outer.expr)), a.shape[1])
             self._products[key] = self.system.reduce(
                 scaled(product, Ratio.number(2).inverse()), self.shape
             ).result

@@ -81,6 +81,12 @@ class Completion(Rewriting):
         while self.step(AT_ONCE):
             pass
 
+    def reduced(self, expr: e.Expr) -> Polynomial:
+        """Its polynomial, reduced once what is known of its new letters has been taken in."""
+        polynomial = self.of(expr)
+        self.settle()
+        return self.reduce(polynomial, expr.shape).result
+
     def _learn(self, candidate: Candidate, priority: int) -> None:
         polynomial, shape, sources, show = candidate
         if shape == e.SCALAR:

@@ -45,7 +45,7 @@ class Determinants:
                 system.learn_nonzero(e.Det(inverse.arg), Fact.of(laws.regular(inverse.arg)))
         before = len(self._done)
         for matrix in matrices:
-            polynomial = self._reduced(matrix)
+            polynomial = self.system.reduced(matrix)
             if polynomial and (key := (frozen(polynomial), matrix.shape)) not in self._done:
                 self._done |= {key, (frozen(system.algebra.transposed(polynomial)), matrix.shape)}
                 self._add(self._laws(polynomial, matrix.shape))
@@ -57,18 +57,13 @@ class Determinants:
             left, right = map(_without_trivial, theorem.statement.expressions)
             self.system.add(self.system.equation(left, right, [Use(Fact.of(theorem, name))]).as_lemma())
 
-    def _reduced(self, expr: e.Expr) -> Polynomial:
-        polynomial = self.system.of(expr)
-        self.system.settle()
-        return self.system.reduce(polynomial, expr.shape).result
-
     def _spelt(self, expr: e.Expr) -> e.Expr:
-        return self.system.speller.expression(self._reduced(expr), expr.shape)
+        return self.system.speller.expression(self.system.reduced(expr), expr.shape)
 
     def _products(self, A: e.Expr, B: e.Expr) -> Iterator[Law]:
         """A product that is a multiple of the identity, as QᵀQ may be."""
         for left, right in ((A, B), (A.T, B), (A, B.T)) if A.shape == B.shape else ():
-            if self._reduced(e.Mul((left, right))).keys() == {""}:
+            if self.system.reduced(e.Mul((left, right))).keys() == {""}:
                 yield laws.det_of_product(left, right), _PRODUCT
 
     def _laws(self, matrix: Polynomial, shape: e.Shape) -> Iterator[Law]:
@@ -106,12 +101,12 @@ class Determinants:
         self.relations.invert_definite(*(part for part in walk(whole) if part != whole))
         self.system.settle()
         for pivot, inverse in self.relations.pivots:
-            own = self._reduced(pivot) if pivot.shape == whole.shape else {}
+            own = self.system.reduced(pivot) if pivot.shape == whole.shape else {}
             if own and own.keys() <= matrix.keys():
                 yield laws.det_of_product(pivot, self._spelt(e.Mul((inverse, whole)))), _PRODUCT
 
     def _inverse(self, block: e.Expr) -> e.Expr | None:
-        own = self._reduced(block)
+        own = self.system.reduced(block)
         if own.keys() == {""}:
             return (
                 self.system.speller.plain({"": own[""].inverse()}, block.shape)
@@ -121,7 +116,7 @@ class Determinants:
         known = (
             inverse
             for pivot, inverse in self.relations.pivots
-            if pivot.shape == block.shape and self._reduced(pivot) == own
+            if pivot.shape == block.shape and self.system.reduced(pivot) == own
         )
         return next(known, e.Inverse(block) if 0 not in form_signs(block) else None)
 
