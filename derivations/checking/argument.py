@@ -1,6 +1,7 @@
 """Following a document's argument: each relation gets its role, and what it establishes is kept."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 from derivations.algebra.deciding import Verdict
@@ -233,6 +234,14 @@ class Argument:
             is_size or is_old or is_inside or letter in u.DATA or (thread.is_slope and not thread.links)
         )
 
+    def is_bridged(self, left: Node, after: Node | None, head: Node | None = None) -> bool:
+        """Whether the next row is again equal to the row before."""
+        return bool(
+            after
+            and not (after.is_zero or after.has_constant)
+            and self.claims.evidence(left, after, False, head).proof
+        )
+
     def link(self, thread: Thread, chain: Chain, position: int) -> Finding:
         left, *slips = thread.rows
         right, after = chain.sides[position].tree, chain.after(position)
@@ -244,13 +253,6 @@ class Argument:
             if proof := self.claims.evidence(slip, right, False, head).proof:
                 return confirmed(proof, "it equals the row before")
 
-        def is_bridged() -> bool:
-            return bool(
-                after
-                and not (after.is_zero or after.has_constant)
-                and self.claims.evidence(left, after, False, head).proof
-            )
-
         if thread.is_slope and after and after.is_zero and not _has_number_in_front(right):
             evidence = gather(Claim(left, right, statements.multiple), self.context)
             if evidence.proof and not self.claims.evidence(left, right, False).proof:
@@ -259,7 +261,7 @@ class Argument:
             Role.LINK,
             thread.is_checked or bool(thread.links and thread.subject and thread.links > 1),
             has_loose_end=chain.sides[position].has_note,
-            is_bridged=is_bridged,
+            is_bridged=partial(self.is_bridged, left, after, head),
         )
         finding = self.claims.equality(left, right, standing, at_solution, head)
         if (
@@ -308,15 +310,7 @@ class Argument:
             if is_alone or (is_defined and not deduced and offer is not Offer.STATED)
             else Role.EQUATION
         )
-        after = chain.after(1)
-
-        def is_bridged() -> bool:
-            return bool(
-                after
-                and not (after.is_zero or after.has_constant)
-                and self.claims.evidence(left, after, False).proof
-            )
-
+        is_bridged = partial(self.is_bridged, left, chain.after(1))
         finding = self.claims.judged(evidence, Standing(role, is_bridged=is_bridged))
         is_free = not any(
             not one.is_value for t in evidence.failures[-1:] for one in t.reading.notes.definitions
