@@ -25,7 +25,7 @@ class NoMatrixForm(Exception):
 
 def _halves(product: e.Mul) -> tuple[e.Expr, e.Expr]:
     *start, last = product.factors
-    return e.Mul(tuple(start)) if len(start) > 1 else start[0] if start else ONE, last
+    return e.product(start), last
 
 
 def _raised(a: e.Expr, exponent: e.Expr) -> e.Expr:

@@ -94,10 +94,6 @@ def _rank(expr: e.Expr) -> int:
     return {e.Number: 0, e.Pi: 1, e.Size: 2, e.Symbol: 3, e.Named: 3}.get(type(expr), 5)
 
 
-def product(factors: list[e.Expr]) -> e.Expr:
-    return e.Mul(tuple(factors)) if len(factors) > 1 else factors[0] if factors else e.number(1)
-
-
 def written(scalar: Scalar) -> tuple[bool, list[e.Expr]]:
     """Whether a product is negated, and its factors as a person would write them."""
     number, rest = scalar.as_coeff_Mul()
@@ -117,7 +113,7 @@ def written(scalar: Scalar) -> tuple[bool, list[e.Expr]]:
     if not below:
         return number < 0, above
     small = sum(_rank(factor) <= 3 for factor in above) if _rank(below[-1]) <= 3 else len(above)
-    return number < 0, [e.Div(product(above[:small]), product(below)), *above[small:]]
+    return number < 0, [e.Div(e.product(above[:small]), e.product(below)), *above[small:]]
 
 
 def _atom(scalar: Scalar) -> e.Expr:
@@ -138,4 +134,4 @@ def _atom(scalar: Scalar) -> e.Expr:
 
 def from_sympy(scalar: Scalar) -> e.Expr:
     negated, factors = written(scalar)
-    return e.Neg(product(factors)) if negated else product(factors)
+    return e.Neg(e.product(factors)) if negated else e.product(factors)

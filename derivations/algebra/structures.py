@@ -1,6 +1,5 @@
 """Taking blocks, vec and Kronecker products apart again, as their derivatives must."""
 
-from derivations.algebra.scalars import product
 from derivations.algebra.words import Rewriter, Term, Word, build, inner, shape_of, tidy, transposed
 from derivations.errors import DerivationError
 from derivations.terms import nodes as e
@@ -65,11 +64,11 @@ def unvec(column: e.Expr, shape: e.Shape) -> e.Expr:
             case e.Add() as total, ():
                 return unvec(total, shape)
             case e.Kron(left, right), rest if rest and (right.shape[0], left.shape[0]) == shape:
-                middle = unvec(product(list(rest)), (right.shape[1], left.shape[1]))
+                middle = unvec(e.product(rest), (right.shape[1], left.shape[1]))
                 return e.Mul((e.Mul((right, middle)), left.T))
             case e.Apply() | e.Hadamard() | e.ElementDiv() | e.ElementPow() as each, ():
                 return rebuild(each, lambda part: part if part.is_scalar else unvec(part, shape))
-        whole, identity = product(list(word)), e.Identity(columns)
+        whole, identity = e.product(word), e.Identity(columns)
         folded = e.Kron(e.Vec(identity).T, e.Identity(rows)) * e.Kron(identity, whole)
         return e.Named("unvec", folded, (whole,))
 
@@ -90,7 +89,7 @@ def _factor(word: Word, like: e.Kron, other: e.Expr, is_left: bool) -> e.Expr:
     (p, q), (r, s) = like.left.shape, like.right.shape
     cut = next((at + 1 for at, letter in enumerate(word) if letter.shape[1] == 1), None)
     if cut or (word and shape_of(word)[0] == 1):  # an outer product uvᵀ
-        u, v = (product(list(half)) for half in (word[: cut or 0], transposed(word[cut or 0 :])))
+        u, v = (e.product(half) for half in (word[: cut or 0], transposed(word[cut or 0 :])))
         U, V = unvec(u, (r, p)), unvec(v, (s, q))
         return e.Mul((e.Mul((U.T, other)), V)) if is_left else e.Mul((e.Mul((U, other)), V.T))
     left: e.Expr = e.Identity(p)

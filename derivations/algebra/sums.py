@@ -2,7 +2,7 @@
 
 import sympy
 
-from derivations.algebra.scalars import Scalar, from_sympy, product
+from derivations.algebra.scalars import Scalar, from_sympy
 from derivations.algebra.words import Rewriter, Term, Word, build, split, tidy, transposed
 from derivations.terms import nodes as e
 from derivations.terms.traversal import free_indices, rebuild, substitute, walk
@@ -77,13 +77,13 @@ def _stacked_word(word: Word, index: e.Index) -> e.Expr:
     varying = [at for at, letter in enumerate(word) if index in free_indices(letter)]
     last = len(word) - 1
     if varying in ([], [0]):
-        return product([stacked(word[0], index), *word[1:]])
+        return e.product([stacked(word[0], index), *word[1:]])
     if word[-1].shape[1] == 1 and varying == [last]:
         return _stacked_word(transposed(word), index)
     if word[-1].shape[1] == 1 and varying == [0, last]:
         rows = e.Hadamard((_stacked_word(word[:-1], index), stacked(transposed(word[-1:])[0], index)))
         return rows * e.Ones((rows.shape[1], 1))
-    return e.Stack(index, product(list(word)))
+    return e.Stack(index, e.product(word))
 
 
 def _total(columns: list[e.Expr]) -> e.Expr:
@@ -133,7 +133,7 @@ def by_components(expr: e.Expr, index: e.Index) -> e.Expr:
         case e.Pow(e.Norm(2, arg), exponent):
             return e.Sum(index, e.Pow(tidy(e.Entry(arg, index)), exponent))
         case e.Mul((first, *rest)) if first.shape == (1, index.dim):
-            return e.Sum(index, tidy(e.Entry(first.T, index)) * e.Entry(product(rest), index))
+            return e.Sum(index, tidy(e.Entry(first.T, index)) * e.Entry(e.product(rest), index))
     return rebuild(expr, lambda part: by_components(part, index))
 
 
@@ -155,7 +155,7 @@ def products_as_norms(expr: e.Expr) -> e.Expr:
             for turn in range(len(word) if isinstance(part, e.Trace) else 1):
                 turned = word[turn:] + word[:turn]
                 if transposed(turned[:half]) == turned[half:]:
-                    found[part] = e.Norm(2, product(list(turned[half:]))) ** 2
+                    found[part] = e.Norm(2, e.product(turned[half:])) ** 2
                     break
     return substitute(expr, found)
 

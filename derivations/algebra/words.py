@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
-from derivations.algebra.scalars import Scalar, holds, leaf, product, rational, written
+from derivations.algebra.scalars import Scalar, holds, leaf, rational, written
 from derivations.effort import spend
 from derivations.errors import DerivationError, TooLarge
 from derivations.terms import nodes as e
@@ -34,7 +34,7 @@ def shape_of(word: Word) -> e.Shape:
 
 
 def spelt(scalars: Iterable[e.Expr], word: Word, shape: e.Shape) -> e.Expr:
-    return product([*scalars, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
+    return e.product([*scalars, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
 
 
 def extended(word: list[e.Expr], letters: Word, merge: Callable[[list[e.Expr]], None]) -> Iterator[Word]:
@@ -285,7 +285,7 @@ class Rewriter:
             return leaf(e.Size(word[1].shape[0]))
         for each in word, transposed(word):
             if each[0] == e.Ones((each[0].shape[1], 1)).T:
-                return leaf(e.Total(product(list(each[1:]))))
+                return leaf(e.Total(e.product(each[1:])))
         return leaf(e.Mul(self._spelling(word, cyclic=False)))
 
     def _trace(self, term: Term, dim: e.Dim) -> Term:
@@ -295,7 +295,7 @@ class Rewriter:
         for turn, letter in enumerate(word):
             if letter.shape[0] == 1:
                 return self._joined(coefficient, word[turn:] + word[:turn])
-        return Term(coefficient * leaf(e.Trace(product(list(self._spelling(word, cyclic=True))))))
+        return Term(coefficient * leaf(e.Trace(e.product(self._spelling(word, cyclic=True)))))
 
     def _power(self, base: e.Expr, exponent: Scalar) -> list[Term]:
         whole = exponent.is_Integer and exponent >= 0
@@ -315,13 +315,13 @@ class Rewriter:
         if len(word) == 1 and isinstance(word[0], e.Inverse):
             once = scaled(self.terms(word[0].arg), 1 / coefficient)
         else:
-            once = [Term(1 / coefficient, (e.Inverse(product(list(word))),) if word else ())]
+            once = [Term(1 / coefficient, (e.Inverse(e.product(word)),) if word else ())]
         return self._product([build(once, base.shape)] * int(-exponent)) if exponent < -1 else once
 
     def _diagonal(self, term: Term, shape: e.Shape) -> Term:
         word = term.word if shape[1] == 1 else transposed(term.word)
         plain = not word or word == _ones((word[0].shape[0], 1))
-        return Term(term.coefficient, () if plain else (e.Diag(product(list(word))),))
+        return Term(term.coefficient, () if plain else (e.Diag(e.product(word)),))
 
     def _entrywise(self, expr: e.Expr) -> list[Term]:
         coefficient = ONE
@@ -348,7 +348,7 @@ class Rewriter:
                     if outside == 0 and power <= 0:
                         raise DerivationError("the expression divides by zero")
                     coefficient *= outside**power
-                    letter = product(list(word)) if word else e.Identity(part.shape[0])
+                    letter = e.product(word) if word else e.Identity(part.shape[0])
                     if isinstance(letter, e.Hadamard | e.ElementDiv | e.ElementPow):
                         gather(letter, power)
                     elif outside != 0 and word != _ones(part.shape):

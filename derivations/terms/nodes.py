@@ -7,6 +7,7 @@ Everything is a matrix: a vector is n×1 and a scalar is 1×1.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -573,6 +574,11 @@ class Named(Expr):
 
     def _checked_shape(self) -> Shape:
         return self.body.shape
+
+
+def product(factors: Sequence[Expr]) -> Expr:
+    """One factor stands alone, and none is 1."""
+    return Mul(tuple(factors)) if len(factors) > 1 else factors[0] if factors else number(1)
 
 
 def constant(expr: Expr) -> Fraction | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from derivations.algebra.proving.facts import Fact, NotFound, rewritten
 from derivations.algebra.proving.knowledge import Knowledge
 from derivations.algebra.proving.polynomials import as_scalar
-from derivations.algebra.proving.spelling import product
 from derivations.kernel import laws, rules
 from derivations.kernel.domain import Condition
 from derivations.kernel.theorem import Theorem, needs
@@ -50,7 +49,7 @@ class Conditions:
                 parts = [
                     (system.speller.divisor(factor), power) for factor, power in value.factors()[1].items()
                 ]
-                spelt = product([expr**power for (expr, _), power in parts])
+                spelt = e.product([expr**power for (expr, _), power in parts])
                 spelt = e.Mul((system.speller.scalar(value / system.translator.scalar(spelt)), spelt))
                 uses = (
                     []

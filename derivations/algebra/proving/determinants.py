@@ -7,7 +7,7 @@ from derivations.algebra.proving.facts import Fact, Use
 from derivations.algebra.proving.polynomials import IDENTITY, Polynomial, frozen, scaled, subtracted
 from derivations.algebra.proving.ratios import ONE
 from derivations.algebra.proving.relations import Relations, splits
-from derivations.algebra.proving.spelling import common_factor, product
+from derivations.algebra.proving.spelling import common_factor
 from derivations.kernel import laws
 from derivations.kernel.signs import form_signs
 from derivations.kernel.theorem import Theorem
@@ -25,7 +25,7 @@ Law = tuple[Theorem, str]
 def _without_trivial(expr: e.Expr) -> e.Expr:
     """Without det(I), and without det round a scalar."""
     if isinstance(expr, e.Mul):
-        return product([part for part in map(_without_trivial, expr.factors) if e.constant(part) != 1])
+        return e.product([part for part in map(_without_trivial, expr.factors) if e.constant(part) != 1])
     if isinstance(expr, e.Det) and isinstance(expr.arg, e.Identity):
         return e.number(1)
     return expr.arg if isinstance(expr, e.Det) and expr.arg.is_scalar else expr

@@ -8,7 +8,6 @@ from derivations.algebra.proving.chains import end, merged
 from derivations.algebra.proving.facts import Argument, Fact, Line, Use, turned
 from derivations.algebra.proving.knowledge import Knowledge
 from derivations.algebra.proving.polynomials import subtracted
-from derivations.algebra.proving.spelling import product
 from derivations.kernel import laws
 from derivations.kernel.theorem import Rejected
 from derivations.terms import nodes as e
@@ -116,7 +115,10 @@ class Equations:
 
                 sides = [
                     (x, self.chains.inner(x))
-                    for x in (beside(inverse.arg, other), product(rest) if rest else e.Identity(own.shape[0]))
+                    for x in (
+                        beside(inverse.arg, other),
+                        e.product(rest) if rest else e.Identity(own.shape[0]),
+                    )
                 ]
                 goal = subtracted(*(self.system.of(end(*side)) for side in sides))
                 self.system.settle()

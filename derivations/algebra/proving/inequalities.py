@@ -21,7 +21,7 @@ from derivations.algebra.proving.polynomials import (
     variables_in,
 )
 from derivations.algebra.proving.ratios import HALF, ONE, Ratio, variables_of
-from derivations.algebra.proving.spelling import common_factor, product, total
+from derivations.algebra.proving.spelling import common_factor, total
 from derivations.kernel import laws, rules
 from derivations.kernel.signs import NOT_NEGATIVE, POSITIVE, entry_signs
 from derivations.kernel.theorem import Rejected
@@ -210,7 +210,7 @@ class Inequalities:
             sides[power < 0].append(expr if abs(power) == 1 else expr ** abs(power))
         if (last := self._form(rest, shape, relation)) is None:
             return None
-        scale = e.Div(product(sides[0]), product(sides[1])) if sides[1] else product(sides[0])
+        scale = e.Div(e.product(sides[0]), e.product(sides[1])) if sides[1] else e.product(sides[0])
         return Form(
             scale if e.constant(last.expr) == 1 else e.Mul((scale, whole(last.expr))), (*facts, *last.facts)
         )
@@ -268,7 +268,7 @@ class Inequalities:
                     return None
                 own = candidate.form()
                 factors = [x for x in (whole(scale.expr), own.expr) if e.constant(x) != 1]
-                terms.append(Form(product(factors), scale.facts + own.facts))
+                terms.append(Form(e.product(factors), scale.facts + own.facts))
         return _sum(terms, shape)
 
     def _is_defined(self, ratio: Ratio) -> bool:

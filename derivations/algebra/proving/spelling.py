@@ -21,10 +21,6 @@ def length(expr: e.Expr) -> int:
     return sum(map(length, parts)) + (not isinstance(expr, e.Mul | e.Add | e.Transpose))
 
 
-def product(factors: Sequence[e.Expr]) -> e.Expr:
-    return e.Mul(tuple(factors)) if len(factors) > 1 else factors[0] if factors else e.number(1)
-
-
 def total(terms: Iterable[e.Expr], shape: e.Shape) -> e.Expr:
     """A term that is added goes first."""
     listed = list(terms)
@@ -63,7 +59,7 @@ class Speller:
         spend(sum(4 + 4 * len(monomial) for monomial, _ in factor))
         terms = []
         for monomial, number in sorted(factor, key=self._simplicity):
-            body = product(
+            body = e.product(
                 [*[_number(abs(number))] * (abs(number) != 1), *self._monomial(monomial, holes or {})]
             )
             terms.append(-body if number < 0 else body)
@@ -91,7 +87,7 @@ class Speller:
             (above if powers[factor] > 0 else below).append(
                 base if abs(powers[factor]) == 1 else base ** abs(powers[factor])
             )
-        return is_negated, [e.Div(product(above), product(below))] if below else above
+        return is_negated, [e.Div(e.product(above), e.product(below))] if below else above
 
     def divisor(self, factor: Factor, holes: Holes | None = None) -> tuple[e.Expr, Ratio]:
         """The factor, or its negative, just as a denominator has it; and its value."""
@@ -107,7 +103,7 @@ class Speller:
 
     def _term(self, ratio: Ratio, rest: Sequence[e.Expr], holes: Holes) -> e.Expr:
         is_negated, factors = self._coefficient(ratio, holes)
-        body = product([*factors, *rest])
+        body = e.product([*factors, *rest])
         return -body if is_negated else body
 
     def plain(self, polynomial: Polynomial, shape: e.Shape, holes: Holes | None = None) -> e.Expr:

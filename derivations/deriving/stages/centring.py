@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from derivations.algebra.convexity import varies
 from derivations.algebra.deciding import judge
-from derivations.algebra.scalars import product
 from derivations.algebra.words import Rewriter, expand, tidy, transposed
 from derivations.deriving.script import Script
 from derivations.names import parse_name
@@ -63,7 +62,7 @@ def _regressors(equation: e.Expr, unknown: e.Symbol) -> e.Expr | None:
                 in_front = any(contains(x.expr, unknown) for x in coefficient.free_symbols)
                 if word and (in_front or word[-1] in (unknown, *transposed((unknown,)))):
                     letters = list(word if in_front else word[:-1])
-                    return product(letters) if letters and letters[0].shape[0] != 1 else None
+                    return e.product(letters) if letters and letters[0].shape[0] != 1 else None
     return None
 
 

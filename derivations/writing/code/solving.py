@@ -8,7 +8,7 @@ import sympy
 
 from derivations.algebra.calculus import NoMatrixForm, jacobian
 from derivations.algebra.equations import LinearSystem
-from derivations.algebra.scalars import Scalar, from_sympy, holds, product
+from derivations.algebra.scalars import Scalar, from_sympy, holds
 from derivations.algebra.words import (
     ONE,
     Rewriter,
@@ -189,7 +189,9 @@ def _target(squares: _Squares, term: Term) -> Term | None:
     weighted = squares.middle and is_diagonal(squares.middle[0]) and rest and rest[-1].shape[1] == 1
     if not weighted or word[: len(squares.outer)] != squares.outer:
         return None
-    column = e.Hadamard((rest[0].parts[0], product(list(rest[1:])))) if is_diagonal(rest[0]) else e.Mul(rest)
+    column = (
+        e.Hadamard((rest[0].parts[0], e.product(list(rest[1:])))) if is_diagonal(rest[0]) else e.Mul(rest)
+    )
     quotient = tidy(e.ElementDiv(column, squares.middle[0].parts[0]))
     divisors = [
         {x.denominator for x in walk(y) if isinstance(x, e.ElementDiv)} for y in (quotient, tidy(column))
@@ -234,7 +236,7 @@ def _is_never_negative(squares: _Squares) -> bool:
 
 def _block(squares: _Squares, shape: e.Shape) -> Iterator[e.Expr]:
     """(A, b, weights) as code, unless W is of a kind that should not be built."""
-    A = product(list(transposed(squares.outer))) if squares.outer else e.Identity(shape[0])
+    A = e.product(list(transposed(squares.outer))) if squares.outer else e.Identity(shape[0])
     b, weight = build(squares.targets, (A.shape[0], shape[1])), from_sympy(squares.coefficient)
     W = squares.middle[0] if squares.middle else None
     if W is None:

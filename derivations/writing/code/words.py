@@ -9,7 +9,6 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from derivations.algebra.scalars import product
 from derivations.algebra.words import Word, expand, extended, spelt, tidy, totals, transposed
 from derivations.errors import TooLarge
 from derivations.terms import nodes as e
@@ -27,7 +26,7 @@ class Monomial(NamedTuple):
             return e.Zero(shape)
         numbers = [e.Number(abs(self.number))] * (abs(self.number) != 1)
         result = spelt((*numbers, *self.above), self.word, shape)
-        result = result / product(list(self.below)) if self.below else result
+        result = result / e.product(list(self.below)) if self.below else result
         return -result if self.number < 0 else result
 
 
@@ -79,7 +78,7 @@ def _inverted(term: Monomial) -> Monomial:
         case (e.Transpose(arg),):
             word = transposed((e.Inverse(arg),))
         case _:
-            word = (e.Inverse(product(list(term.word))),)
+            word = (e.Inverse(e.product(list(term.word))),)
     return Monomial(1 / term.number, term.below, term.above, word)
 
 
@@ -119,7 +118,7 @@ def monomial(expr: e.Expr) -> Monomial:
             return Monomial(word=(e.Entry(identity, None, row).T,))
         case e.Diag(arg) if 1 in arg.shape:
             term = monomial(arg if arg.shape[1] == 1 else arg.T)
-            column = product(list(term.word))
+            column = e.product(list(term.word))
             if is_unit(column):
                 return term._replace(word=(column, column.T))
             return term._replace(word=() if isinstance(column, e.Ones) else (e.Diag(column),))
