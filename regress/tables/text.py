@@ -48,8 +48,9 @@ class TextPiece:
             frame = self._parse_row_by_row()
         if self.starts_with_number and frame["0"].dtype == pl.String:
             frame = frame.filter(~pl.col("0").str.contains(REMARK_AMONG_NUMBERS).fill_null(False))
-        cells = [column.cast(pl.Float64) if column.dtype == pl.Int64 else column for column in frame]
-        return Cells({j: cells[j] for j in columns}, frame["line"])
+        cells = {j: frame[str(j)] for j in columns}
+        cells |= {j: column.cast(pl.Float64) for j, column in cells.items() if column.dtype == pl.Int64}
+        return Cells(cells, frame["line"])
 
     def _bytes(self) -> bytes:
         with self.source.open("rb") as file:
