@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from derivations.blas import one_blas_thread
+from derivations.processes import available_cores
 from regress.convert import Columns, aligned, as_array, is_sparse
 from regress.errors import InputError
 
@@ -265,7 +266,7 @@ def _threads(count: int) -> Iterator[Executor]:
 
 
 def _cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = available_cores()
     limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
     return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
 

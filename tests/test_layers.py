@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # A module imports only from its own package and from the lines above its own.
 LAYERS = {
     "derivations": [
-        ["errors", "names", "language", "decoding", "locks"],
+        ["errors", "names", "language", "decoding", "locks", "processes"],
         ["effort", "notation", "blas"],
         ["terms"],
         ["kernel"],

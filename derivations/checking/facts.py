@@ -94,9 +94,11 @@ class Facts:
 
     def binds(self, fact: Fact, trees: Sequence[Node]) -> bool:
         """An equation for θ says nothing of any θ. Nor does a zero gradient, of a θ beside its estimate θ̂."""
+        if not fact.unknowns:
+            return True
         names = [node for tree in trees for node in tree.mentions if node.kind == "name"]
         plain = [node for node in names if u.undecorated(node.name) == node.name and not node.name.accent]
-        free = {stem(node) for node in plain if fact.unknowns and self.is_freed(node, fact.at)}
+        free = {stem(node) for node in plain if self.is_freed(node, fact.at)}
         if fact.is_stationarity and trees[0].core not in plain:  # alone on the left, it is being solved for
             estimates = (node for node in names if node.name.accent in ("hat", "*"))
             free |= set(map(stem, plain)) & {x for node in estimates for x in (stem(node), node.name.letter)}
@@ -187,8 +189,6 @@ class Facts:
         for fact in sorted(facts, key=lambda fact: not fact.is_of_moments):
             if fact.origin in ("gradient", "objective") or (fact.is_of_moments and not are_known):
                 continue
-            if not self.binds(fact, trees):
-                continue
             if (
                 fact.value
                 and fact.at < self.context.at
@@ -219,7 +219,8 @@ class Facts:
                 or tree.kinds & {"ones"}
                 for tree in fact.trees
             ]
-            if any(side and side <= present for side in sides[: 1 if fact.is_of_moments else 2]):
+            is_present = any(side and side <= present for side in sides[: 1 if fact.is_of_moments else 2])
+            if is_present and self.binds(fact, trees):
                 found.append(fact)
                 present.update(*sides if fact.is_of_moments else ())
         return found[:_TOGETHER]

@@ -27,6 +27,7 @@ from regress.cli import options
 @click.option(
     "--encoding", metavar="NAME", help="Such as cp1250, cp1251 or shift_jis, which are not detected."
 )
+@click.option("--jobs", type=click.IntRange(1), help="Documents to check at a time.  [default: one a core]")
 @click.option("--strict", is_flag=True, help="Also fail on unread steps, skipped text, or no step at all.")
 @click.option(
     "--all", "--every-step", "every_step", is_flag=True, help="List every step, and what was passed over."
@@ -50,6 +51,7 @@ def command(
     format_: str | None,
     as_json: bool,
     html: str | None,
+    jobs: int | None,
     **keywords: Any,
 ) -> None:
     """Check the derivations in LaTeX, Markdown, text or notebook files, or in whole folders.
@@ -76,7 +78,7 @@ def command(
         file, content = file or "<stdin>", sys.stdin.buffer.read(LARGEST_FILE + 1)
         report = check(decoded(content, file, keywords["encoding"]), file=file, **keywords)
     else:
-        report = check_files(paths, **keywords)
+        report = check_files(paths, jobs=jobs, **keywords)
     if html:
         write_whole(html, report.to_html(), report.files)
     match "json" if as_json else format_:

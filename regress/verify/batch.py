@@ -1,14 +1,15 @@
 """Many solvers in one run, each in a process of its own, several at a time."""
 
 import glob
-import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from derivations.processes import available_cores, process_pool
 from regress.errors import InputError
 from regress.verify.api import Task, run_task, task
 from regress.verify.reports.table import Result, Unjudged
@@ -75,13 +76,8 @@ def verify_all(
     solvers: Sequence[Command | Isolated], job: Job, jobs: int | None, progress: Callable[[int], None]
 ) -> list[Result]:
     """In the order given. A solver that cannot be loaded or called costs only its own result."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(jobs or cores, len(solvers)), context, _start, (job,))
-    try:
+    with process_pool(min(jobs or available_cores(), len(solvers)), partial(_start, job)) as pool:
         futures = [pool.submit(_judge, solver, job) for solver in solvers]
         for done, _ in enumerate(as_completed(futures), 1):
             progress(done)
         return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -1,11 +1,12 @@
 import inspect
 import json
+from unittest import mock
 
 import click
 import pytest
 from click.testing import CliRunner
 
-from derivations.checking import Report, check, check_files
+from derivations.checking import Report, check, check_files, documents
 from regress.cli import main
 from regress.cli.check import command
 
@@ -113,3 +114,22 @@ def test_every_keyword_has_a_flag_and_every_flag_a_keyword():
     flags = {each.name: each.opts for each in command.params if isinstance(each, click.Option)}
     assert all(f"--{name.replace('_', '-')}" in flags[name] for name in keywords)
     assert flags.keys() - keywords == {"format_", "as_json", "html"}  # the report's to_… methods
+
+
+def test_a_folder_gives_the_same_report_on_several_processes(tmp_path, monkeypatch):
+    prose = "Some words.\n\n" * 2000
+    (tmp_path / "macros.tex").write_text(r"\newcommand{\twice}{2}", encoding="utf-8")
+    notes = tmp_path / "notes"
+    notes.mkdir()
+    for name, text in {"a.md": RIGHT, "b.md": WRONG, "c.tex": r"\input{gone} \[\twice a = a + a\]"}.items():
+        (notes / name).write_text(prose + text, encoding="utf-8")
+    pool = mock.Mock(wraps=documents.process_pool)
+    monkeypatch.setattr(documents, "process_pool", pool)
+
+    command = ["check", str(notes), "--macros", str(tmp_path / "macros.tex"), "--json", "--jobs"]
+    alone, together = (CliRunner().invoke(main, [*command, jobs]).stdout for jobs in "12")
+
+    pool.assert_called_once_with(2)
+    assert together == alone
+    assert [step["verdict"] for step in json.loads(together)["steps"]] == ["proved", "wrong", "proved"]
+    assert len(json.loads(together)["skipped"]) == 1
