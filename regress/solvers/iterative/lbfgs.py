@@ -9,7 +9,7 @@ import numpy as np
 from regress.inputs import prepare
 from regress.results import Fit
 from regress.rows import Array, on_own_threads
-from regress.solvers.iterative.line_search import Point, length
+from regress.solvers.iterative.line_search import Point, exact_search, length
 from regress.solvers.iterative.loops import quasi_newton
 from regress.solvers.iterative.problem import Problem, Quadratic
 from regress.solvers.iterative.run import Method, fit_scaled
@@ -39,7 +39,7 @@ def _steps(f: Quadratic, whitened: bool) -> Iterator[Array]:
     """In blocks, since judging a step costs half as much as taking it. Near the end, each is judged."""
     start = Point(f, np.zeros(len(f.offset)))
     block, near = [], _NEAR_THE_END * length(start.gradient)
-    for point in islice(quasi_newton(start), 20 if whitened else None):
+    for point in islice(quasi_newton(start, exact_search), 20 if whitened else None):
         block.append(point.x)
         if len(block) == _BLOCK or length(point.gradient) < near:
             yield np.array(block)

@@ -95,3 +95,16 @@ def search(start: Point, direction: Array, slack: float = 0.9) -> Point | None:
         if not low < t < high:
             break
     return best
+
+
+def exact_search(start: Point, direction: Array) -> Point | None:
+    """The lowest point of a quadratic along the line, from two slopes.
+
+    With it L-BFGS takes the steps of conjugate gradients, and so needs about as many as there are unknowns.
+    """
+    first = float(start.gradient.dot(direction))
+    rise = float(start.moved(direction).gradient.dot(direction)) - first
+    if not (first < 0 < rise):
+        return search(start, direction)  # the slopes are lost in rounding
+    lowest = start.moved(-first / rise * direction)
+    return lowest if no_higher(lowest, start) else search(start, direction)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ def descend(point: Point) -> Iterator[tuple[Point, int]]:
         yield point, _BURST
 
 
-def quasi_newton(point: Point) -> Iterator[Point]:
+def quasi_newton(point: Point, line_search: Callable[[Point, Array], Point | None] = search) -> Iterator[Point]:
     """L-BFGS in the compact form of Byrd, Nocedal and Schnabel (1994), whose loops are matrix products."""
     steps, changes = np.empty((2, _MEMORY, len(point.x)))  # the oldest first
     curvatures, inverse = np.empty(_MEMORY), np.zeros((_MEMORY, _MEMORY))  # of the upper triangle of SYᵀ
@@ -79,7 +79,7 @@ def quasi_newton(point: Point) -> Iterator[Point]:
         S, Y, T = steps[:k], changes[:k], inverse[:k, :k]
         shares = T.dot(S.dot(point.gradient))
         direction = (shares.dot(Y) - point.gradient) * scale
-        trial = search(point, direction - (curvatures[:k] * shares + Y.dot(direction)).dot(T).dot(S))
+        trial = line_search(point, direction - (curvatures[:k] * shares + Y.dot(direction)).dot(T).dot(S))
         if trial is None:
             if not k:
                 return
