@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from regress.errors import CollinearityWarning, InputError
-from regress.inputs import listed, prepare, whole_number
+from regress.errors import CollinearityWarning, InputError, listed
+from regress.inputs import prepare, whole_number
 from regress.results import Path
 from regress.results.report import columns_aligned
 from regress.rows import Array, Arrays, Block

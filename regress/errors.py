@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from collections.abc import Sequence
 
 
 class InputError(ValueError):
@@ -19,6 +20,12 @@ class CollinearityWarning(UserWarning):
 
 class ConvergenceWarning(UserWarning):
     """A solver stopped short of the accuracy that it aims for."""
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message."""
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def missing_extra(what: str, extra: str) -> str:

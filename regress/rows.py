@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial, reduce, wraps
@@ -19,6 +18,7 @@ from derivations.blas import one_blas_thread
 from derivations.processes import available_cores
 from regress.convert import Columns, aligned, as_array, is_sparse
 from regress.errors import InputError
+from regress.threads import results_in_order
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -227,23 +227,12 @@ def in_order(jobs: Sequence[Callable[[], T]], merge: Callable[[T, T], T], worker
     """Merges the jobs' results in order, running them on up to so many threads."""
     if workers == 1 or (workers := min(_cores(), workers)) == 1:
         return reduce(merge, (job() for job in jobs))
-    from concurrent.futures import Future, wait
-
-    queue: deque[Future[T]] = deque()
-
-    def results(pool: Executor) -> Iterator[T]:
-        for job in jobs:
-            queue.append(pool.submit(job))
-            if len(queue) > workers + 1:
-                yield queue.popleft().result()
-        while queue:
-            yield queue.popleft().result()
-
-    with one_blas_thread(), _threads(workers) as pool:
-        try:
-            return reduce(merge, results(pool))
-        finally:
-            wait(queue)
+    with (
+        one_blas_thread(),
+        _threads(workers) as pool,
+        closing(results_in_order(pool, jobs, workers + 1)) as results,
+    ):
+        return reduce(merge, results)
 
 
 _pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)

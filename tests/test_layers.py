@@ -25,7 +25,7 @@ LAYERS = {
         ["__init__"],
     ],
     "regress": [
-        ["errors", "_generated"],
+        ["errors", "threads", "_generated"],
         ["convert"],
         ["rows", "output", "verify"],
         ["arithmetic", "inference"],

@@ -1,7 +1,7 @@
 """From `--method` and its flags to a call of a solver."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,27 +9,11 @@ from typing import Any
 import numpy as np
 
 import regress
-from regress.errors import ConvergenceWarning, InputError, warn
+from regress.cli.fit_flags import FOLDING, PENALISED, is_penalty_given
+from regress.errors import ConvergenceWarning, warn
 from regress.results import Path
 from regress.rows import Array, Arrays, Block, Rows
 
-_DESCENT = ("degree", "batch_size", "learning_rate", "epochs", "seed")
-_FOLDING = ("folds", "seed")
-FLAGS = {
-    "ols": ("degree", "factorization", "covariance"),
-    "ridge": ("degree", "standardize", "alpha"),
-    "lasso": ("degree", "standardize", "alpha", "budget", "folds", "seed"),
-    "elastic-net": ("degree", "standardize", "alpha", "l1_ratio", "folds", "seed"),
-    "stagewise": ("degree", "standardize", "step", "iterations"),
-    "lwlr": ("bandwidth", "standardize"),
-    "gradient-descent": _DESCENT,
-    "sgd": _DESCENT,
-    "newton": ("degree",),
-    "lbfgs": ("degree",),
-}
-PENALISED = ("ridge", "lasso", "elastic-net")
-# These need only passes over the rows; the others pick rows at will.
-STREAMING = ("ols", *PENALISED)
 _LONGEST_PATH = 2e7  # numbers, where stagewise is left to find its own length
 
 
@@ -40,22 +24,6 @@ class Solved:
     step: float | None = None  # of stagewise, if it was chosen here
 
 
-def solver_keywords(methods: Sequence[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """The solver flags that were given, for each method. One that all would ignore is an error."""
-    given = {name: options[name] for names in FLAGS.values() for name in names if options[name] is not None}
-    if len(methods) > 1:
-        given = {name: value for name, value in given.items() if name not in _FOLDING}
-    for name in given:
-        if not any(name in FLAGS[method] for method in methods):
-            takers = " or ".join(other for other, names in FLAGS.items() if name in names)
-            raise InputError(f"--{name.replace('_', '-')} is for --method {takers}, not {','.join(methods)}")
-    if "budget" in given and "alpha" in given:
-        raise InputError("give --alpha or --budget, not both")
-    if len(methods) == 1 and _is_fixed(given) and given.keys() & _FOLDING:
-        raise InputError("--folds and --seed are for choosing the penalty, but it is given")
-    return {method: {name: given[name] for name in given if name in FLAGS[method]} for method in methods}
-
-
 def compare(
     rows: Rows, keywords: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any]
 ) -> "regress.Comparison":
@@ -63,7 +31,7 @@ def compare(
         training = Arrays(Block(X, y, weights), rows.columns, rows.names)
         return solve(method, training, options["intercept"], keywords[method], with_path=False).model
 
-    folding = {name: options[name] for name in _FOLDING if options[name] is not None}
+    folding = {name: options[name] for name in FOLDING if options[name] is not None}
     return regress.compare(rows, methods={method: partial(model, method) for method in keywords}, **folding)
 
 
@@ -85,12 +53,8 @@ def solve(method: str, rows: Rows, intercept: bool, given: Mapping[str, Any], wi
     return Solved(getattr(regress, method.replace("-", "_"))(rows, **keywords))
 
 
-def _is_fixed(keywords: Mapping[str, Any]) -> bool:
-    return "budget" in keywords or len(keywords.get("alpha", ())) == 1 == len(keywords.get("l1_ratio", [0.5]))
-
-
 def _penalised(method: str, rows: Rows, keywords: dict[str, Any], with_path: bool) -> Solved:
-    fixed, alphas = _is_fixed(keywords), keywords.pop("alpha", None)
+    fixed, alphas = is_penalty_given(keywords), keywords.pop("alpha", None)
     if fixed:
         if "l1_ratio" in keywords:
             [keywords["l1_ratio"]] = keywords["l1_ratio"]
@@ -99,7 +63,7 @@ def _penalised(method: str, rows: Rows, keywords: dict[str, Any], with_path: boo
         fit = getattr(regress, f"{method}_cv")(rows, alphas=alphas, **keywords)
     if not with_path:
         return Solved(fit)
-    shared = {name: value for name, value in keywords.items() if name not in ("budget", *_FOLDING)}
+    shared = {name: value for name, value in keywords.items() if name not in ("budget", *FOLDING)}
     if "l1_ratio" in shared:
         shared["l1_ratio"] = fit.l1_ratio
     path = partial(getattr(regress, f"{method}_path"), rows, **shared)

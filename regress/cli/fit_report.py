@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regress.cli.fit_methods import Solved
-from regress.inputs import listed
+from regress.errors import listed
 from regress.results import Fit
 from regress.results.report import STATISTICS
 from regress.tables.design import Dataset

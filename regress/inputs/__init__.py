@@ -22,9 +22,8 @@ from regress.convert import (
     is_sparse,
     require_same_order,
 )
-from regress.errors import InputError
+from regress.errors import InputError, listed
 from regress.inputs.arguments import (
-    listed,
     non_negative,
     penalties,
     penalties_or_count,
@@ -42,7 +41,6 @@ __all__ = [
     "Data",
     "Design",
     "check_block",
-    "listed",
     "non_negative",
     "penalties",
     "penalties_or_count",

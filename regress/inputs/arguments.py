@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,6 @@ import numpy as np
 from regress.convert import as_array
 from regress.errors import InputError
 from regress.rows import Array
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Names for a message."""
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def non_negative(value: Any, argument: str, *, zero: bool = True) -> float:

@@ -18,8 +18,7 @@ from regress.convert import (
     is_sparse,
     require_finite,
 )
-from regress.errors import InputError
-from regress.inputs.arguments import listed
+from regress.errors import InputError, listed
 from regress.rows import Array, Block, Piece
 
 

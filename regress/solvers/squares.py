@@ -13,8 +13,8 @@ import numpy as np
 
 from derivations.blas import one_blas_thread
 from regress.arithmetic.loops import Indices
-from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, warn
-from regress.inputs import Data, listed, prepare
+from regress.errors import CollinearityWarning, ConvergenceWarning, InputError, listed, warn
+from regress.inputs import Data, prepare
 from regress.linalg import Solution, Summary, solve, solve_each, summarise
 from regress.linalg.dual import Dual
 from regress.linalg.stiff import TOO_FAR_APART, despite_weights

@@ -1,7 +1,7 @@
 """Tables in files: from what people save to the matrix that a solver takes.
 
-`open_table` finds the `layout` and its `header`, and cuts the rows into pieces; `survey` learns what each
-column holds, how it writes its `numbers`, and whether a row holds `totals`;
+`open_table` finds the `layout` and its `header`, and cuts the rows into pieces. For the user's `choice` of
+columns, `survey` learns what each holds, how it writes its `numbers`, and whether a row holds `totals`.
 `roles` decides from that on a `design`, whose rows `sources` hands to a solver; `predictions` applies
 the design to a second file.
 """

@@ -7,8 +7,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from regress.errors import InputError
-from regress.inputs import listed
+from regress.errors import InputError, listed
 from regress.rows import Array
 from regress.tables.design import Dataset, Feature, complete_rows, matrices, rows_at_a_time
 from regress.tables.roles import check_cells

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
-from regress.errors import InputError
-from regress.inputs import listed
+from regress.errors import InputError, listed
+from regress.tables.choice import Choice, Roles
 from regress.tables.complete import fitted_among, settle_rows
 from regress.tables.design import Dataset, Design, Feature
 from regress.tables.numbers import UNIT, is_number
@@ -17,23 +16,9 @@ from regress.tables.table import Columns, Table, folded
 _TOTALS_REMEDY = "delete the row, or pass --keep-totals if it is data"
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The user's choice of columns, by name or position."""
-
-    target: str | None = None
-    features: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    weights: str | None = None
-    intercept: bool = True
-    keep_totals: bool = False
-
-
 def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     """Check every cell that the fit would use, and decide what each column becomes."""
-    choice = _Choice.of(table, roles)
+    choice = Choice.of(table, roles)
     # The first column is where a row of totals has its label.
     found = survey(table, sorted({0, *choice.used}), choice.as_text, run)
     table, columns, tallies = found.table, found.table.columns, found.tallies
@@ -62,49 +47,12 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     return dataset
 
 
-@dataclass(frozen=True)
-class _Choice:
-    """The roles as positions, before any cell has been read."""
-
-    features: list[int]  # candidates, among which the target may be
-    named: frozenset[int]  # features that the user asked for
-    as_text: frozenset[int]
-    numeric: frozenset[int]  # numbers, whatever the file's quotes or types say
-    targets: list[int]  # candidates, of which the last that is not in the margin wins
-    target_given: bool
-    weights: int | None
-
-    @classmethod
-    def of(cls, table: Table, roles: Roles) -> "_Choice":
-        find = table.columns.find
-        named, excluded = dict.fromkeys(map(find, roles.features)), set(map(find, roles.exclude))
-        weights = None if roles.weights is None else find(roles.weights)
-        others = [j for j in range(len(table.columns.names)) if j not in excluded and j != weights]
-        if roles.target is None:
-            passed = {*table.row_labels, *table.index, *named}
-            targets = [j for j in others if j not in passed]
-            last_named = max((i for i, j in enumerate(targets) if j not in table.unnamed), default=0)
-            targets = targets[last_named:]
-        else:
-            targets = [find(roles.target)]
-        features = [j for j in named if j not in excluded] if named else others
-        as_text = frozenset(map(find, roles.categorical))
-        numeric = frozenset(map(find, roles.numeric))
-        if both := as_text & numeric:
-            raise InputError(f"{table.columns.names[min(both)]!r} cannot be both --categorical and --numeric")
-        return cls(features, frozenset(named), as_text, numeric, targets, roles.target is not None, weights)
-
-    @cached_property
-    def used(self) -> set[int]:
-        return {*self.features, *self.targets, *([] if self.weights is None else [self.weights])}
-
-
 def _in_margin(table: Table, j: int, seen: Tally) -> bool:
     """Unnamed columns that are mostly empty come from trailing separators, or are notes beside the table."""
     return j in table.unnamed and (not seen.filled or (table.has_header and seen.filled < seen.rows / 2))
 
 
-def _target(table: Table, choice: _Choice, tallies: dict[int, Tally]) -> Feature:
+def _target(table: Table, choice: Choice, tallies: dict[int, Tally]) -> Feature:
     columns = table.columns
     targets = [j for j in choice.targets if choice.target_given or not _in_margin(table, j, tallies[j])]
     if not targets:
@@ -119,7 +67,7 @@ def _target(table: Table, choice: _Choice, tallies: dict[int, Tally]) -> Feature
 
 
 def _features(
-    table: Table, choice: _Choice, tallies: dict[int, Tally], intercept: bool
+    table: Table, choice: Choice, tallies: dict[int, Tally], intercept: bool
 ) -> tuple[tuple[Feature, ...], dict[str, str], str | None]:
     """The features, their levels still to be listed; the columns left out; and the column of ones."""
     features, left_out, ones = [], {}, None
@@ -186,7 +134,7 @@ def _refuse_blurred(columns: Columns, j: int, seen: Tally) -> None:
         )
 
 
-def _refuse_labelled_totals(found: Survey, choice: _Choice) -> None:
+def _refuse_labelled_totals(found: Survey, choice: Choice) -> None:
     for j, seen in found.tallies.items():
         # Among categories, "Average" or "Total" may be one of them.
         if seen.total is None or j in choice.as_text:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from regress.rows import Arrays, Block, Rows, Stream
 from regress.tables.design import Dataset, Design, complete_rows, encode, rows_at_a_time
 from regress.tables.survey import Load
+from regress.threads import results_in_order
 
 _WIDEST_IN_PLACE = 100  # columns; with more, a part has too few rows to repay slicing each
 
@@ -30,12 +31,8 @@ def run_here(jobs: Sequence[Callable[[], T]], tick: Tick = _unwatched) -> Iterat
         yield jobs[0]()
         return
     with ThreadPoolExecutor(1) as pool:
-        ahead = pool.submit(jobs[0])
-        for i in range(1, len(jobs) + 1):
-            result = ahead.result()
-            if i < len(jobs):
-                ahead = pool.submit(jobs[i])
-            tick(i, len(jobs))
+        for done, result in enumerate(results_in_order(pool, jobs, 1), 1):
+            tick(done, len(jobs))
             yield result
 
 

@@ -8,8 +8,7 @@ from typing import NoReturn, Protocol
 
 import polars as pl
 
-from regress.errors import InputError
-from regress.inputs import listed
+from regress.errors import InputError, listed
 from regress.tables.numbers import Evidence, Notation
 
 # Data above this size is streamed, in pieces of about the second size.

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -15,8 +16,11 @@ from regress.tables import table
 from regress.tables.layout import REMARK_AMONG_NUMBERS
 from regress.tables.rows import Row
 from regress.tables.table import Cells
+from regress.threads import results_in_order
 
 LONGEST_LINE = 1 << 23
+_BLOCKS_IN_A_PIECE = 3
+_MOST_QUOTED_LINES = 1000  # a quote that stays open for longer is a stray one, as in 5" nails
 
 
 def require_short(path: Path, number: int, line: str) -> str:
@@ -52,6 +56,23 @@ class TextPiece:
         cells |= {j: column.cast(pl.Float64) for j, column in cells.items() if column.dtype == pl.Int64}
         return Cells(cells, frame["line"])
 
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """The text, in runs of rows of about so many bytes."""
+        start = self.start
+        with self.source.open("rb") as file:
+            stop = file.seek(0, io.SEEK_END) if self.stop is None else self.stop
+            while start < stop:
+                file.seek(min(start + size, stop))
+                end = file.tell() + len(_rest_of_row(file, is_quoted=False))
+                file.seek(start)  # one read of a known length, as joining two would copy the block
+                block = file.read(end - start)
+                if b'"' in block and block.count(b'"') % 2:
+                    block += _rest_of_row(file, is_quoted=True)
+                if not block:
+                    raise InputError(f"{self.path} changed while it was being read")
+                yield block[: stop - start]
+                start += len(block)
+
     def _bytes(self) -> bytes:
         with self.source.open("rb") as file:
             file.seek(self.start)
@@ -60,18 +81,19 @@ class TextPiece:
     def _parse(self, floats: Collection[int]) -> pl.DataFrame | None:
         """One pass of polars, or None if the text is not regular enough to trust that."""
         schema = {str(j): self.kinds[j] if j in floats else pl.String() for j in range(self.width)}
-        whole = self.stop is None  # then polars maps the file, and nothing is copied
+        scan = partial(
+            pl.scan_csv,
+            has_header=False,
+            separator=self.separator,
+            schema=schema,
+            null_values=list(self.gaps) if floats and self.gaps else None,
+            truncate_ragged_lines=False,
+        )
+        # Given the whole file, polars would hold most of its text beside the numbers.
+        jobs = (scan(block).collect for block in self.blocks(table.PIECE_BYTES // _BLOCKS_IN_A_PIECE))
         try:
-            frame = pl.scan_csv(
-                self.source.resolve() if whole else self._bytes(),
-                skip_lines=self.first_line - 1 if whole else 0,
-                has_header=False,
-                separator=self.separator,
-                schema=schema,
-                null_values=list(self.gaps) if floats and self.gaps else None,
-                truncate_ragged_lines=False,
-                glob=False,
-            ).collect()
+            with ThreadPoolExecutor(1) as pool:  # the next block is read meanwhile
+                frame = pl.concat(results_in_order(pool, jobs, ahead=1))
         except pl.exceptions.PolarsError:
             return None
         texts = [frame[str(j)] for j in range(self.width) if j not in floats]
@@ -131,6 +153,19 @@ class TextPiece:
             yield [*cells[: self.width], *[""] * (self.width - count), row.line]
 
 
+def _rest_of_row(file: io.BufferedReader, is_quoted: bool) -> bytes:
+    """To the end of the line, or of that which closes the quote, with the blank lines after it.
+
+    polars refuses a text that starts with a blank line.
+    """
+    lines = [file.readline()]
+    while is_quoted and lines[-1].count(b'"') % 2 == 0 and len(lines) < _MOST_QUOTED_LINES:
+        lines.append(file.readline())
+    while file.peek(1).startswith((b"\n", b"\r")):
+        lines.append(file.readline())
+    return b"".join(lines)
+
+
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
@@ -155,17 +190,7 @@ def split_rows(
 
 
 def cut(whole: TextPiece) -> Iterator[TextPiece]:
-    """Pieces that end at line ends outside quotes."""
     start, line = whole.start, whole.first_line
-    with whole.source.open("rb") as file:
-        file.seek(start)
-        while start != whole.stop and (block := file.read(table.PIECE_BYTES) + file.readline()):
-            open_quote = b'"' in block and block.count(b'"') % 2 == 1
-            rest: list[bytes] = []
-            # A quote that stays open for a thousand lines is a stray one, as in 5" nails.
-            while open_quote and len(rest) < 1000:
-                rest.append(file.readline())
-                open_quote = rest[-1].count(b'"') % 2 == 0
-            block = (block + b"".join(rest))[: whole.stop and whole.stop - start]
-            yield replace(whole, start=start, stop=start + len(block), first_line=line)
-            start, line = start + len(block), line + block.count(b"\n")
+    for block in whole.blocks(table.PIECE_BYTES):
+        yield replace(whole, start=start, stop=start + len(block), first_line=line)
+        start, line = start + len(block), line + block.count(b"\n")

@@ -13,8 +13,7 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
-from regress.errors import InputError
-from regress.inputs import listed
+from regress.errors import InputError, listed
 from regress.tables.layout import find_layout, passed_over
 from regress.tables.numbers import Evidence
 from regress.tables.rows import SAMPLE_ROWS, Row, Shape

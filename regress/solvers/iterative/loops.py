@@ -70,7 +70,9 @@ def descend(point: Point) -> Iterator[tuple[Point, int]]:
         yield point, _BURST
 
 
-def quasi_newton(point: Point, line_search: Callable[[Point, Array], Point | None] = search) -> Iterator[Point]:
+def quasi_newton(
+    point: Point, line_search: Callable[[Point, Array], Point | None] = search
+) -> Iterator[Point]:
     """L-BFGS in the compact form of Byrd, Nocedal and Schnabel (1994), whose loops are matrix products."""
     steps, changes = np.empty((2, _MEMORY, len(point.x)))  # the oldest first
     curvatures, inverse = np.empty(_MEMORY), np.zeros((_MEMORY, _MEMORY))  # of the upper triangle of SYᵀ

@@ -10,8 +10,8 @@ import numpy as np
 from derivations.names import python_name
 from derivations.terms.nodes import Symbol
 from regress.convert import as_array, require_finite, require_same_order
-from regress.errors import InputError
-from regress.inputs import listed, whole_number
+from regress.errors import InputError, listed
+from regress.inputs import whole_number
 from regress.rows import Array
 from regress.solvers.minimize.variables import Variable
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import regress
 from regress.cli import fit_progress, main
 from regress.cli.fit import METHODS
-from regress.cli.fit_methods import FLAGS
+from regress.cli.fit_flags import FLAGS
 from regress.tables import sources, table
 
 random = np.random.default_rng(0)
@@ -327,7 +327,7 @@ def test_flags_for_reading_apply_to_both_files(folder):
 def test_the_chosen_penalty_is_on_the_drawn_path(monkeypatch, flags):
     pl.DataFrame({"a": X[:, 0] * 1e-4, "b": X[:, 1] * 1e4, "y": y}).write_csv("d.csv")
     drawn = []
-    monkeypatch.setattr("regress.cli.fit_run._draw", lambda solved, *_: drawn.append(solved.path))
+    monkeypatch.setattr("regress.cli.fit_work._draw", lambda solved, *_: drawn.append(solved.path))
     result = answer("d.csv", "--method", *flags.split(), "--plot", "p.png")
     [row] = drawn[0].coefs[drawn[0].alphas == result["alpha"]]
     assert row == pytest.approx(parameters(result)[1:], rel=1e-9)

@@ -286,3 +286,11 @@ def test_standardize_leaves_a_unique_solution_as_it_is(solver):
 def test_a_learning_rate_is_never_for_standardised_columns():
     with pytest.raises(regress.InputError, match="your own units"):
         regress.gradient_descent([1, 2, 4], [1, 3, 4], learning_rate=0.1, standardize=True)
+
+
+def test_lbfgs_needs_about_a_step_for_each_term():
+    random = np.random.default_rng(5)
+    X = random.standard_normal((500, 12)) @ random.standard_normal((12, 12))
+    fit = regress.lbfgs(X, X @ random.standard_normal(12) + random.standard_normal(500))
+    assert fit.certificate.method == "L-BFGS"
+    assert fit.converged and fit.certificate.iterations <= 15

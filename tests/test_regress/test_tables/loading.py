@@ -1,7 +1,8 @@
 import numpy as np
 
 from regress.tables import open_table
-from regress.tables.roles import Roles, prepare
+from regress.tables.choice import Roles
+from regress.tables.roles import prepare
 from regress.tables.sources import blocks
 from regress.tables.table import Reading
 

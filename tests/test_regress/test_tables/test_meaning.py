@@ -4,7 +4,7 @@ import pytest
 
 from regress.errors import InputError
 from regress.tables import table
-from regress.tables.roles import Roles
+from regress.tables.choice import Roles
 from tests.test_regress.test_tables.loading import load
 
 SPECTRA = "s1,0.1,0.5,0.2\ns2,0.3,0.4,0.6\ns3,0.2,0.9,0.1\n"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from regress.errors import InputError
-from regress.tables.roles import Roles
+from regress.tables.choice import Roles
 from tests.test_regress.test_tables.test_reading import CLEAN, EXPECTED
 
 

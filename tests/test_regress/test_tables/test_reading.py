@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from regress.errors import InputError
 from regress.tables import open_table
-from regress.tables.roles import Roles
+from regress.tables.choice import Roles
 from regress.tables.sources import blocks
 from regress.tables.table import Reading
+from regress.tables.text import TextPiece
 from tests.test_regress.test_tables.loading import load
 
 CLEAN = """Größe,rooms,city,price
@@ -171,7 +172,7 @@ def test_what_cannot_be_trusted_is_refused_with_its_cause(read, content, cause):
         ("面积,y\n2,3\n4,5\n".encode("gbk"), {"encoding": "gbk"}, {"面积": [2, 4], "y": [3, 5]}),
         ('k,y\n5" a,1\nb,2\nb,3\n', {}, {"k=b": [0, 1, 1], "y": [1, 2, 3]}),
         ("k,y\nNone,1\nSome,2\nNone,3\n", {}, {"k=Some": [0, 1, 0], "y": [1, 2, 3]}),
-        (gzip.compress(b"x,y\n2,3\n4,5\n"), {"name": "d.csv.gz"}, {"x": [2, 4], "y": [3, 5]}),
+        (gzip.compress(b"x,y\n2,3\n4,5\n", mtime=0), {"name": "d.csv.gz"}, {"x": [2, 4], "y": [3, 5]}),
     ],
 )
 def test_values(read, content, reading, expected):
@@ -307,3 +308,12 @@ def test_a_streamed_file_that_changes_is_refused(tmp_path):
     path.write_text("x,y\n1,3\n2,5\n4,16\n")
     with pytest.raises(InputError, match="changed while it was being read"):
         list(blocks(dataset))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_blocks_are_cut_at_neither_blank_lines_nor_quoted_breaks(read, monkeypatch, line_end):
+    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda _: pytest.fail("the slow reader was needed"))
+    rows = [f'"{"ab"[i % 2]}\nc",{i}.5,{i * i}.25\n\n' for i in range(200)]
+    columns, _ = read(("k,x,y\n" + "".join(rows)).replace("\n", line_end))
+    assert columns["x"] == [i + 0.5 for i in range(200)]
+    assert columns["y"] == [i * i + 0.25 for i in range(200)]

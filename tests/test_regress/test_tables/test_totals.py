@@ -5,7 +5,7 @@ import pytest
 
 from regress.errors import InputError
 from regress.tables import table
-from regress.tables.roles import Roles
+from regress.tables.choice import Roles
 from tests.test_regress.test_tables.loading import load
 
 BODY = "a,1,12\nb,2,14\nc,3,16\nd,4,18\n"
