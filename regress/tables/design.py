@@ -117,11 +117,10 @@ def matrices(
         for feature, column in zip(features, columns, strict=True):
             values = column.slice(start, step)
             if feature.levels is None:
-                parts.append(values.alias(feature.name))
+                parts.append(values)
             else:
-                codes = values.cast(pl.Enum(feature.levels))
-                for level, name in zip(feature.indicated, feature.names, strict=True):
-                    parts.append((codes == level).cast(pl.Float64).alias(name))
+                codes = values.cast(pl.Enum(feature.levels)).rechunk()
+                parts += [codes == level for level in feature.indicated]
         matrix = Columns([_Chunks(part) for part in parts], range(len(parts[0])))
         yield matrix if in_place else np.asarray(matrix)
 

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import polars as pl
 
@@ -75,6 +76,11 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.strip().lower() not in MISSING + NO_NUMBER
 
 
+def normalized(text: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    """Normalising is slow, and leaves ASCII as it is."""
+    return text if text.str.len_bytes().equals(text.str.len_chars()) else text.str.normalize(form)
+
+
 def plain_numbers(text: pl.Series, notation: Notation) -> pl.Series:
     """The cells that are bare numbers, as floats, and null for the others."""
     if notation.decimal == ",":
@@ -89,7 +95,7 @@ def to_numbers(text: pl.Series, notation: Notation) -> pl.Series:
     rows = rows.filter(text.gather(rows).str.contains(r"\d"))
     if rows.is_empty():
         return numbers
-    cells = text.gather(rows).str.normalize("NFKC").str.replace("−", "-", literal=True)
+    cells = normalized(text.gather(rows), "NFKC").str.replace("−", "-", literal=True)
     if notation.currency:
         sign = re.escape(notation.currency)
         cells = cells.str.replace(f"^(-?){sign} ?| ?{sign}$", "${1}")
@@ -97,8 +103,10 @@ def to_numbers(text: pl.Series, notation: Notation) -> pl.Series:
     valid = cells.str.contains(f"^(?:{_NUMBER[mark].pattern})$")
     if not notation.grouped:
         valid &= cells.str.contains(mark, literal=True) | ~cells.str.contains(f"^{_TWO_WAYS.pattern}$")
-    digits = cells.str.replace_all(f"[{other}]|{_SPACE_OR_APOSTROPHE}", "").str.replace(",", ".")
-    return numbers.scatter(rows.filter(valid), digits.filter(valid).cast(pl.Float64))
+    digits = (
+        cells.filter(valid).str.replace_all(f"[{other}]|{_SPACE_OR_APOSTROPHE}", "").str.replace(",", ".")
+    )
+    return numbers.scatter(rows.filter(valid), digits.cast(pl.Float64))
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ import polars as pl
 
 from regress.errors import InputError, listed
 from regress.rows import Array
+from regress.tables.column import Column
 from regress.tables.design import Dataset, Feature, complete_rows, matrices, rows_at_a_time
 from regress.tables.roles import check_cells
 from regress.tables.sources import run_here
-from regress.tables.survey import Column, Parsed, parse, require_plain_notation, survey, tally
+from regress.tables.survey import Parsed, parse, require_plain_notation, survey, tally
 from regress.tables.table import Table
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,10 @@ import polars as pl
 from regress.convert import WHOLE
 from regress.errors import InputError
 from regress.tables import totals
+from regress.tables.column import Column
 from regress.tables.numbers import (
-    MISSING,
-    NO_NUMBER,
-    Notation,
     is_number,
-    plain_numbers,
-    rough_value,
     telling_cells,
-    to_numbers,
 )
 from regress.tables.table import Columns, Piece, Table
 
@@ -39,55 +34,6 @@ _TOTAL = r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|mean|合计
 
 Place = tuple[int, str]  # a line, and the cell on it
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # runs jobs, here or on a cluster, in order
-
-
-@dataclass(frozen=True)
-class Column:
-    """One column of one piece, both as numbers and as words."""
-
-    cells: pl.Series
-    notation: Notation
-
-    @cached_property
-    def text(self) -> pl.Series:
-        """The cells without surrounding space, and null where a value is missing."""
-        text = self.cells.cast(pl.String).str.strip_chars()
-        gaps = text.str.to_lowercase().is_in(MISSING)
-        if self.notation.missing:
-            gaps |= text.is_in(self.notation.missing) | to_numbers(text, self.notation).is_in(self._sentinels)
-        return text.set(gaps.fill_null(False), None)
-
-    @property
-    def _sentinels(self) -> list[float]:
-        """The numbers that stand for a missing one, also as a column of float32 would hold them."""
-        values = [rough_value(sign) for sign in self.notation.missing if is_number(sign)]
-        with np.errstate(over="ignore"):
-            return list({*values, *np.array(values, np.float32).tolist()})
-
-    @cached_property
-    def numbers(self) -> pl.Series:
-        if self.cells.dtype == pl.String:
-            numbers = plain_numbers(self.cells, self.notation)
-            if numbers.null_count() > self.cells.null_count() or self.notation.missing:
-                numbers = to_numbers(self.text, self.notation)
-            return numbers.fill_nan(None)
-        numbers = self.cells if self.plainly_finite else self.cells.fill_nan(None)
-        return numbers.replace(self._sentinels, None) if self.notation.missing else numbers
-
-    @cached_property
-    def plainly_finite(self) -> bool:
-        """One quick pass rules out NaN and infinity in a column that was parsed straight to floats."""
-        return self.cells.dtype == pl.Float64 and math.isfinite(self.cells.sum())
-
-    @cached_property
-    def levels(self) -> pl.Series:
-        return self.text.str.normalize("NFC").str.replace(r"^(-?\d+)\.0+$", "${1}")
-
-    def word_rows(self) -> pl.Series:
-        """The rows that hold neither a number nor a sign for a missing one."""
-        if self.cells.dtype != pl.String or not self.numbers.has_nulls():
-            return pl.Series(dtype=pl.UInt32)
-        return (self.numbers.is_null() & ~self.text.str.to_lowercase().is_in(NO_NUMBER)).arg_true()
 
 
 @dataclass(frozen=True)
@@ -174,14 +120,16 @@ def _tally(parsed: Parsed, j: int) -> Tally:
         counted = replace(counted, telling=_telling(column, rows))
     if rows.is_empty():
         return counted
-    words = column.levels.gather(rows)
-    levels, counts = words.alias("word").value_counts()
-    sums = rows.filter(words.is_in(levels.filter(levels.str.contains(_TOTAL)).implode()))
+    levels, is_word = column.distinct_words, column.is_word
+    sums = (is_word & column.matches(_TOTAL)).arg_true()
+    quantities = is_word & column.matches(_QUANTITY)
+    if quantities.any():
+        quantities &= ~column.matches(_ORDINAL)
     return replace(
         counted,
-        words=len(words),
-        dates=int(counts.filter(levels.str.contains(_DATE)).sum()),
-        quantities=int(counts.filter(levels.str.contains(_QUANTITY) & ~levels.str.contains(_ORDINAL)).sum()),
+        words=len(rows),
+        dates=int((is_word & column.matches(_DATE)).sum()),
+        quantities=int(quantities.sum()),
         distinct=len(levels),
         levels=frozenset(levels.head(MOST_LEVELS + 1)),
         first_word=parsed.place(j, rows),
@@ -191,7 +139,8 @@ def _tally(parsed: Parsed, j: int) -> Tally:
 
 
 def _telling(column: Column, word_rows: pl.Series) -> tuple[str, ...]:
-    cells = list(filter(is_number, column.text.gather(word_rows.head(100)))) if len(word_rows) else []
+    words = Column(column.cells.gather(word_rows.head(100)), column.notation)
+    cells = list(filter(is_number, words.text))
     if column.numbers.count() and (cells or not column.notation.proven):
         cells.append(column.cells[column.numbers.abs().arg_max() or 0])
         cells += [] if column.notation.proven else telling_cells(column.cells)

@@ -97,10 +97,12 @@ class TextPiece:
         except pl.exceptions.PolarsError:
             return None
         texts = [frame[str(j)] for j in range(self.width) if j not in floats]
-        if any(text.str.contains(r'^\s+"|\r[^\n]').any() for text in texts):
+        marks = frame.select(pl.col(pl.String).str.contains('["\r\n]').any())
+        unusual = [frame[found.name] for found in marks if found.item()]
+        if any(text.str.contains(r'^\s+"|\r[^\n]').any() for text in unusual):
             return None  # polars sees neither quotes after a space nor a lone carriage return
         lines = pl.int_range(self.first_line, self.first_line + frame.height, eager=True)
-        for text in texts:
+        for text in unusual:
             breaks = text.str.count_matches("\n", literal=True).fill_null(0)
             lines += breaks.cum_sum() - breaks
         gaps = [column.null_count() for column in frame]

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 
@@ -22,6 +23,15 @@ from sklearn.linear_model import LinearRegression
 frame = pd.read_csv(sys.argv[1])
 model = LinearRegression().fit(frame.iloc[:, :-1], frame.iloc[:, -1])
 print(json.dumps({"coef": dict(zip(frame.columns, model.coef_.tolist()))}))
+"""
+PEER_WITH_TEXT = """
+import json, sys
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+frame = pd.read_csv(sys.argv[1]).drop(columns="key", errors="ignore")
+X = pd.get_dummies(frame.iloc[:, :-1], prefix_sep="=", drop_first=True)
+print(json.dumps({"coef": dict(zip(X.columns, LinearRegression().fit(X, frame.iloc[:, -1]).coef_.tolist()))}))
 """
 # A child's peak memory starts from its parent's, so the command is started from a process that is small.
 PEAK = """
@@ -67,6 +77,36 @@ def table(rows, columns, seed=0):
     return pl.DataFrame(X, schema=[f"x{j}" for j in range(columns)]).with_columns(y=y)
 
 
+def sales(rows):
+    """Numbers and then categories, in which order pandas puts their columns too."""
+    random = np.random.default_rng(3)
+    categories = {
+        "channel": ["online", "phone", "store"],
+        "country": ["Austria", "Brazil", "Canada", "Côte d'Ivoire", "Japan", "New Zealand"],
+        "member": ["no", "yes"],
+    }
+    frame = table(rows, 4, seed=3).with_columns(pl.all().round(3))
+    texts = {name: random.choice(levels, rows) for name, levels in categories.items()}
+    return frame.drop("y").with_columns(**texts, y=frame["y"])
+
+
+def races_with_text(path, rows):
+    frame = sales(rows)
+    X = pd.get_dummies(frame.drop("y").to_pandas(), drop_first=True)
+    exact = reference(X.to_numpy(float), frame["y"])
+    keyed = frame.select(pl.format("S-{}", pl.int_range(rows)).alias("key"), pl.all())
+    for note, written in (("", frame), (" and a key", keyed)):
+        written.write_csv(path)
+        yield Race(
+            f"regress fit, CSV {rows:,}×4, 3 columns of categories{note}",
+            partial(output, fit_command(path)),
+            {"pandas with scikit-learn": partial(output, [sys.executable, "-c", PEER_WITH_TEXT, path])},
+            error=partial(error, exact),
+            good_enough=1e-14,
+            repeats=3,
+        )
+
+
 def peak_gigabytes(path, columns):
     lines = output([sys.executable, "-c", PEAK, *fit_command(path)])
     assert error(np.arange(1, columns + 1), lines) < 0.01
@@ -95,6 +135,7 @@ def cases(smoke):
                 good_enough=1e-14,
                 repeats=3,
             )
+        yield from races_with_text(path, large)
         path.unlink()
 
         path, rows = Path(folder, "table.parquet"), 2000 if smoke else 1_000_000

@@ -34,6 +34,7 @@ class Limit:
     unit: str = ""
 
 
+CLOSE_RACE = 1.5  # times the target; a row below this is timed in three rounds
 HEADER = ("Work", "Ours", "Fastest peer", "Ratio", "Target", "Our error", "Peer's error", "Met")
 
 
@@ -80,6 +81,9 @@ def run(case, smoke):
     peers = {name: timed(peer, slow=5) for name, peer in case.peers.items()}
     name = min(peers, key=lambda name: peers[name][0])
     theirs, their_result = peers[name]
+    if not smoke and theirs < CLOSE_RACE * case.target * ours:
+        for _ in range(2):  # in turns, so that a slow spell of the machine meets both
+            ours, theirs = min(ours, timed(case.ours)[0]), min(theirs, timed(case.peers[name], slow=5)[0])
     met, errors = theirs / ours >= case.target, ["", ""]
     if case.error:
         our_error, their_error = case.error(result), case.error(their_result)
