@@ -113,6 +113,8 @@ def write_csv(predictions: Iterable[Predicted], file: IO[bytes], separator: str 
 
 def _inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe tells a spreadsheet that the cell is text."""
+    if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
+        return cells  # only numbers
     formula = (
         cells.str.contains(r"^\s*[-+=@].|^[\t\r]")
         & cells.str.strip_chars().cast(pl.Float64, strict=False).is_null()

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from regress.errors import InputError
@@ -73,6 +74,11 @@ class TextPiece:
                 yield block[: stop - start]
                 start += len(block)
 
+    def _blocks_to_parse(self) -> Iterator[bytes]:
+        """Given the whole file, polars would hold most of its text beside the numbers."""
+        blocks = self.blocks(table.PIECE_BYTES // _BLOCKS_IN_A_PIECE)
+        return map(_single_spaced, blocks) if self.separator == " " else blocks
+
     def _bytes(self) -> bytes:
         with self.source.open("rb") as file:
             file.seek(self.start)
@@ -89,8 +95,7 @@ class TextPiece:
             null_values=list(self.gaps) if floats and self.gaps else None,
             truncate_ragged_lines=False,
         )
-        # Given the whole file, polars would hold most of its text beside the numbers.
-        jobs = (scan(block).collect for block in self.blocks(table.PIECE_BYTES // _BLOCKS_IN_A_PIECE))
+        jobs = (scan(block).collect for block in self._blocks_to_parse())
         try:
             with ThreadPoolExecutor(1) as pool:  # the next block is read meanwhile
                 frame = pl.concat(results_in_order(pool, jobs, ahead=1))
@@ -117,7 +122,8 @@ class TextPiece:
         if frame[str(self.width - 1)].has_nulls():
             # polars pads a short row with nulls, though its cells may have slid to the left.
             quoted = sum(int(text.str.count_matches(self.separator, literal=True).sum()) for text in texts)
-            if self._bytes().count(self.separator.encode()) - quoted != (self.width - 1) * frame.height:
+            separators = sum(block.count(self.separator.encode()) for block in self._blocks_to_parse())
+            if separators - quoted != (self.width - 1) * frame.height:
                 return None
         return frame
 
@@ -166,6 +172,17 @@ def _rest_of_row(file: io.BufferedReader, is_quoted: bool) -> bytes:
     while file.peek(1).startswith((b"\n", b"\r")):
         lines.append(file.readline())
     return b"".join(lines)
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """Aligned columns with one space between their cells, as polars needs them. Quoted text must stay."""
+    if b'"' in block:
+        return block
+    text = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+    is_space = text == ord(" ")
+    follows_gap = np.concatenate([[True], (is_space | (text == ord("\n")))[:-1]])
+    squeezed: bytes = text[~(is_space & follows_gap)].tobytes()
+    return squeezed.replace(b" \n", b"\n").replace(b" \r", b"\r").removesuffix(b" ")
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -317,3 +317,21 @@ def test_blocks_are_cut_at_neither_blank_lines_nor_quoted_breaks(read, monkeypat
     columns, _ = read(("k,x,y\n" + "".join(rows)).replace("\n", line_end))
     assert columns["x"] == [i + 0.5 for i in range(200)]
     assert columns["y"] == [i * i + 0.25 for i in range(200)]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "  \r\n"])
+def test_aligned_columns_keep_the_quick_reader(read, monkeypatch, line_end):
+    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda _: pytest.fail("the slow reader was needed"))
+    rows = [f"{i / 4:9.2f}  {'NA' if i == 150 else i * i:>8}" for i in range(200)]
+    columns, dataset = read(line_end.join(["        x       y", *rows]) + " ")
+    assert columns == {
+        "x": [i / 4 for i in range(200) if i != 150],
+        "y": [i * i for i in range(200) if i != 150],
+    }
+    assert dataset.dropped_lines == (152,)
+
+
+def test_a_gap_in_aligned_columns_does_not_slide_the_row(read):
+    rows = [f"{i / 4:9.2f}{'' if i == 150 else i:>8}{i * i:8}" for i in range(200)]
+    with pytest.raises(InputError, match="line 152: 2 fields"):
+        read("\n".join(["        a       b       y", *rows]))
