@@ -10,16 +10,24 @@ the active ones replaces one of them, so the active columns are always independe
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regress.arithmetic.jit import dot, each, njit
+from regress.arithmetic.loops import Indices
+from regress.linalg.summary import EPS
 from regress.rows import Array
-
-Indices = NDArray[np.intp]
+from regress.solvers.lasso.updates import (
+    add_multiple,
+    back_substitute,
+    forward_substitute,
+    orthogonalise,
+    remove,
+)
 
 # A column that is nearer than this to the span of others lies in it.
 DEPENDENT = 2.0**-43
-_EPS = 2.0**-52
+# No correlation exceeds 1 at a solution, so penalties can be capped here, which keeps them finite.
+LARGEST_PENALTY = 4.0
+WORK_PER_CALL = 2**28  # operations in one call of a kernel, between two looks at Ctrl-C
 _NEARLY = 0.98  # of its penalty, a correlation that makes a column a candidate
 
 _kernel = njit(nogil=True, error_model="numpy")
@@ -80,80 +88,6 @@ def most_steps(state: State) -> int:
 
 
 @_kernel
-def _add(target: Array, factor: float, source: Array) -> None:
-    for i in each(len(target)):
-        target[i] += factor * source[i]
-
-
-@_kernel
-def _rotate(a: Array, b: Array, cosine: float, sine: float) -> None:
-    for i in each(len(a)):
-        a[i], b[i] = cosine * a[i] + sine * b[i], cosine * b[i] - sine * a[i]
-
-
-@_kernel
-def _back_substitute(R: Array, size: int, z: Array, out: Array) -> None:
-    for i in range(size - 1, -1, -1):
-        out[i] = (z[i] - dot(R[i, i + 1 : size], out[i + 1 : size])) / R[i, i]
-
-
-@_kernel
-def forward_substitute(R: Array, size: int, z: Array) -> None:
-    for i in range(size):
-        z[i] /= R[i, i]
-        _add(z[i + 1 : size], -z[i], R[i, i + 1 : size])
-
-
-@_kernel
-def solve_active(R: Array, right: Array) -> Array:
-    """(RᵀR)⁻¹·right, which it overwrites."""
-    forward_substitute(R, len(right), right)
-    _back_substitute(R, len(right), right, right)
-    return right
-
-
-@_kernel
-def _orthogonalise(column: Array, Q: Array, R: Array, size: int) -> float:
-    """Writes the column as number `size` of the factorisation, and returns its distance from the span."""
-    q = Q[size]
-    for i in each(len(q)):
-        q[i] = column[i]
-    for i in range(size):
-        R[i, size] = 0.0
-    distance = 1.0
-    for _ in range(2):
-        for i in range(size):
-            overlap = dot(Q[i], q)
-            R[i, size] += overlap
-            _add(q, -overlap, Q[i])
-        distance = np.sqrt(dot(q, q))
-        if distance > 0.5:
-            break
-    R[size, size] = distance
-    if distance > 0.0:
-        for i in each(len(q)):
-            q[i] /= distance
-    return distance
-
-
-@_kernel
-def remove(place: int, Q: Array, R: Array, active: Indices, size: int, z: Array) -> None:
-    """Deletes a column by Givens rotations, which also turn `z`."""
-    for i in range(size):
-        row = R[i]
-        for j in range(max(place, i - 1), size - 1):
-            row[j] = row[j + 1]
-    for i in range(place, size - 1):
-        active[i] = active[i + 1]
-        length = np.hypot(R[i, i], R[i + 1, i])
-        cosine, sine = R[i, i] / length, R[i + 1, i] / length
-        _rotate(R[i, i : size - 1], R[i + 1, i : size - 1], cosine, sine)
-        _rotate(Q[i], Q[i + 1], cosine, sine)
-        z[i], z[i + 1] = cosine * z[i] + sine * z[i + 1], cosine * z[i + 1] - sine * z[i]
-        R[i + 1, i] = 0.0
-
-
-@_kernel
 def descend(
     columns: Array, candidates: Indices, penalty: Array, slack: float, state: State, steps: int
 ) -> int:
@@ -174,21 +108,25 @@ def descend(
     forward_substitute(R, size, z)
 
     shortlist, violators = np.empty(len(candidates), np.intp), 0
+    # fresh: the last active column has just entered, and the others are at their minimum.
+    # swapping: it lies in their span, so weight moves onto it until one of them reaches zero.
     fresh = swapping = False
     while steps > 0 or fresh or swapping:
         steps = max(steps - 1, 0)
-        if fresh:  # The last column is new, and the others are at rest.
+        # 1. The direction. `_worth_swapping` has already written that of a swap.
+        if fresh:
             j = active[size - 1]
             pull = (correlation[j] - dot(columns[j], moved) - penalty[j] * sign[j]) / R[size - 1, size - 1]
             z[size - 1] = 1.0
-            _back_substitute(R, size, z, direction)
+            back_substitute(R, size, z, direction)
             trace[0] += dot(direction[:size], direction[:size])
             z[size - 1] = pull
             for i in range(size):
                 direction[i] *= pull
         elif not swapping:
-            _back_substitute(R, size, z, direction)
+            back_substitute(R, size, z, direction)
 
+        # 2. The ratio test: move until a coefficient reaches zero, and drop its column.
         length, leaving = np.inf if swapping else 1.0, -1
         for i in range(size):
             j = active[i]
@@ -201,7 +139,7 @@ def descend(
             change[active[i]] += length * direction[i]
             travelled += abs(change[active[i]])
             if z[i] != 0.0:
-                _add(moved, length * z[i], Q[i])
+                add_multiple(moved, length * z[i], Q[i])
                 z[i] *= 1.0 - length
         if leaving >= 0:
             j = active[leaving]
@@ -213,9 +151,10 @@ def descend(
             fresh, swapping = swapping, False
             continue
 
+        # 3. At the minimum over the active columns: let in the worst violator.
         fresh = False
         while steps > 0 and not (fresh or swapping):
-            least = worst = slack + 8 * _EPS * travelled
+            least = worst = slack + 8 * EPS * travelled
             entering, side, listed, is_whole = -1, 0.0, violators, violators == 0
             violators = 0
             # Those that violated at the last look are tried first, and all only when none of them does.
@@ -223,7 +162,7 @@ def descend(
                 j = candidates[i] if is_whole else shortlist[i]
                 if sign[j] == 0.0 and refused[j] == 0.0:
                     pull = correlation[j] - dot(columns[j], moved)
-                    excess = abs(pull) - penalty[j] * (1.0 + 4 * _EPS)
+                    excess = abs(pull) - penalty[j] * (1.0 + 4 * EPS)
                     if excess > least:
                         shortlist[violators], violators = j, violators + 1
                     if excess > worst:
@@ -233,7 +172,7 @@ def descend(
                     break
                 continue
             active[size], z[size], direction[size] = entering, 0.0, side
-            if _orthogonalise(columns[entering], Q, R, size) > DEPENDENT and size < Q.shape[1]:
+            if orthogonalise(columns[entering], Q, R, size) > DEPENDENT and size < Q.shape[1]:
                 fresh = True
             elif _worth_swapping(R, size, active, sign, penalty, direction):
                 swapping, R[size, size] = True, 0.0
@@ -246,7 +185,7 @@ def descend(
             break
 
     for j in range(len(w)):
-        w[j] = sign[j] * max(sign[j] * (w[j] + change[j]), 0.0) + 0.0
+        w[j] = sign[j] * max(sign[j] * (w[j] + change[j]), 0.0) + 0.0  # adding zero turns −0.0 into 0.0
     sizes[0] = size
     return steps
 
@@ -258,21 +197,21 @@ def _worth_swapping(
     """Writes the direction that moves weight onto a dependent column and keeps the fit: is it any cheaper?"""
     for i in range(size):
         direction[i] = -direction[size] * R[i, size]
-    _back_substitute(R, size, direction, direction)
+    back_substitute(R, size, direction, direction)
     saving, total = -penalty[active[size]], penalty[active[size]]
     for i in range(size):
         if abs(direction[i]) <= DEPENDENT:
             direction[i] = 0.0
         saving -= penalty[active[i]] * sign[active[i]] * direction[i]
         total += penalty[active[i]] * abs(direction[i])
-    return bool(saving > 8 * _EPS * total)
+    return bool(saving > 8 * EPS * total)
 
 
 @_kernel
 def _residual(columns: Array, target: Array, state: State) -> Array:
     residual = target.copy()
     for j in state.active[: state.size[0]]:
-        _add(residual, -state.w[j], columns[j])
+        add_multiple(residual, -state.w[j], columns[j])
     return residual
 
 
@@ -340,13 +279,13 @@ def follow(
     for k in range(len(alphas)):
         lowest = min(alphas[k], alphas[k + 1]) if k + 1 < len(alphas) else 0.0
         for j in each(d):
-            penalty[j], chosen[j] = np.minimum(alphas[k] * prices[j], 4.0), 0.0
-            limit[j] = _NEARLY * np.minimum(lowest * prices[j], 4.0)
+            penalty[j], chosen[j] = np.minimum(alphas[k] * prices[j], LARGEST_PENALTY), 0.0
+            limit[j] = _NEARLY * np.minimum(lowest * prices[j], LARGEST_PENALTY)
         count, missed = 0, True
         while missed and steps > 0:
-            slack = 4 * _EPS
+            slack = 4 * EPS
             for j in state.active[: state.size[0]]:
-                slack += 4 * _EPS * abs(w[j])
+                slack += 4 * EPS * abs(w[j])
             for j in range(d):
                 if (abs(correlation[j]) >= _NEARLY * penalty[j] or sign[j] != 0.0) and chosen[j] == 0.0:
                     chosen[j], limit[j], candidates[count] = 1.0, 0.0, j

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.convert import Names
 from regress.inputs import Data, penalties_or_count, prepare, shares, whole_number
 from regress.linalg import Summary, merge
@@ -20,7 +21,7 @@ from regress.linalg.summary import summarise_piece
 from regress.results import CrossValidation, Fit
 from regress.rows import Array, Block, Piece, Rows, merge_present, on_own_threads
 from regress.solvers.folds import Split, require_two, split_rows, training_sets
-from regress.solvers.lasso.active_set import DEPENDENT, Indices
+from regress.solvers.lasso.active_set import DEPENDENT
 from regress.solvers.lasso.fit import fit_at, method_for
 from regress.solvers.lasso.walk import Penalised, Walk
 from regress.solvers.lasso.working_set import WorkingSet

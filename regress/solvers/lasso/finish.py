@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from regress.arithmetic.compensated import two_product
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
 from regress.linalg import summarise
 from regress.linalg.conjugate import least_eigenvalue
@@ -16,7 +17,6 @@ from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array
 from regress.solvers.large import MOST_STEPS, Large
-from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.certify import inverse_curvature, relative, scaled_gaps
 from regress.solvers.lasso.gram_path import LOOSE
 from regress.solvers.lasso.polish import GAP, Polished, polish
@@ -29,7 +29,7 @@ def certify(method: WorkingSet) -> Certificate | None:
     """From the optimality conditions in working precision; None where that is too coarse.
 
     If they miss by h, and the Hessian over the columns that can be in is at least a diagonal D, then
-    ‖h/√D‖ bounds the error in the Hessian's norm. See `certify` for the columns that can be in.
+    ‖h/√D‖ bounds the error in the Hessian's norm. The module `certify` says which columns can be in.
     """
     problem, size = method.problem, method.size
     name = "coordinate descent" if problem.sparse else "active set"

@@ -84,6 +84,7 @@ def _move(walk: Walk, alpha: float) -> Array | float:
 
 
 def _end_of_segment(walk: Walk, noise: Array | float, distrust: float) -> tuple[float, Array, Array, float]:
+    """alpha, w, the correlations and ‖Aw − target‖² at the next knot. `distrust` multiplies the noise."""
     state, A, support, alpha = walk.state, walk.problem.columns, walk.support, walk.alpha
     # At the fraction f of alpha, w is last − f·slope, and the correlation is rest + f·turn.
     slope = np.zeros(len(A))

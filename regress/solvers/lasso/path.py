@@ -15,6 +15,7 @@ from regress.linalg.summary import EPS
 from regress.results import Certificate, Path
 from regress.rows import Array, on_own_threads
 from regress.solvers.lasso import finish
+from regress.solvers.lasso.active_set import LARGEST_PENALTY
 from regress.solvers.lasso.certify import Mask, distances, relative, scaled_gaps
 from regress.solvers.lasso.fit import method_for
 from regress.solvers.lasso.knots import knots as find_knots
@@ -152,6 +153,7 @@ def _by_working_sets(method: WorkingSet, alphas: Array) -> _Rows:
 
 
 def _finished(walk: Walk, points: Points, covered: Mask) -> _Rows:
+    """Certifies and refines the points, and solves again, exactly, at each that has no certificate."""
     problem = walk.problem
     coefs = points.W * problem.units
     certificates = _certify(walk, points, covered, coefs)
@@ -203,6 +205,6 @@ def _closest(correlations: Array, alphas: Array, prices: Array) -> Array:
     closest = np.full(len(prices), -np.inf)
     for k in range(len(alphas)):
         for j in each(len(prices)):
-            excess = np.abs(correlations[k, j]) - np.minimum(alphas[k] * prices[j], 4.0)
+            excess = np.abs(correlations[k, j]) - np.minimum(alphas[k] * prices[j], LARGEST_PENALTY)
             closest[j] = np.maximum(closest[j], excess)
     return closest

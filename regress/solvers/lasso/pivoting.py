@@ -3,6 +3,9 @@
 Row j of L holds column j of the design in the orthonormal basis of the active ones, so the rows of the active
 columns are their Cholesky factor. Two more rows hold the target and the signed prices. Every correlation is
 then linear in alpha, and a column enters for the cost of one product with each inactive row.
+
+The kernels of `updates` do not apply: L is lower triangular, its rows stay in the design's order, and each
+rotation acts on the inactive rows too.
 """
 
 from typing import NamedTuple
@@ -14,8 +17,7 @@ from regress.arithmetic.loops import Indices
 from regress.arithmetic.primitives import DOT_LANES
 from regress.linalg.summary import EPS
 from regress.rows import Array
-
-_WORK = 2**28  # operations in one call of the kernel, between two looks at Ctrl-C
+from regress.solvers.lasso.active_set import WORK_PER_CALL
 
 _kernel = njit(nogil=True, error_model="numpy")
 
@@ -34,11 +36,12 @@ def follow(gram: Array, at_zero: Array, prices: Array, alphas: Array) -> Array |
     d = len(gram)
     L, W = np.zeros((d + 2, d + DOT_LANES)), np.zeros((len(alphas), d))
     state = _State(L, at_zero.copy(), np.zeros(d), np.zeros(d), np.zeros(d, np.int64), np.zeros(1, np.int64))
-    done, steps, stuck = 0, max(4 * _WORK // d**2, 16), 0
+    steps, most_steps = max(4 * WORK_PER_CALL // d**2, 16), 50 + 4 * d
+    done = stuck = 0
     while done < len(alphas):
-        finished = _follow(gram, prices, state, min(steps, 50 + 4 * d), alphas[done:], W[done:])
+        finished = _follow(gram, prices, state, min(steps, most_steps), alphas[done:], W[done:])
         done, stuck = done + finished, 0 if finished else stuck + steps
-        if stuck >= 50 + 4 * d:
+        if stuck >= most_steps:
             return None
     return W
 
@@ -77,6 +80,7 @@ def _worst_violator(state: _State, prices: Array, alpha: float) -> int:
 
 @_kernel
 def _enter(gram: Array, prices: Array, state: _State, j: int, alpha: float) -> None:
+    """Makes column j active: one more step of a left-looking Cholesky factorisation, with j as its pivot."""
     L, rest, turn, sign, active, size = state
     d, k = len(gram), size[0]
     own = L[j, : (k + DOT_LANES - 1) // DOT_LANES * DOT_LANES].copy()  # padded, so that no entry is left over

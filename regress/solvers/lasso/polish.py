@@ -10,15 +10,15 @@ import numpy as np
 from regress.arithmetic.compensated import two_product, two_sum
 from regress.arithmetic.jit import njit
 from regress.arithmetic.kernels import NO_VECTOR
+from regress.arithmetic.loops import Indices
 from regress.errors import ConvergenceWarning, warn
 from regress.inputs import Data
 from regress.linalg import Gradient, Summary, gradient, solve, summarise
 from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array
-from regress.solvers.lasso import active_set
-from regress.solvers.lasso.active_set import Indices
-from regress.solvers.lasso.certify import distances, relative, scaled_gaps
+from regress.solvers.lasso import active_set, updates
+from regress.solvers.lasso.certify import Distance, distances, relative, scaled_gaps
 from regress.solvers.lasso.walk import Walk, linear_term
 from regress.solvers.reduced import Reduced
 
@@ -145,6 +145,7 @@ def _margins(
 
 
 def _check(walk: Walk, window: _Window, exact: _Exact) -> _Check:
+    """Moves the walk's w to `exact`, and finds the correlations there by a compensated pass over the rows."""
     problem, state, support, terms = walk.problem, walk.state, walk.support, window.terms
     state.w[:] = exact.coef / problem.units
     penalty, size = walk.penalties(exact.alpha), 1 + float(np.abs(state.w).sum())
@@ -170,7 +171,29 @@ def _check(walk: Walk, window: _Window, exact: _Exact) -> _Check:
     return _Check(correlation, doubt, found)
 
 
+def _duality_gap(
+    walk: Walk, exact: _Exact, check: _Check, rss: float, excess: Array, distance: Distance, budgeted: bool
+) -> float:
+    """The smaller of the relative gaps at two dual points. `excess` is as for `distances`."""
+    problem, support, w, penalty = walk.problem, walk.support, walk.state.w, walk.penalties(exact.alpha)
+    rss, blur = rss + float(problem.damping * w @ w), EPS * float(np.abs(w).sum())
+    lost = (exact.low / problem.units)[support] @ problem.columns[support]
+    rounded = check.correlation + problem.columns @ lost
+    gap = float(scaled_gaps(w[None], rounded[None], penalty[None], np.array([rss + blur**2]), 0.0)[0])
+    if not exact.error_bound < 1e-12:
+        return gap
+    # The exact residual over the support is a better dual point.
+    better, is_dependent = (blur + float(distance.fit[0])) ** 2, not np.isfinite(distance.coef[0])
+    if is_dependent and exact.alpha:  # Among dependent columns the gain is linear.
+        with np.errstate(all="ignore"):
+            better += 2 * float(max(np.nanmax(excess / penalty), 0.0) * (rss + 2 * penalty @ np.abs(w)))
+    elif is_dependent and not budgeted and (np.abs(check.correlation) > check.doubt).any():
+        better += rss  # With no penalty, a column that is dependent only to rounding could explain it all.
+    return min(gap, float(better))
+
+
 def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: int) -> Polished:
+    """Gives the solution its certificate: the error bound, the duality gap, and whether it is unique."""
     problem, support, w = walk.problem, walk.support, walk.state.w
     penalty, design = walk.penalties(exact.alpha), problem.data.design
     excess = np.abs(check.correlation) - penalty + check.doubt
@@ -181,7 +204,7 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
     if problem.ridge:
         pull = _ridge_rounding(problem) * (problem.damping * w)[support]
         excess += problem.reach * np.linalg.norm(walk.fit_change(pull.copy()))
-        error += math.hypot(*(active_set.solve_active(walk.state.R, pull) * problem.units[support]))
+        error += math.hypot(*(updates.solve_normal(walk.state.R, pull) * problem.units[support]))
     excess[support] = 0.0
     excess += problem.rounding * problem.data.standardize * penalty  # The deviations are rounded too.
     covered = walk.state.sign != 0
@@ -192,20 +215,8 @@ def _finish(walk: Walk, exact: _Exact, check: _Check, budgeted: bool, rounds: in
         float(relative(error + distance.coef, exact.coef[None])[0]) if exact.error_bound < 0.5 else math.inf
     )
 
-    rss, blur = check.gradient.rss / problem.y_norm / problem.y_norm, EPS * float(np.abs(w).sum())
-    r_squared, rss = problem.r_squared(rss), rss + float(problem.damping * w @ w)
-    lost = (exact.low / problem.units)[support] @ problem.columns[support]
-    rounded = check.correlation + problem.columns @ lost
-    gap = float(scaled_gaps(w[None], rounded[None], penalty[None], np.array([rss + blur**2]), 0.0)[0])
-    if exact.error_bound < 1e-12:  # The exact residual over the support is a better dual point.
-        better = (blur + float(distance.fit[0])) ** 2
-        if exact.alpha and not np.isfinite(distance.coef[0]):  # Among dependent columns the gain is linear.
-            with np.errstate(all="ignore"):
-                better += 2 * float(max(np.nanmax(excess / penalty), 0.0) * (rss + 2 * penalty @ np.abs(w)))
-        elif not budgeted and not np.isfinite(distance.coef[0]):
-            # With no penalty, a column that is dependent only to rounding could explain all the residual.
-            better += rss if (np.abs(check.correlation) > check.doubt).any() else 0.0
-        gap = min(gap, float(better))
+    rss = check.gradient.rss / problem.y_norm / problem.y_norm
+    gap, r_squared = _duality_gap(walk, exact, check, rss, excess, distance, budgeted), problem.r_squared(rss)
 
     unique = bool(distance.unique[0])
     if exact.alpha == 0 and not problem.ridge:
@@ -226,6 +237,7 @@ def warn_unless_converged(certificate: Certificate, alpha: float) -> None:
 
 
 def _window(walk: Walk, alpha: float, last: _Window | None) -> _Window:
+    """The support and the columns nearest to entering. `last` is kept if it holds them all."""
     problem, state = walk.problem, walk.state
     data = problem.data
     if problem.summary is not None:

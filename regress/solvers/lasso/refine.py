@@ -18,7 +18,7 @@ from regress.arithmetic.loops import Indices
 from regress.linalg.precise import PreciseGram
 from regress.rows import Array
 from regress.solvers.lasso import sweeps
-from regress.solvers.lasso.active_set import forward_substitute, remove, solve_active
+from regress.solvers.lasso.updates import forward_substitute, remove, solve_normal
 from regress.solvers.lasso.walk import Penalised, linear_term
 
 _AMPLIFIED = 8  # rounding errors, in a point that is refined if that is cheap
@@ -170,16 +170,17 @@ def _solve_by_cholesky(
                 R[size, size], active[size], is_factored[j] = np.sqrt(pivot), j, True
                 size += 1
         if solved[k]:
-            step = solve_active(R, steps[k][active[:size]])
+            step = solve_normal(R, steps[k][active[:size]])
             for i in each(size):
                 steps[k, active[i]] = step[i]
 
 
 def _by_qr(A: Array, slope: Array, damping: Array) -> Array:
+    """(AAᵀ + diag(damping))⁻¹·slope, without forming AAᵀ."""
     T = np.linalg.inv(np.linalg.qr(np.vstack([np.diag(np.sqrt(damping)), A.T]), mode="r"))
     return np.asarray(T @ (slope @ T))
 
 
 def _by_iteration(A: Array, slope: Array, damping: Array) -> Array:
     run = sweeps.newton_run(A, slope, damping, 1e-4, 5000)
-    return run.x * (run.flat is None)
+    return run.x if run.flat is None else np.zeros_like(run.x)  # no step along a singular support

@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from regress.arithmetic.jit import each, njit, two_product
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
 from regress.linalg.factor import invert_triangle
 from regress.rows import Array
-from regress.solvers.lasso import active_set, pivoting
-from regress.solvers.lasso.active_set import Indices
+from regress.solvers.lasso import active_set, pivoting, updates
 from regress.solvers.reduced import Reduced
 
-_WORK = 2**28  # operations in one call of the kernel, between two looks at Ctrl-C
 _LARGE = 200_000  # entries of A from which small strides pay, because they keep the candidates few
-_STRIDE = 0.8
+_STRIDE = 0.8  # the ratio of one alpha to the last, in such strides
 HEAVIEST = 1e100  # root of a ridge term, whose square is still finite
 _MOST_INFLATED = 1e4  # the VIF up to which a path is found from AᵀA
 _NEARLY_RIDGE = 1e-3  # the l1_ratio whose path stands in for that of 0, which never reaches w = 0
@@ -78,10 +77,10 @@ class Penalised(ABC):
         self.alpha = self.top
 
     def penalties(self, alphas: Array | float, columns: Indices | slice = slice(None)) -> Array:
-        """No correlation exceeds 1 at a solution, so a larger penalty changes nothing."""
+        """alpha·prices, capped, with a row for each alpha."""
         with np.errstate(over="ignore"):
             penalties = np.multiply.outer(alphas, self.prices[columns])
-        return np.minimum(penalties, 4.0, out=penalties)
+        return np.minimum(penalties, active_set.LARGEST_PENALTY, out=penalties)
 
     def roots_at(self, alphas: Array | float, columns: Indices | slice = slice(None)) -> Array:
         """The ridge term is ½‖roots·w‖²."""
@@ -170,7 +169,7 @@ class Walk(Penalised):
         A, count = self.problem.columns, len(alphas)
         W, correlations = np.empty((count, len(A))), np.empty((count, len(A)))
         points = Points(alphas, W, correlations, np.empty(count), np.empty(count))
-        steps = max(_WORK // (A.shape[1] * len(self.state.active)), 16)
+        steps = max(active_set.WORK_PER_CALL // (A.shape[1] * len(self.state.active)), 16)
         steps, done, spent = min(steps, self.most_steps), 0, 0
         while done < count:
             rest = [part[done:] for part in points]
@@ -197,11 +196,8 @@ class Walk(Penalised):
             low, high = (alpha, high) if over > 0 else (low, alpha)
             rate = float(signed @ self.slope())
             goal = alpha * (1 + over / rate) if rate > 0 else 0.0
-            if (
-                abs(goal - alpha) <= 1e-13 * alpha
-                or abs(over) <= 1e-14 * budget
-                or high - low <= 1e-13 * high
-            ):
+            has_converged = abs(goal - alpha) <= 1e-13 * alpha or abs(over) <= 1e-14 * budget
+            if has_converged or high - low <= 1e-13 * high:
                 break
             if low == 0:
                 alpha = max(goal, alpha / 16)
@@ -211,21 +207,22 @@ class Walk(Penalised):
 
     def slope(self) -> Array:
         """What the active coefficients would gain if alpha fell to zero and the support stayed."""
-        return active_set.solve_active(self.state.R, self._pull())
+        return updates.solve_normal(self.state.R, self._pull())
 
     def fit_change(self, pull: Array | None = None) -> Array:
         """A·(AᵀA)⁻¹·pull over the support, which it overwrites; by default A times the slope."""
         pull = self._pull() if pull is None else pull
-        active_set.forward_substitute(self.state.R, len(pull), pull)
+        updates.forward_substitute(self.state.R, len(pull), pull)
         return pull @ self.state.Q[: len(pull)]
 
     def _pull(self) -> Array:
+        """The signed penalties of the active columns."""
         support = self.support
         return self.alpha * self.prices[support] * self.state.sign[support]
 
     def drop(self, column: int) -> None:
         state, size = self.state, int(self.state.size[0])
         place = int(np.flatnonzero(self.support == column)[0])
-        active_set.remove(place, state.Q, state.R, state.active, size, np.zeros(size))
+        updates.remove(place, state.Q, state.R, state.active, size, np.zeros(size))
         state.size[0] -= 1
         state.w[column] = state.sign[column] = 0.0

@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.linalg.summary import EPS
 from regress.rows import Array
 from regress.solvers.lasso import active_set, sweeps
-from regress.solvers.lasso.active_set import Indices
 from regress.solvers.lasso.gram_path import GramPath, count_leading
 from regress.solvers.lasso.walk import HEAVIEST, Penalised
 from regress.solvers.reduced import Reduced, steady_cholesky
