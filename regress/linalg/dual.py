@@ -19,7 +19,7 @@ from regress.inputs import Data
 from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky, upper_factor
 from regress.linalg.precise import deviations
 from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
-from regress.linalg.refine import MOST_PASSES
+from regress.linalg.refine import MOST_PASSES, STALLED
 from regress.linalg.summary import EPS
 from regress.results import Certificate
 from regress.rows import Array, Block, Piece, reduce_block
@@ -66,11 +66,9 @@ class Dual:
         if piece.sparse is None:
             least, most, first = X.min(axis=0), X.max(axis=0), X[0]
             if data.standardize:
-                size = np.where(most > least, most - least, 1.0)
-                centred = (X - X[np.argmax(weights)]) / size
-                mean = np.average(centred, axis=0, weights=weights)
-                rough = size * np.sqrt(np.average((centred - mean) ** 2, 0, weights))
-                deviation = deviations(data, X[np.argmax(weights)] + size * mean, rough, total)
+                deviation = _dense_deviations(
+                    data, X, weights, np.where(most > least, most - least, 1.0), total
+                )
         else:  # From here on X and low are the stored values, and `column` says whose each is.
             matrix = piece.sparse.matrix.tocsc()
             least, most, first = (
@@ -81,7 +79,8 @@ class Dual:
             if data.standardize:
                 deviation = deviations(data, piece.sparse.mean, piece.sparse.deviation, total)
         # Values within a factor of two subtract exactly (Sterbenz), and no other column has a large offset.
-        shift = np.where(np.where(least > 0, most / 2 <= least, least / 2 >= most) & intercept, first, 0.0)
+        is_narrow = np.where(least > 0, most / 2 <= least, least / 2 >= most)
+        shift = np.where(is_narrow & intercept, first, 0.0)
         if shift.any():
             X = X - shift[column]
         largest = np.maximum(most - shift, shift - least)
@@ -230,12 +229,11 @@ class Dual:
             moved = (change * self.weights) @ self.X
             v, w = add(v, (change, zeros)), add(w, (moved, np.zeros_like(moved)))
             step, w_norm, v_norm = (np.linalg.norm(x, axis=1, keepdims=True) for x in (z, w[0], v[0] * roots))
-            left = (2 * slow * step + noise * (reach * (raw_length + size * w_norm) + size * v_norm)) / (
-                1 - slow
-            )
+            rounding = noise * (reach * (raw_length + size * w_norm) + size * v_norm)
+            left = (2 * slow * step + rounding) / (1 - slow)  # bounds the error after this step
             errors = left * np.minimum(1.0, norms * reach) + noise * norms * v_norm
             done = (errors <= 4 * UNIT * np.maximum(np.abs(w[0]), natural)).all(axis=1, keepdims=True)
-            previous = np.where(step < 0.75 * previous, step, 0.0)
+            previous = np.where(step < STALLED * previous, step, 0.0)
             if passes == MOST_PASSES or (done | (previous == 0)).all():
                 break
         refit = moved @ self.X.T
@@ -247,7 +245,7 @@ class Dual:
 
     @cached_property
     def centred_targets(self) -> Array:
-        """Times the roots of the weights."""
+        """Y less its weighted mean, if there is an intercept, times the roots of the weights."""
         if not self.intercept:
             return np.asarray(self.Y * self.roots)
         Y = self.Y - self.Y[:, [np.argmax(self.roots)]]
@@ -297,6 +295,15 @@ class Dual:
             free_intercept=not unique,
         )
         return solution, certain and done
+
+
+def _dense_deviations(data: Data, X: Array, weights: Array, ranges: Array, total: float) -> Array:
+    """`deviations`, from rough moments of columns that are scaled by their ranges so as not to overflow."""
+    origin = X[np.argmax(weights)]
+    centred = (X - origin) / ranges
+    mean = np.average(centred, axis=0, weights=weights)
+    rough = ranges * np.sqrt(np.average((centred - mean) ** 2, 0, weights))
+    return deviations(data, origin + ranges * mean, rough, total)
 
 
 def _join(a: tuple[list[Array], Array], b: tuple[list[Array], Array]) -> tuple[list[Array], Array]:

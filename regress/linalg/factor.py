@@ -22,7 +22,7 @@ from regress.inputs import Data
 from regress.linalg.summary import EPS, Summary, scaled_columns, scaled_rows
 from regress.rows import Array, Piece
 
-COLLINEAR_CONDITION = 3e13
+COLLINEAR_CONDITION = 3e13  # of the scaled columns, beyond which they count as dependent
 _LARGEST_INFLATION = 2e3  # √VIF beyond which Cholesky would leave standard errors under nine digits
 
 
@@ -88,7 +88,7 @@ def factor_each(
 def _scale(
     data: Data, summary: Summary, columns: Indices, lift: Indices | None = None, excess: Indices | None = None
 ) -> _Scaled:
-    """With a penalty of zero. `lift` and `excess` are from `_penalty`."""
+    """Selects and rescales the columns; the penalty is left at zero. `_penalty` gives `lift` and `excess`."""
     model = summary.for_model(data.design.intercept)
     p, width = len(columns), len(model.gram)
     used = np.concatenate([columns, np.arange(1 + model.terms, width)])
@@ -225,8 +225,10 @@ def invert_triangle(R: Array) -> Array:
 
 
 def _dependent(R: Array, size: Array, intercept: bool) -> Indices:
-    """Columns whose removal leaves a basis, given the triangle of columns of unit length, and log₂ of their
-    true lengths."""
+    """Columns whose removal leaves a basis, by pivoted QR of the leading right singular vectors.
+
+    R is the triangle of the columns scaled to length 1, and `size` is log₂ of their true lengths.
+    """
     first = int(intercept)
     _, singular, Vt = np.linalg.svd(R[first:, first:])
     rank = int((singular * COLLINEAR_CONDITION > singular[:1]).sum())
@@ -261,6 +263,7 @@ def triangle(data: Data, model: Summary) -> Array:
 
 
 def _eigen(G: Array) -> tuple[Array, Array, Array]:
+    """The roots of G's diagonal, then the eigenvalues and eigenvectors of G scaled to a diagonal of 1."""
     norms = np.sqrt(G.diagonal())
     divisor = np.where(norms > 0, norms, 1.0)
     return norms, *np.linalg.eigh(G / divisor / divisor[:, None])

@@ -25,6 +25,8 @@ from regress.rows import Array
 
 NO_COLUMNS = np.zeros(0, np.int64)
 TOO_LARGE = "the coefficients are too large for float64: rescale X or y"
+# The terms of a prediction cancel beyond this √VIF, or an intercept of this many standard deviations of y.
+_CANCELLING_INFLATION, CANCELLING_INTERCEPT = 30, 1e3
 _BATCH = 2**24  # numbers in the factors of the penalties that share their passes
 
 
@@ -148,7 +150,7 @@ def finish(
         bound += _standardising_error(summary, system, values[:, 0], intercept)
     free_intercept = len(collinear) > 0 and collinear[0] == 0
     collinear = collinear[1:] if free_intercept else collinear
-    if len(columns) <= d:
+    if len(columns) <= d:  # Those that were left out get a coefficient of zero.
         whole = np.zeros((k, 2, 1 + d))
         whole[:, :, columns] = values
         values = whole
@@ -171,26 +173,36 @@ def finish(
         rank=p - intercept,
         unique=unique,
     )
-    residual_norm, r_squared, cancels = [], [], system.inflation > 30
-    G, exponent = summary.for_model(intercept).gram, summary.exponent
-    for t in range(k):
-        j, rss = 1 + d + t, refined.rss[t]
-        total = G.item(j, j) - (G.item(0, j) ** 2 / G.item(0, 0) if intercept else 0.0)
-        residual_norm.append(math.sqrt(rss) * 2.0 ** (exponent.item(j) // 2) * 2.0 ** (exponent.item(j) // 2))
-        r_squared.append(1 - rss / total if total > 0 else math.nan)
-        spread = math.sqrt(max(total, 0) / G.item(0, 0))
-        cancels = cancels or abs(values.item(t, 0, 0)) * 2.0 ** system.view.power.item(p + t) > 1e3 * spread
+    residual_norm, r_squared, cancels = _goodness_of_fit(summary, system, refined, values, intercept)
     return Solution(
         values[:, 0],
         values[:, 1],
         certificate,
-        np.array(residual_norm),
-        np.array(r_squared),
+        residual_norm,
+        r_squared,
         collinear - 1 if len(collinear) else collinear,
         cancels,
         system,
         bool(free_intercept),
     )
+
+
+def _goodness_of_fit(
+    summary: Summary, system: System, refined: Refined, values: Array, intercept: bool
+) -> tuple[Array, Array, bool]:
+    """`Solution.residual_norm`, `.r_squared` and `.cancels`."""
+    residual_norm, r_squared, cancels = [], [], system.inflation > _CANCELLING_INFLATION
+    weight = summary.for_model(intercept).gram.item(0, 0)
+    for t in range(len(values)):
+        j, rss = 1 + summary.terms + t, refined.rss[t]
+        total = summary.total_squares(j, intercept)
+        root = 2.0 ** (summary.exponent.item(j) // 2)  # applied twice, since 2^exponent may overflow
+        residual_norm.append(math.sqrt(rss) * root * root)
+        r_squared.append(1 - rss / total if total > 0 else math.nan)
+        if not cancels:
+            offset = abs(values.item(t, 0, 0)) * 2.0 ** system.view.power.item(len(system.T) + t)
+            cancels = offset > CANCELLING_INTERCEPT * math.sqrt(max(total, 0) / weight)
+    return np.array(residual_norm), np.array(r_squared), cancels
 
 
 def _standardising_error(summary: Summary, system: System, parameters: Array, intercept: bool) -> float:

@@ -19,6 +19,7 @@ from regress.linalg.precise import PreciseGram
 from regress.rows import Array
 
 MOST_PASSES = 40
+STALLED = 0.75  # Refinement ends at a step that is at least this share of the one before.
 
 
 @dataclass(eq=False)
@@ -49,7 +50,7 @@ def refine(
             theta[i * k, 0] -= system.T @ (linear[0] @ system.T)
         results.append(Refined(np.empty((k, 3, p)), [0.0] * k, [0.0] * k))
     steps = dict.fromkeys(range(len(theta)), math.inf)  # the last step of each fit that is still moving
-    degree, precision = data.design.degree, 2
+    degree, precision = data.design.degree, 2  # the floats that hold each sum
     many = len(systems) > 1 and systems[0].method == "Cholesky" and PreciseGram.pays(data, view, len(theta))
     gram = PreciseGram(data, view) if many else None
     for passes in range(1, MOST_PASSES + 1):
@@ -87,7 +88,7 @@ def refine(
             result.passes = passes
             if noisy and coarse and passes < MOST_PASSES:  # from the Gram matrix to rows, or to three words
                 gram, precision = None, 2 if from_gram else 3
-            elif done or not 0 < step < 0.75 * steps[fit] or passes == MOST_PASSES:
+            elif done or not 0 < step < STALLED * steps[fit] or passes == MOST_PASSES:
                 result.converged &= done or bound < 1e-14 or bool(step < 1e-20 * system.target_norms[target])
                 del steps[fit]
             else:

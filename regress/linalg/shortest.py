@@ -47,12 +47,11 @@ def shortest(system: System, refined: Refined, intercept: bool, metric: Array) -
     in_own_units = np.ldexp(np.concatenate([norms, system.target_norms]), -power)
     result = np.concatenate([b, np.zeros((k, 2, m))], axis=2)
     rounding = np.abs(np.ldexp(b[:, 0], power[p : p + k, None] - power[:p]))[:, first:] @ norms[first:]
-    for scale in (
-        metric[np.concatenate([basis, dependent])],
-        in_own_units[np.concatenate([free, p + k + np.arange(m)])],
-    ):
-        solver = _exactly if min(len(free), m) <= _LARGEST_EXACT else shortest_by_qr
-        rows = np.concatenate([np.arange(first), free])
+    solver = _exactly if min(len(free), m) <= _LARGEST_EXACT else shortest_by_qr
+    rows = np.concatenate([np.arange(first), free])
+    asked_for = metric[np.concatenate([basis, dependent])]
+    by_length = in_own_units[np.concatenate([free, p + k + np.arange(m)])]
+    for scale in asked_for, by_length:
         w = solver(C[:, :2, rows], b[:, :, rows], scale, first)
         # Columns that are collinear only to rounding cannot take unlimited weight without spoiling the fit.
         damage = np.abs(np.ldexp(w[:, 0, -m:], power[p : p + k, None] - power[p + k :])) @ misfit

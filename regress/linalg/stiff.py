@@ -17,15 +17,17 @@ from typing import Any
 
 import numpy as np
 
+from regress.arithmetic.primitives import UNIT
 from regress.errors import InputError
 from regress.inputs import Data
-from regress.linalg.factor import factor
+from regress.linalg.factor import System, factor
 from regress.linalg.primal import Solution, finish, live_columns, refine_systems
 from regress.linalg.rational import exact_products
 from regress.linalg.summary import Summary, summarise
 from regress.rows import Array, Block, Edited
 
 _STIFF = 1e4  # the mean weight over the least, below which weights cost too few digits to matter
+_VANISHING = 1e20  # the total weight over the least, beyond which a light row can be lost in rounding
 _MOST_TERMS = 400
 LIGHT_ROWS_VANISH = (
     "the weights are so far apart that the light rows vanish beside the heavy ones: "
@@ -43,7 +45,9 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
     if all_ones or summary.weight / summary.rows < _STIFF * summary.lightest:
         return solution
     sizes = np.ldexp(np.sqrt(summary.squares(False)), summary.exponent)[1 + summary.terms :]
-    drowned = summary.weight > 1e20 * summary.lightest and (solution.residual_norm < 1e-15 * sizes).any()
+    drowned = (
+        summary.weight > _VANISHING * summary.lightest and (solution.residual_norm < 1e-15 * sizes).any()
+    )
     if solution.certificate.error_bound < 1e-14 and not drowned:
         return solution
 
@@ -59,7 +63,14 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
         if lost:
             raise InputError(TOO_FAR_APART)
         return solution
+    return _in_many_digits(data, summary, alpha, plain, plain_summary, system)
 
+
+def _in_many_digits(
+    data: Data, summary: Summary, alpha: float, plain: Data, plain_summary: Summary, system: System
+) -> Solution:
+    """Solves the weighted normal equations in decimals, over the basis that the unweighted `system` chose."""
+    p = len(system.T)
     basis, targets = system.view.columns[:p], np.arange(1 + summary.terms, len(summary.gram))
     used = np.concatenate([basis, targets])
     gram = data.reduce(partial(exact_products, data.design, used, used), operator.add)
@@ -84,7 +95,7 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
     [refined] = refine_systems(plain, plain_summary, [system])
     refined.values[: len(targets), :2] = np.stack([high, low], axis=1)
     refined.values[: len(targets), 2] = 0.0
-    refined.bounds[: len(targets)] = [2.0**-53 * (1 + 1e-9)] * len(targets)
+    refined.bounds[: len(targets)] = [UNIT * (1 + 1e-9)] * len(targets)
     exact = finish(plain, plain_summary, system, refined, alpha)
     view = system.view._replace(shift=np.zeros(p), power=power, weight_power=0)
     return replace(
@@ -99,7 +110,7 @@ def despite_weights(data: Data, summary: Summary, alpha: float, solution: Soluti
 
 def require_rank(data: Data, summary: Summary | None) -> None:
     """For a method in working precision: refuses weights that hide directions which the rows determine."""
-    if summary is None or summary.weight <= 1e20 * summary.lightest:
+    if summary is None or summary.weight <= _VANISHING * summary.lightest:
         return
     if _rank(data, summary) < _rank(*_without_weights(data)):
         raise InputError(LIGHT_ROWS_VANISH)
@@ -115,9 +126,10 @@ def _without_weights(data: Data) -> tuple[Data, Summary]:
 
 
 def unweighted(block: Block) -> Block:
-    return (
-        block if block.weights is None else block._replace(weights=np.sign(block.weights, dtype=np.float64))
-    )
+    """With a weight of 1 for each row that has any."""
+    if block.weights is None:
+        return block
+    return block._replace(weights=np.sign(block.weights, dtype=np.float64))
 
 
 def _inverse_factor(H: Any) -> Any:

@@ -25,6 +25,7 @@ MAX_TERMS = 20_000
 
 
 def rounding_of(rows: int, width: int) -> float:
+    """`Summary.rounding` for a Gram matrix of this many rows and columns."""
     return EPS * (8 + min(math.sqrt(rows), 128) + math.sqrt(width))
 
 
@@ -41,7 +42,7 @@ class Summary:
     centre: Array
     exponent: Indices
     gram: Array
-    log_weights: float = 0.0
+    log_weights: float = 0.0  # Σ log weights
     lightest: float = 1.0  # of the weights
     triangle: Array | None = field(default=None, init=False, repr=False)  # filled in by `factor.triangle`
 
@@ -55,6 +56,7 @@ class Summary:
         return self.about(np.zeros(len(self.centre)))
 
     def about(self, centre: Array) -> Summary:
+        """The summary of the same rows about another centre."""
         move = np.ldexp(self.centre - centre, self.exponent[0] - self.exponent)
         half = move[:, None] * (self.gram[0] + self.gram[0, 0] / 2 * move)
         gram = self.gram + (half + half.T)
@@ -69,6 +71,11 @@ class Summary:
             return self.uncentred.gram.diagonal()
         top = self.gram[0]
         return np.asarray(np.maximum(self.gram.diagonal() - top * (top / top[0]), 0.0))
+
+    def total_squares(self, j: int, intercept: bool) -> float:
+        """As `squares` for column j alone, and quicker. Rounding can leave it below zero."""
+        G = self.for_model(intercept).gram
+        return G.item(j, j) - (G.item(0, j) ** 2 / G.item(0, 0) if intercept else 0.0)
 
     @property
     def weight(self) -> float:
@@ -209,6 +216,7 @@ def scaled_columns(summary: Summary, piece: Piece) -> Any:
 
 
 def _of_weights(weights: Array | None) -> tuple[float, float]:
+    """`Summary.log_weights` and `Summary.lightest`."""
     return (0.0, 1.0) if weights is None else (float(np.log(weights).sum()), float(weights.min()))
 
 

@@ -16,7 +16,7 @@ from regress.arithmetic.primitives import UNIT, relative_bound
 from regress.arithmetic.steps import in_users_units
 from regress.errors import InputError
 from regress.linalg.conjugate import Run, conjugate_gradients, least_eigenvalue
-from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
+from regress.linalg.primal import CANCELLING_INTERCEPT, NO_COLUMNS, TOO_LARGE, Solution
 from regress.results import Certificate
 from regress.rows import Array
 from regress.solvers.reduced import Reduced
@@ -140,7 +140,7 @@ class Large:
             np.array([math.sqrt(passes.rss) * problem.y_norm]),
             np.array([problem.r_squared(passes.rss)]),
             collinear,
-            cancels=abs(parameters[0]) * math.sqrt(problem.weight) > 1e3 * problem.y_norm,
+            cancels=abs(parameters[0]) * math.sqrt(problem.weight) > CANCELLING_INTERCEPT * problem.y_norm,
         )
 
 

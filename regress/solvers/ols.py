@@ -87,12 +87,10 @@ def _about_the_mean(problem: Squares, solution: Solution) -> Solution:
     if not spans_constant(problem.unfactored[0]):
         return solution
     _, _, Y, weights, _ = problem.unfactored[0].data.whole()
-    spread = np.sqrt(
-        np.average((Y - np.average(Y, 0, weights)) ** 2, 0, weights) * problem.unfactored[0].weight
-    )
-    return replace(
-        solution, r_squared=1 - (solution.residual_norm / np.where(spread > 0, spread, math.nan)) ** 2
-    )
+    variance = np.average((Y - np.average(Y, 0, weights)) ** 2, 0, weights)
+    spread = np.sqrt(variance * problem.unfactored[0].weight)
+    unexplained = (solution.residual_norm / np.where(spread > 0, spread, math.nan)) ** 2
+    return replace(solution, r_squared=1 - unexplained)
 
 
 def _spans_constant(problem: Squares, system: System | None) -> bool:
@@ -114,9 +112,8 @@ def _unexplained(problem: Squares, solution: Solution, centred: bool) -> Array |
         return None
     shares: list[float] = []
     for _, summary in problem.groups:
-        G = summary.for_model(centred).gram
-        for j in range(1 + summary.terms, len(G)):
-            total = G.item(j, j) - (G.item(0, j) ** 2 / G.item(0, 0) if centred else 0.0)
+        for j in range(1 + summary.terms, len(summary.gram)):
+            total = summary.total_squares(j, centred)
             residual = math.ldexp(solution.residual_norm.item(len(shares)), -summary.exponent.item(j))
             shares.append(residual * residual / total if total > 0 else math.nan)
     return np.array(shares)
