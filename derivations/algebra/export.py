@@ -33,7 +33,9 @@ def _symbol(symbol: e.Symbol) -> Any:
 
 def _product(*factors: Any) -> Any:
     """Unevaluated, since SymPy would invert each factor of an inverse and multiply brackets out."""
-    flat = [x for factor in factors for x in (factor.args if isinstance(factor, sympy.MatMul) else [factor])]
+    flat: list[Any] = []
+    for factor in factors:
+        flat += factor.args if isinstance(factor, sympy.MatMul) else [factor]
     scale, word = sympy.Mul(*(x for x in flat if not x.is_Matrix)), [x for x in flat if x.is_Matrix]
     if not word:
         return scale
@@ -83,7 +85,8 @@ class _Exporter:
         if arg.is_scalar:
             return self.of(arg)
         rows, columns = map(self.length, arg.shape)
-        before, after = [operators.Ones(1, rows)] * (rows != 1), [operators.Ones(columns, 1)] * (columns != 1)
+        before = [] if rows == 1 else [operators.Ones(1, rows)]
+        after = [] if columns == 1 else [operators.Ones(columns, 1)]
         return operators.Trace(sympy.MatMul(*before, self.of(arg), *after))
 
     def unit(self, dim: e.Dim, at: e.Index | int) -> Any:
@@ -120,11 +123,8 @@ class _Exporter:
             case e.Named("softmax", _, (arg,)) if not is_scalar:
                 return operators.Softmax(of(arg))
             case e.Named("logsumexp", _, (arg,)) if not arg.is_scalar:
-                return (
-                    operators.Trace(operators.LogSumExp(of(arg)))
-                    if is_scalar
-                    else operators.LogSumExp(of(arg))
-                )
+                value = operators.LogSumExp(of(arg))
+                return operators.Trace(value) if is_scalar else value
             case e.Named(_, body) | e.Mul((body,)) | e.Add((body,)) | e.Hadamard((body,)):
                 return of(body)
             case e.Add(terms):
