@@ -4,7 +4,8 @@ from derivations.algebra.words import ONE, Term, Word, transposed
 from derivations.terms import nodes as e
 from derivations.terms.traversal import rebuild, walk
 from derivations.writing.code.nodes import Call
-from derivations.writing.code.solving import gram_factor, minimiser, unbracketed
+from derivations.writing.code.solving import unbracketed
+from derivations.writing.code.squares import gram_factor, minimiser
 
 
 def without_normal_equations(expr: e.Expr) -> e.Expr:
@@ -26,15 +27,19 @@ def _is_gram_inverse(expr: e.Expr) -> bool:
 
 
 def _flat(expr: e.Expr) -> Word:
+    """The factors of a product, with names written out. A 1×1 product among them stays whole."""
     if isinstance(expr, e.Named) and not expr.arguments:
         return _flat(expr.body)
     if not isinstance(expr, e.Mul):
         return (expr,)
-    return tuple(x for factor in expr.factors for x in ((factor,) if factor.is_scalar else _flat(factor)))
+    word: Word = ()
+    for factor in expr.factors:
+        word += (factor,) if factor.is_scalar else _flat(factor)
+    return word
 
 
 def _of_product(factors: Word) -> e.Expr | None:
-    """With its last such inverse replaced, and then the others."""
+    """The product with each (AᵀA)⁻¹ replaced by QR or least squares, from right to left."""
     at = next((at for at in reversed(range(len(factors))) if _is_gram_inverse(factors[at])), None)
     if at is None:
         return None

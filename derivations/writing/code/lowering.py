@@ -6,7 +6,7 @@ from functools import cache, lru_cache, reduce
 
 from derivations.algebra.equations import Eigenvectors
 from derivations.algebra.logistic import with_sigmoids
-from derivations.algebra.words import transposed
+from derivations.algebra.words import Word, transposed
 from derivations.errors import DerivationError
 from derivations.kernel.signs import NOT_NEGATIVE, entry_signs, form_signs
 from derivations.names import python_name
@@ -29,34 +29,41 @@ from derivations.writing.code.words import (
 
 _NAMES = {"abs": "magnitude", "exp": "grown"}
 _CALLS = {"max": "np.maximum", "min": "np.minimum", "huber": "_huber"}
+_WORTH_EXPANDING = 100  # how many times less work tr(AᵀA) must be than ‖A‖², since it may lose digits
 _LARGEST_DIVISOR = 1000  # a smaller number is written as a decimal
 
 
 @lru_cache(maxsize=4096)
 def _with_calls(expr: e.Expr) -> e.Expr:
-    """The formulas that define these functions lose digits, or build far more than they return."""
+    """Replace max, huber, det(A)·A⁻¹ and the like by calls: their definitions lose digits, or cost more."""
     match expr:
         case e.Named("max" | "min" | "huber" as name, _, (a, b)):
             return Call(expr.shape, _CALLS[name] + "({0}, {1})", (_with_calls(a), _with_calls(b)), "clipped")
         case e.Named("", _, (e.Named("max") as clipped,)):
             return _with_calls(clipped)
         case Eigenvectors(A, B, count, largest):
-            form = f"_eigenvectors({{0}}, {{1}}, {{2}}, largest={largest})" + "[:, 0]" * (count == 1)
+            form = f"_eigenvectors({v.slots(3)}, largest={largest})"
+            if count == 1:
+                form += "[:, 0]"
             size = e.number(count) if isinstance(count, int) else e.Size(count)
             return Call(expr.shape, form, (_with_calls(A), _with_calls(B), size), "vectors")
-        case e.Mul(factors):
-            for at, matrix in ((at, x.arg) for at, x in enumerate(factors) if isinstance(x, e.Det)):
-                for inverse in e.Inverse(matrix).T, e.Inverse(matrix):
-                    if inverse in factors and not matrix.is_scalar and not diagonal_entries(matrix):
-                        call = Call(matrix.shape, "_cofactors({0})", (_with_calls(matrix),), "cofactors")
-                        rest = [_with_calls(x) for x in (*factors[:at], *factors[at + 1 :])]
-                        rest[rest.index(_with_calls(inverse))] = (
-                            call.T if isinstance(inverse, e.Inverse) else call
-                        )
-                        return e.Mul(tuple(rest))
+        case e.Mul(factors) if product := _with_cofactors(factors):
+            return product
         case e.Named("unvec", _, (column,)):
             return Unvec(expr.shape, _with_calls(column))
     return rebuild(expr, _with_calls)
+
+
+def _with_cofactors(factors: Word) -> e.Expr | None:
+    """The product with det(A)·A⁻ᵀ as the cofactors of A, which exist also where A is singular."""
+    for at, matrix in ((at, x.arg) for at, x in enumerate(factors) if isinstance(x, e.Det)):
+        for inverse in e.Inverse(matrix).T, e.Inverse(matrix):
+            if inverse in factors and not matrix.is_scalar and not diagonal_entries(matrix):
+                call = Call(matrix.shape, "_cofactors({0})", (_with_calls(matrix),), "cofactors")
+                rest = [_with_calls(x) for x in (*factors[:at], *factors[at + 1 :])]
+                rest[rest.index(_with_calls(inverse))] = call.T if isinstance(inverse, e.Inverse) else call
+                return e.Mul(tuple(rest))
+    return None
 
 
 def lowered(expr: e.Expr, checked: bool = False) -> v.Value:
@@ -74,6 +81,11 @@ def lowered(expr: e.Expr, checked: bool = False) -> v.Value:
 
 
 class Lowering:
+    """`whole` gives an expression's array, and `loose` one that may only broadcast to it.
+
+    The values in `done` are computed anyway, and so cost nothing when orders of a product are compared.
+    """
+
     def __init__(self, checked: bool, definite: set[e.Expr], done: frozenset[v.Value]) -> None:
         self.checked, self.definite, self.done = checked, definite, done
         self.products = Products(self)
@@ -194,11 +206,12 @@ class Lowering:
         """The sum of the squares. With `expand`, tr(AᵀA) may stand in, to save building a square A."""
         arg = diagonal_entries(arg) or arg
         direct = v.paired(self.loose(arg), self.loose(arg), arg.shape)
-        word = monomial(arg).word
-        if expand and arg.shape[0] == arg.shape[1] and word and (len(word) > 1 or open_terms(word[0])):
-            term = monomial(arg)
+        term = monomial(arg)
+        word, is_square = term.word, arg.shape[0] == arg.shape[1]
+        must_be_built = len(word) > 1 or any(map(open_terms, word))
+        if expand and is_square and must_be_built:
             trace = self._scaled(term, self._scaled(term, self.products.trace(transposed(word) + word)))
-            if 100 * trace.value.work() < direct.value.work():
+            if _WORTH_EXPANDING * trace.value.work() < direct.value.work():
                 return trace
         return direct
 
@@ -241,17 +254,10 @@ class Lowering:
             case e.Matrix(_, entries):
                 if expr.is_scalar:
                     return self.loose(entries[0])
-                listed = (
-                    "_numbers(["
-                    + ", ".join(f"{{{at + 1}}}" for at in range(len(entries)))
-                    + "]).reshape({0})"
-                )
+                listed = f"_numbers([{v.slots(len(entries), first=1)}]).reshape({{0}})"
                 return Array(v.value(listed, v.extent(shape), *(self.loose(x).value for x in entries)), shape)
             case e.Block(width, entries):
-                slots = [f"{{{at}}}" for at in range(len(entries))]
-                rows = ", ".join(
-                    f"[{', '.join(slots[at : at + width])}]" for at in range(0, len(slots), width)
-                )
+                rows = ", ".join(f"[{v.slots(width, first)}]" for first in range(0, len(entries), width))
                 return self._of_matrices(f"np.block([{rows}])", entries, shape, "blocks")
             case e.Kron(left, right):
                 return self._of_matrices("np.kron({0}, {1})", (left, right), shape, "kron")

@@ -35,6 +35,7 @@ def _written(shift: Shift, shape: e.Shape | None = None) -> e.Expr:
 
 
 def _joined(mantissa: e.Expr, shift: Shift) -> e.Expr:
+    """mantissa ⊙ exp(shift) as one expression."""
     if not shift:
         return mantissa
     grown = e.Apply("exp", _written(shift))
@@ -126,7 +127,9 @@ def _chain(factors: tuple[e.Expr, ...]) -> Scaled:
 
 
 def _transposed(part: e.Expr) -> e.Expr:
-    return part if part.is_scalar else part.arg if isinstance(part, e.Transpose) else part.T
+    if part.is_scalar:
+        return part
+    return part.arg if isinstance(part, e.Transpose) else part.T
 
 
 def _total(scaled: Scaled) -> Scaled:
@@ -174,6 +177,7 @@ def stable(expr: e.Expr) -> e.Expr:
         return _written(shift, expr.shape) + e.Apply("log", mantissa)
     degrees = [(_degree(part), power) for part, power in _powers(expr)]
     divides = any(power < 0 and degree for degree, power in degrees)
-    if divides or {degree * power > 0 for degree, power in degrees if degree} == {True, False}:
+    signed = [degree * power for degree, power in degrees]
+    if divides or (any(x > 0 for x in signed) and any(x < 0 for x in signed)):  # ∞/∞ or ∞·0 could arise
         return _joined(*_scaled(expr))
     return rebuild(expr, stable)

@@ -18,6 +18,7 @@ from derivations.writing.code.values import Array
 from derivations.writing.code.words import is_diagonal, is_unit, monomial
 
 _LONGEST_SEARCHED = 8  # a longer word is cut only at its ends and in the middle
+_MOST_SUMS = 3  # in a word that is multiplied out
 _LAST_RESORT = 10**40  # the cost of an explicit inverse
 
 
@@ -92,6 +93,7 @@ class Products:
         )
 
     def _ways(self, left: Word, right: Word) -> Iterator[Array]:
+        """The ways to compute left·right: by the structure of either side, and last by `@`."""
         loose, a, b = self.lowering.loose, self.chain(left), self.chain(right)
         match left:
             case (e.Diag(weights) as letter,) if is_diagonal(letter):
@@ -119,7 +121,7 @@ class Products:
     def _opened(self, word: Word, kind: type[e.Diag | e.Trace]) -> Iterator[Array]:
         """The diagonal or trace with the first sum multiplied out."""
         sums = [at for at, letter in enumerate(word) if open_terms(letter)]
-        if 0 < len(sums) <= 3:
+        if 0 < len(sums) <= _MOST_SUMS:
             at = sums[0]
             parts = (kind(e.Mul((*word[:at], term, *word[at + 1 :]))) for term in open_terms(word[at]))
             yield reduce(v.plus, map(self.lowering.loose, parts))

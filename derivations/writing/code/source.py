@@ -57,14 +57,19 @@ def _worked_out(symbols: Sequence[e.Symbol], used: set[object]) -> list[Compound
     return sorted(x for x in used if isinstance(x, Compound) and not any(x in s.shape for s in symbols))
 
 
-def argument_checks(symbols: Sequence[e.Symbol], used: set[object]) -> list[str]:
-    """Lines that check the symbols that are used, and read the sizes that are used from the arrays."""
-    ordered = sorted(symbols, key=lambda symbol: (symbol not in used, symbol.shape.count(1)))
+def _to_check(symbols: Sequence[e.Symbol], used: set[object]) -> list[e.Symbol]:
+    """The symbols that are used, matrices first, and then any that are needed only for a size."""
     checked: list[e.Symbol] = []
-    for symbol in ordered:
+    for symbol in sorted(symbols, key=lambda symbol: (symbol not in used, symbol.shape.count(1))):
         unread = used & set(symbol.shape) - {dim for earlier in checked for dim in earlier.shape}
         if symbol in used or unread:
             checked.append(symbol)
+    return checked
+
+
+def argument_checks(symbols: Sequence[e.Symbol], used: set[object]) -> list[str]:
+    """Lines that check the symbols that are used, and read the sizes that are used from the arrays."""
+    checked = _to_check(symbols, used)
     lines: list[str] = []
     known: set[e.Dim] = set()
     for at, symbol in enumerate(checked):
@@ -147,8 +152,8 @@ def assembled(heading: list[str], functions: list[list[str]]) -> str:
     ambiguous = re.search(r"\b[lOI](: |(, \w+)? = )", body)
     groups = [
         heading,
-        ["# ruff: noqa: E741, RUF100"] * bool(ambiguous),
-        ["from typing import Any"] * ("Any" in needed),
+        ["# ruff: noqa: E741, RUF100"] if ambiguous else [],
+        ["from typing import Any"] if "Any" in needed else [],
         [line for name, line in _IMPORTS.items() if name in needed],
         [text for text in definitions if text not in helpers],
     ]

@@ -29,6 +29,8 @@ _OF_EACH_ROW = {"sum": 'np.einsum("ij->i", {0})', "max": "_row_peaks({0})"}  # q
 
 
 class Binding(IntEnum):
+    """Precedence, the loosest first. `@` is below `*` so that a mixture of the two gets brackets."""
+
     SUM = 0
     MATMUL = 1
     PRODUCT = 2
@@ -74,8 +76,14 @@ _VALUES: WeakValueDictionary[Any, Value] = WeakValueDictionary()
 
 
 def value(form: str, *operands: Value, **details: Any) -> Value:
+    """The one node for this operation, so that common subexpressions are found by identity."""
     key = form, operands, details.get("source"), details.get("loop")
     return _VALUES.setdefault(key, Value(form, operands, **details))
+
+
+def slots(count: int, first: int = 0) -> str:
+    """The part of a form that lists operands: "{0}, {1}, {2}" for a count of 3."""
+    return ", ".join(f"{{{at}}}" for at in range(first, first + count))
 
 
 class Array(NamedTuple):
@@ -102,7 +110,10 @@ def guess(*dims: Dim) -> int:
 
 
 def unavoidable(result: Value) -> frozenset[Value]:
-    """The products that something other than one further product needs, and all that they need."""
+    """The matrix products that no reordering could save, with their operands.
+
+    Such a product is used twice, or by an operation that is not a further product.
+    """
     values = (result, *result.graph)
     uses = Counter(operand for value in values for operand in value.operands)
     needed = {
@@ -146,11 +157,13 @@ def position(at: Index | int) -> Value:
 
 
 def extent(shape: Shape) -> Value:
+    """The shape as NumPy takes it: `n` for a vector, and `(n, d)` for a matrix."""
     axes = [size(dim).value for dim in shape if dim != 1]
     return axes[0] if len(axes) == 1 else value("({0}, {1})", *axes, hint="shape")
 
 
 def joint(shapes: Iterable[Shape]) -> Shape:
+    """The shape to which all of them broadcast."""
     rows, columns = (next((dim for dim in axis if dim != 1), 1) for axis in zip(*shapes, strict=True))
     return rows, columns
 
@@ -230,9 +243,8 @@ def power(a: Array, exponent: Array | Fraction) -> Array:
 
 def real(a: Array) -> Array:
     """The real part, for the operand of a sign or a maximum under complex-step differentiation."""
-    return (
-        a._replace(value=attribute(a.value, ".real", view=True)) if a.value.operands or a.value.source else a
-    )
+    is_literal = not a.value.operands and not a.value.source
+    return a if is_literal else a._replace(value=attribute(a.value, ".real", view=True))
 
 
 def filled(a: Array, shape: Shape) -> Array:
@@ -322,6 +334,6 @@ def picked(a: Array, row: Position, column: Position) -> Array:
     chosen = [position(at) for at in axes if at is not None]
     if not chosen:
         return a
-    form = "[{1}, {2}]" if len(chosen) == 2 else "[:, {1}]" if axes[0] is None else "[{1}]"
+    form = "[:, {1}]" if axes[0] is None else f"[{slots(len(chosen), first=1)}]"
     shape: Shape = (a.shape[0] if row is None else 1, a.shape[1] if column is None else 1)
     return Array(attribute(a.value, form, *chosen, view=True, hint="entry"), shape)

@@ -16,6 +16,8 @@ from derivations.terms.traversal import rebuild
 
 
 class Monomial(NamedTuple):
+    """number · Π above / Π below · word, where `above` and `below` hold scalars."""
+
     number: Fraction = Fraction(1)
     above: Word = ()
     below: Word = ()
@@ -225,10 +227,9 @@ def cancelled(expr: e.Expr) -> e.Expr:
     """pᵀ(y ⊘ p) is Σy, also where an entry of p underflows."""
     expr = rebuild(expr, cancelled)
     match expr:
-        case e.Mul((e.Transpose(p), e.ElementDiv(y, q))) | e.Mul((e.Transpose(e.ElementDiv(y, q)), p)) if (
-            p == q
-        ):
-            return e.Total(y)
+        case e.Mul((e.Transpose(p), e.ElementDiv(y, q))) | e.Mul((e.Transpose(e.ElementDiv(y, q)), p)):
+            if p == q:
+                return e.Total(y)
     return expr
 
 

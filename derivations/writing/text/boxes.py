@@ -20,17 +20,20 @@ class Piece(NamedTuple):
 Box = tuple[Piece, ...]
 DOT = Piece(r" \cdot ", "·", 0.75)
 _BRACKET_SIZES = ("", r"\big", r"\Big", r"\bigg")
-_SCRIPT = 0.8
+_SCRIPT = 0.8  # the scale of a subscript or superscript
+_BRACKET_COST, _SHORT_LINE_COST = 2, 6  # added to that of a break inside brackets, or early in the line
+
+
+def _letter_width(character: str) -> float:
+    if character.isupper():
+        return 0.92
+    return 0.6 if character.isalpha() else 0.52
 
 
 def word(latex: str, text: str | None = None, width: float | None = None, height: int = 0) -> Box:
     text = latex if text is None else text
     if width is None:
-        width = sum(
-            0.92 if c.isupper() else 0.6 if c.isalpha() else 0.52
-            for c in text
-            if not unicodedata.combining(c)
-        )
+        width = sum(_letter_width(c) for c in text if not unicodedata.combining(c))
     return (Piece(latex, text, width, height),)
 
 
@@ -65,7 +68,9 @@ def bracketed(box: Box, opening: str = "(", closing: str = ")", shown: tuple[str
     left, right = (f"{size}l{opening}", f"{size}r{closing}") if size else (opening, closing)
     shown = shown or (opening, closing)
     each = 0.52 + 0.1 * height(box)
-    inside = tuple(piece if piece.cost is None else piece._replace(cost=piece.cost + 2) for piece in box)
+    inside = tuple(
+        piece if piece.cost is None else piece._replace(cost=piece.cost + _BRACKET_COST) for piece in box
+    )
     return (Piece(left, shown[0], each, max(1, height(box))), *inside, Piece(right, shown[1], each))
 
 
@@ -84,7 +89,7 @@ def broken(box: Box, room: float, measure: Callable[[Box], float] = width) -> li
     while measure(box) > room:
         places = [(at, piece.cost) for at, piece in enumerate(box) if at > 1 and piece.cost is not None]
         fitting = [
-            (cost + 6 * (measure(box[:at]) < room / 4), -at)
+            (cost + _SHORT_LINE_COST if measure(box[:at]) < room / 4 else cost, -at)
             for at, cost in places
             if measure(box[:at]) <= room
         ]
@@ -92,5 +97,5 @@ def broken(box: Box, room: float, measure: Callable[[Box], float] = width) -> li
             break
         at = -min(fitting)[1] if fitting else places[0][0]
         lines.append(box[:at])
-        box = (DOT,) * box[at].joins + box[at:]
+        box = (DOT, *box[at:]) if box[at].joins else box[at:]
     return [*lines, box]

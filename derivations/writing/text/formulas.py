@@ -67,9 +67,7 @@ def _tight(box: Box) -> Box:
 
 
 def _between(before: Piece, after: Piece) -> Piece:
-    """What stands between two factors: a dot where digits would run together, and in text a space beside a
-    word.
-    """
+    """What separates two factors: a dot where digits would run together; in text, a space beside a word."""
     digit_before = before.latex[-1:].isdecimal() and before.latex[0] != "_"
     if after.latex[0].isdecimal() or (digit_before and after.latex.startswith((r"\frac", r"\mathbf{1}"))):
         return b.DOT._replace(cost=1)
@@ -78,7 +76,7 @@ def _between(before: Piece, after: Piece) -> Piece:
         or after.text == "1"
         or after.latex == r"\mathbb{E}"
     )
-    return Piece(" ", " " * spaced, 0, cost=1, joins=True)
+    return Piece(" ", " " if spaced else "", 0, cost=1, joins=True)
 
 
 def _is_ones(expr: e.Expr) -> bool:
@@ -128,6 +126,7 @@ class Typesetter:
         return "".join(part if isinstance(part, str) else b.text(self.box(part)) for part in parts)
 
     def _held(self, expr: e.Expr, at_least: Binding) -> Box:
+        """In brackets, unless it binds at least so tightly."""
         box, binding = self._written(expr)
         return _tight(box) if binding >= at_least else bracketed(box)
 
@@ -209,13 +208,7 @@ class Typesetter:
             case e.Transpose(arg):
                 return self._transposed(self._held(arg, Binding.ATOM))
             case e.Apply("sqrt", arg):
-                inside = self.box(arg)
-                if b.width(inside) > _WIDEST_UNBREAKABLE or 1 != arg.shape[0] == arg.shape[1]:  # not sqrtm
-                    return self._power(arg, e.number(1) / 2, not arg.is_scalar)
-                shown = "√" + b.text(self._held(arg, Binding.ATOM))
-                return word(
-                    rf"\sqrt{{{b.latex(inside)}}}", shown, b.width(inside) + 1.1, b.height(inside)
-                ), Binding.MARKED
+                return self._root(arg)
             case e.Apply("abs", arg):
                 return bracketed(self.box(arg), r"\lvert ", r" \rvert", ("|", "|")), Binding.ATOM
             case e.Apply("log", e.Det(arg)):
@@ -227,29 +220,19 @@ class Typesetter:
             case e.Trace(arg) | e.Det(arg) | e.Total(arg) | e.Diag(arg) | e.Vec(arg):
                 return self._call(_OPERATORS[type(expr)], arg), Binding.MARKED
             case e.Norm(order, arg):
-                kind = word(str(order) if order == 1 or 1 in arg.shape else "F")
-                lowered = word(
-                    f"_{b.latex(kind)}", "" if b.text(kind) == "2" else b.text(subscript(kind)), 0.6
-                )
-                return bracketed(self.box(arg), r"\lVert ", r" \rVert", ("‖", "‖")) + lowered, Binding.ATOM
+                return self._norm(order, arg), Binding.ATOM
             case e.Entry():
                 return self._entry(expr)
-            case e.Sum(index, body) | e.Product(index, body):
-                sign = (r"\sum", "Σ") if isinstance(expr, e.Sum) else (r"\prod", "Π")
-                large = word(
-                    sign[0] + self._limits(index) + " ",
-                    sign[1] + b.text(subscript(_letter(index.name))) + " ",
-                    2,
-                    3,
-                )
-                return large + self._held(body, Binding.OPEN), Binding.OPEN
+            case e.Sum(index, body):
+                return self._large_operator(r"\sum", "Σ", index, body)
+            case e.Product(index, body):
+                return self._large_operator(r"\prod", "Π", index, body)
             case e.Stack(index, body):
                 limits = word(self._limits(index), b.text(subscript(_letter(index.name))), 1.8)
                 return bracketed(self.box(body), "[", "]") + limits, Binding.MARKED
             case e.Matrix(width, entries) | e.Block(width, entries):
-                return self._matrix(
-                    [entries[at : at + width] for at in range(0, len(entries), width)]
-                ), Binding.ATOM
+                grid = [entries[at : at + width] for at in range(0, len(entries), width)]
+                return self._matrix(grid), Binding.ATOM
             case e.Derivative():
                 return self._derivative(expr)
             case e.At(body, symbol, value):
@@ -257,9 +240,27 @@ class Typesetter:
                 return bracketed(self.box(body), "[", "]") + where, Binding.MARKED
         raise TypeError(f"cannot write {type(expr).__name__}")
 
+    def _root(self, arg: e.Expr) -> Written:
+        inside = self.box(arg)
+        looks_like_sqrtm = arg.shape[0] == arg.shape[1] and not arg.is_scalar
+        if b.width(inside) > _WIDEST_UNBREAKABLE or looks_like_sqrtm:
+            return self._power(arg, e.number(1) / 2, not arg.is_scalar)
+        spelling, shown = rf"\sqrt{{{b.latex(inside)}}}", "√" + b.text(self._held(arg, Binding.ATOM))
+        return word(spelling, shown, b.width(inside) + 1.1, b.height(inside)), Binding.MARKED
+
+    def _norm(self, order: int, arg: e.Expr) -> Box:
+        kind = word(str(order) if order == 1 or 1 in arg.shape else "F")
+        lowered = word(f"_{b.latex(kind)}", "" if b.text(kind) == "2" else b.text(subscript(kind)), 0.6)
+        return bracketed(self.box(arg), r"\lVert ", r" \rVert", ("‖", "‖")) + lowered
+
+    def _large_operator(self, command: str, sign: str, index: e.Index, body: e.Expr) -> Written:
+        shown = sign + b.text(subscript(_letter(index.name)))
+        large = word(f"{command}{self._limits(index)} ", f"{shown} ", width=2, height=3)
+        return large + self._held(body, Binding.OPEN), Binding.OPEN
+
     @staticmethod
     def _limits(index: e.Index) -> str:
-        """Over n + 1 positions, from 0 to n."""
+        """From 1 to n, but from 0 to n over n + 1 positions."""
         terms = sizes.terms_of(index.dim)
         first = int(len(terms) == 1 or terms.get(()) != 1)
         last = index.dim if first else sizes.from_terms({names: k for names, k in terms.items() if names})
@@ -362,14 +363,10 @@ class Typesetter:
         if not names:
             return self._written(arg)
         if isinstance(arg, e.Identity) and None in axes:
-            unit = _tight(_letter("e", bold)) + subscript(names[axes[0] is None])
+            unit = _tight(_letter("e", bold)) + subscript(names[1] if axes[0] is None else names[0])
             return (unit, Binding.ATOM) if axes[0] is None else self._transposed(unit)
-        if (
-            isinstance(arg, e.Symbol)
-            and arg.name == "X"
-            and isinstance(expr.row, e.Index)
-            and expr.column is None
-        ):
+        is_data = isinstance(arg, e.Symbol) and arg.name == "X"
+        if is_data and isinstance(expr.row, e.Index) and expr.column is None:  # row i of X is xᵢᵀ
             return self._transposed(self.box(expr.T))
         if (
             isinstance(arg, e.Symbol | e.Named)
@@ -399,18 +396,14 @@ class Typesetter:
         twice = isinstance(body, e.Derivative) and body.variable == expr.variable and body.body.is_scalar
         body = body.body if isinstance(body, e.Derivative) and twice else body
         square = superscript(word("2")) if twice else ()
-        operand = (
-            self.box(body)
-            if (isinstance(body, e.Pow) and isinstance(body.base, e.Norm))
-            or isinstance(body, e.Total | e.Trace)
-            else self._held(body, Binding.ATOM)
-        )
+        is_call = isinstance(body, e.Total | e.Trace)
+        is_power_of_norm = isinstance(body, e.Pow) and isinstance(body.base, e.Norm)
+        operand = self.box(body) if is_call or is_power_of_norm else self._held(body, Binding.ATOM)
         if body.is_scalar and not expr.variable.is_scalar:
             is_partial = isinstance(body, e.Named) and len(body.arguments) > 1
-            below = word(
-                f"_{{{b.latex(variable)}}}", f"_{b.text(variable)} " * is_partial, 0.8 * b.width(variable)
-            )
-            gap = word(" ", " " * (isinstance(body, e.Total | e.Trace) and not is_partial), 0)
+            shown = f"_{b.text(variable)} " if is_partial else ""
+            below = word(f"_{{{b.latex(variable)}}}", shown, 0.8 * b.width(variable))
+            gap = word(" ", " " if is_call and not is_partial else "", 0)
             return word(r"\nabla", "∇", 0.85) + below + square + gap + operand, Binding.OPEN
         by = (
             word(r"\partial ", "∂")

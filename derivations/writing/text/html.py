@@ -38,9 +38,7 @@ header { font-size: 2.2em; text-align: center; margin-bottom: .8em; }
 
 
 def _stretched(formula: str) -> str:
-    """Browsers draw brackets of a fixed size badly, so they stretch instead, unless a line break parts a
-    pair.
-    """
+    """Let brackets stretch, unless a line break parts a pair: browsers draw those of a fixed size badly."""
     formula = re.sub(r"\\big[lr]", "", formula)
     sides = re.findall(r"\\(?:Big|bigg)([lr])", formula)
     depths = [0, *accumulate(1 if side == "l" else -1 for side in sides)]
@@ -53,18 +51,17 @@ def _article(document: Document, number: int) -> str:
     typesetter, converter = Typesetter(document.notation), LatexToMathML()
 
     def math(box: boxes.Box, before: str = "") -> str:
-        return (
-            converter.convert_with_local_state(before + _stretched(boxes.latex(box)), displaystyle=False)
-            if box
-            else ""
-        )
+        if not box:
+            return ""
+        return converter.convert_with_local_state(before + _stretched(boxes.latex(box)), displaystyle=False)
 
     def beside(step: Step | None) -> str:
         if step is None:
             return ""
         reason, verdict = reason_and_verdict(step, document)
-        badge = f' <span class="verdict {standing(step)}">{verdict}</span>' * bool(verdict)
-        return escape(reason) + badge + f' <b id="{step.label}">({step.number})</b>' * bool(step.number)
+        badge = f' <span class="verdict {standing(step)}">{verdict}</span>' if verdict else ""
+        label = f' <b id="{step.label}">({step.number})</b>' if step.number else ""
+        return escape(reason) + badge + label
 
     parts = [f'<h1 id="d{number}">{escape(document.title)}</h1>']
     for section in document.printed:
@@ -92,7 +89,7 @@ def page(whole: Document) -> str:
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             f"<title>{escape(whole.title)}</title>",
             f"<style>{_STYLE}</style>\n</head>\n<body>",
-            f"<header>{escape(whole.title)}</header>\n<nav>{links}</nav>" * bool(whole.parts),
+            f"<header>{escape(whole.title)}</header>\n<nav>{links}</nav>" if whole.parts else "",
             *(_article(document, at) for at, document in enumerate(documents)),
             "</body>\n</html>\n",
         ]

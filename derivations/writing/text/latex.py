@@ -13,7 +13,7 @@ from derivations.writing.text.layout import Paragraph, Row, aligned, arrange, in
 
 ROOM = 32  # ems: inside the 34.5 of the standard article class
 _OWN_ROOM = 38  # inside the 41 of the preamble below
-_NUMBER, _SMALL_LETTER = 2, 0.42  # their widths
+_NUMBER, _SMALL_LETTER = 2, 0.42  # ems: the width of a step's number, and of a letter of its reason
 _SIGNS = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -73,14 +73,15 @@ def _numbered(rows: list[Row], document: Document, room: float) -> str:
 
 
 def _blocks(document: Document, is_numbered: bool, room: float) -> Iterator[str]:
-    typesetter, room = Typesetter(document.notation), room - _NUMBER * is_numbered
+    typesetter, room = Typesetter(document.notation), room - _NUMBER if is_numbered else room
     for section in document.printed:
         yield f"\n\\subsection*{{{section.heading}}}" if section.heading else ""
         after_words = False
         for block in arrange(section, document, typesetter, room):
             if isinstance(block, Paragraph):
                 mark = rf" {{\footnotesize {remark(block.step, document)}}}" if block.step else ""
-                yield "\n" * after_words + inline(block.prose, typesetter, str, _formula) + mark
+                paragraph = inline(block.prose, typesetter, str, _formula) + mark
+                yield f"\n{paragraph}" if after_words else paragraph
             else:
                 yield _numbered(block, document, room) if is_numbered else _tagged(block, document)
             after_words = isinstance(block, Paragraph)
@@ -103,5 +104,5 @@ def standalone(document: Document) -> str:
     body = fragment(document, _OWN_ROOM)
     if document.parts:
         body = f"\\title{{{_escaped(document.title)}}}\\author{{}}\\date{{}}\\maketitle\n{body}"
-    chinese = _CHINESE * bool(re.search("[\u4e00-\u9fff]", body))
+    chinese = _CHINESE if re.search("[\u4e00-\u9fff]", body) else ""
     return f"{_PREAMBLE}{chinese}\\begin{{document}}\n{body}\\end{{document}}\n"

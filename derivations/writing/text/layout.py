@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from derivations.algebra.deciding import Verdict
 from derivations.language import translate
@@ -32,7 +32,7 @@ def standing(step: Step) -> str:
 
 def reason_and_verdict(step: Step, document: Document) -> tuple[str, str]:
     """A step's reason and verdict in the reader's language. Neither repeats the other."""
-    verdict = translate(standing(step), document.notation.language) * document.shows_verdicts
+    verdict = translate(standing(step), document.notation.language) if document.shows_verdicts else ""
     return "" if isinstance(step.claim, Prose) or step.reason == verdict else step.reason, verdict
 
 
@@ -51,18 +51,20 @@ def arrange(
     room: float,
     measure: Callable[[Box], float] = boxes.width,
 ) -> Iterator[Paragraph | list[Row]]:
-    def kind(item: Prose | Step) -> type:
+    """Neighbouring formulas are aligned together, and neighbouring sentences make one paragraph."""
+
+    def kind(item: Prose | Step) -> Literal["formula", "judged sentence", "sentence"]:
         if isinstance(item, Step) and not isinstance(item.claim, Prose):
-            return Row
-        return Prose if isinstance(item, Step) and document.shows_verdicts else str
+            return "formula"
+        return "judged sentence" if isinstance(item, Step) and document.shows_verdicts else "sentence"
 
     space = translate(" ", typesetter.notation.language)
     for claims, group in groupby(section.items, kind):
         items = list(group)
         steps = [item for item in items if isinstance(item, Step)]
-        if claims is Row:
+        if claims == "formula":
             yield _rows(steps, typesetter, room, measure)
-        elif claims is Prose:
+        elif claims == "judged sentence":
             yield from (Paragraph(step.claim, step) for step in steps if isinstance(step.claim, Prose))
         else:
             said = [item.claim if isinstance(item, Step) else item for item in items]
@@ -90,9 +92,8 @@ def _rows(
             else boxes.broken(right, room - margin - measure((*INDENT, boxes.DOT)), measure)
         )
         for at, line in enumerate(lines):
-            rows.append(
-                Row(() if at else left, INDENT + line if at else line, step if at == len(lines) - 1 else None)
-            )
+            own = step if at == len(lines) - 1 else None
+            rows.append(Row(left, line, own) if at == 0 else Row((), INDENT + line, own))
     return rows
 
 

@@ -27,7 +27,8 @@ def write(document: Document, fenced: bool = True, level: str = "#") -> str:
         return f"${tick}{_for_github(boxes.latex(box))}{tick}$"
 
     def ending(_: Row, step: Step) -> str:
-        return rf"&& \text{{{remark(step, document)}}}" + rf" && \text{{({step.number})}}" * bool(step.number)
+        number = rf" && \text{{({step.number})}}" if step.number else ""
+        return rf"&& \text{{{remark(step, document)}}}{number}"
 
     blocks = [f"{level} " + re.sub(r"[][\\`*_<>&$#~]", r"\\\g<0>", document.title)]
     blocks += [write(part, fenced, level + "#").rstrip() for part in document.parts]
