@@ -84,6 +84,10 @@ def _derive(subjects: tuple[str, ...], keywords: dict[str, Any]) -> Named:
                 f"--{given[0].replace('_', '-')} goes with a typed objective, not with a standard derivation"
             )
         return {name: standard(name, **keywords) for name in subjects or STANDARD}
+    if any(subject in STANDARD for subject in subjects) and len(subjects) > 1:
+        raise InputError(
+            "give standard names or one objective, in quotes; derivations.handout in Python sets both together"
+        )
     if len(subjects) > 1:
         raise InputError("give one objective, in quotes")
     if keywords.pop("scale"):

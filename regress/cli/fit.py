@@ -154,6 +154,7 @@ def _separator(context: click.Context, parameter: click.Parameter, value: str | 
 )
 @click.option("--keep-totals", is_flag=True, help="Fit rows that look like totals too.")
 @click.option("--header/--no-header", default=None, help="Whether the first row holds the names.")
+@click.option("--comments/--no-comments", default=None, help="Whether rows that start with # are skipped.")
 @click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Pass over the first N lines.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first with a table]")
 @click.option("--stream/--no-stream", default=None, help="Read in pieces.  [default: above 512 MB]")

@@ -74,7 +74,8 @@ def open_delimited(path: Path, source: Path, reading: Reading, scratch: Callable
         named,
         kinds,
         (*gaps, *reading.missing),
-        0 in layout.shape.numeric,
+        layout.shape.numeric,
+        layout.comments,
     )
     streamed = reading.streams(source.stat().st_size)
     return Table(

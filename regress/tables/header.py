@@ -9,6 +9,7 @@ from regress.tables.numbers import UNIT, is_number, is_word, rough_value, tidy
 from regress.tables.rows import Row, Shape, is_label
 
 _YEAR = re.compile(r"(?:18|19|20)\d\d|2100")
+_UNDERLINE = re.compile(r"-{3,}|={3,}")
 _TYPED_BY_HAND = 3  # rows; a table so short may well begin with 1, 2, 3
 
 
@@ -50,7 +51,10 @@ def find_header(rows: Sequence[Row], shape: Shape, at: str) -> tuple[Row | None,
 
 
 def is_units(row: Row, shape: Shape) -> bool:
+    """Whether the row holds units, or the dashes that underline the names."""
     cells = [cell.strip() for cell in row.at(shape.numeric)]
+    if cells and all(map(_UNDERLINE.fullmatch, cells)):
+        return True
     return any(cell.strip("-") for cell in cells) and all(UNIT.fullmatch(cell) for cell in cells)
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from regress.errors import InputError
 from regress.tables.header import find_header, is_units, without_remark_sign
 from regress.tables.numbers import is_number, is_word
-from regress.tables.rows import Row, Shape, by_column, is_label
+from regress.tables.rows import SPACED_REMARK, Row, Shape, by_column, is_label
 from regress.tables.table import Reading, require_narrow
 
-REMARK_AMONG_NUMBERS = r"^#(?: |$)"
 INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__")
 
 
@@ -26,13 +25,17 @@ class Layout:
     row_labels: frozenset[int]
     body: Sequence[Row]  # the data rows of the sample
     skipped: tuple[str, ...]
+    comments: bool | None  # whether a line of the body that starts with # is a remark; None: if it looks so
 
     def sample(self) -> list[list[str]]:
         """The cells of the body, by column."""
         rows = [row for row in self.body if not self.is_footnote(row)]
-        if 0 in self.shape.numeric:
-            rows = [row for row in rows if not re.match(REMARK_AMONG_NUMBERS, row.cells[0])]
-        return by_column(rows, len(self.names))
+        return by_column([row for row in rows if not self._is_remark(row)], len(self.names))
+
+    def _is_remark(self, row: Row) -> bool:
+        if self.comments is None:
+            return bool(re.match(SPACED_REMARK, row.cells[0]))
+        return self.comments and row.is_remark
 
     def is_footnote(self, row: Row) -> bool:
         """Whether a row would be no data if it came last: words, with no number where the table has them."""
@@ -79,7 +82,14 @@ def find_layout(rows: Sequence[Row], path: Path, row_word: str, reading: Reading
         row_labels.add(0)
     above = [row for row in rows[:start] if row is not header]
     skipped = passed_over(above, row_word, f"{row_word} {above[0].line}, above" if above else "")
-    return Layout(names, shape, header is not None, unnamed, frozenset(row_labels), body, skipped)
+    comments = False if reading.comments is None and _has_keys_with_hash(body, shape) else reading.comments
+    return Layout(names, shape, header is not None, unnamed, frozenset(row_labels), body, skipped, comments)
+
+
+def _has_keys_with_hash(body: Sequence[Row], shape: Shape) -> bool:
+    """Whether most rows of data start with #, as order numbers and colours do."""
+    marked = [row.is_remark for row in body if len(row.cells) == shape.width and shape.has_number(row)]
+    return 0 not in shape.numeric and 2 * sum(marked) > len(marked)
 
 
 def passed_over(rows: Sequence[Row], row_word: str, where: str) -> tuple[str, ...]:

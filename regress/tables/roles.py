@@ -22,6 +22,11 @@ def prepare(table: Table, roles: Roles, run: Runner) -> Dataset:
     # The first column is where a row of totals has its label.
     found = survey(table, sorted({0, *choice.used}), choice.as_text, run)
     table, columns, tallies = found.table, found.table.columns, found.tallies
+    if remarks := found.remarks:
+        more = f" and {len(remarks) - 1:,} more" if len(remarks) > 1 else ""
+        table = replace(
+            table, skipped=(*table.skipped, f"line {remarks[0]}{more} among the data, marked by #")
+        )
     require_plain_notation(columns, sorted(choice.used - choice.as_text))
     if not roles.keep_totals:
         _refuse_labelled_totals(found, choice)
@@ -201,6 +206,8 @@ def _unusable(columns: Columns, j: int, seen: Tally) -> str | None:
         try:
             check_cells(columns, j, seen)
         except InputError as error:
+            if is_number(seen.first_word[1]):
+                raise  # it is in another notation, and the message has the remedy
             advice = (
                 "Correct it or name it in --missing" if seen.numbers else "Keep only the number, with no unit"
             )

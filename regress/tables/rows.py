@@ -9,6 +9,7 @@ from functools import cached_property
 from regress.tables.numbers import is_number, is_word
 
 SAMPLE_ROWS = 200
+SPACED_REMARK = r"^#(?: |$)"  # with no space, a row as wide as the table is data, such as #1 Elm Street
 _REMARK = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|```)")  # but not a spreadsheet's #N/A or #DIV/0!
 
 

@@ -40,6 +40,7 @@ Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]  # runs jobs, he
 class Parsed:
     columns: dict[int, Column]
     lines: pl.Series
+    remarks: Sequence[int] = ()
 
     def place(self, column: int, rows: pl.Series) -> Place | None:
         """The first of these rows, for a message."""
@@ -48,7 +49,9 @@ class Parsed:
 
 def parse(piece: Piece, columns: Columns, wanted: Sequence[int], as_text: Collection[int]) -> Parsed:
     cells = piece.read(wanted, as_text)
-    return Parsed({j: Column(cells.columns[j], columns.notations[j]) for j in wanted}, cells.lines)
+    return Parsed(
+        {j: Column(cells.columns[j], columns.notations[j]) for j in wanted}, cells.lines, cells.remarks
+    )
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,7 @@ class Survey:
     piece_rows: tuple[int, ...]
     tallies: dict[int, Tally]
     outline: totals.Outline
+    remarks: Sequence[int]  # the lines among the data that were passed over
 
 
 def survey(table: Table, wanted: Sequence[int], as_text: Collection[int], run: Runner) -> Survey:
@@ -187,14 +191,16 @@ def _survey(table: Table, wanted: Sequence[int], as_text: Collection[int], run: 
         loads = [cache(load) for load in loads]
     summed = [j for j in wanted if j not in as_text][-totals.MOST_COLUMNS :]
     parts = iter(run([partial(_survey_piece, load, summed) for load in loads]))
-    tallies, outline = next(parts)
+    tallies, outline, remarks = next(parts)
     piece_rows = [tallies[wanted[0]].rows]
-    for more, rest in parts:
+    for more, rest, later_remarks in parts:
         tallies, outline = {j: tallies[j] + more[j] for j in wanted}, outline + rest
         piece_rows.append(more[wanted[0]].rows)
-    return Survey(table, tuple(loads), tuple(piece_rows), tallies, outline)
+        remarks += later_remarks
+    return Survey(table, tuple(loads), tuple(piece_rows), tallies, outline, remarks)
 
 
-def _survey_piece(load: Load, summed: Sequence[int]) -> tuple[dict[int, Tally], totals.Outline]:
+def _survey_piece(load: Load, summed: Sequence[int]) -> tuple[dict[int, Tally], totals.Outline, list[int]]:
     parsed = load()
-    return tally(parsed), totals.Outline.of(parsed.lines, [parsed.columns[j].numbers for j in summed])
+    outline = totals.Outline.of(parsed.lines, [parsed.columns[j].numbers for j in summed])
+    return tally(parsed), outline, list(parsed.remarks)

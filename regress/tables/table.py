@@ -27,6 +27,7 @@ class Reading:
     header: bool | None = None
     missing: tuple[str, ...] = ()
     skip: int = 0
+    comments: bool | None = None
     sheet: str | None = None
     stream: bool | None = None
     likely_decimal: str | None = None  # that of a related file, for where this one gives no sign
@@ -41,6 +42,7 @@ class Cells:
 
     columns: dict[int, pl.Series]
     lines: pl.Series
+    remarks: Sequence[int] = ()  # the lines that were passed over
 
 
 class Piece(Protocol):
@@ -130,5 +132,6 @@ def require_narrow(path: Path, width: int) -> None:
 
 
 def folded(name: str) -> str:
-    """Without case, width and spacing."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """Without case, width, spacing and invisible characters."""
+    visible = "".join(character for character in name if unicodedata.category(character) != "Cf")
+    return "".join(unicodedata.normalize("NFKC", visible).casefold().replace("_", " ").split())

@@ -14,7 +14,7 @@ import polars as pl
 
 from regress.errors import InputError
 from regress.tables import table
-from regress.tables.layout import REMARK_AMONG_NUMBERS
+from regress.tables.false_rows import refuse_swallowed_rows, without_remarks
 from regress.tables.rows import Row
 from regress.tables.table import Cells
 from regress.threads import results_in_order
@@ -22,6 +22,7 @@ from regress.threads import results_in_order
 LONGEST_LINE = 1 << 23
 _BLOCKS_IN_A_PIECE = 3
 _MOST_QUOTED_LINES = 1000  # a quote that stays open for longer is a stray one, as in 5" nails
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 def require_short(path: Path, number: int, line: str) -> str:
@@ -42,20 +43,22 @@ class TextPiece:
     least_width: int  # a row may leave out empty, unnamed columns at its end
     kinds: Mapping[int, pl.DataType]  # of columns that held only plain numbers in the sample
     gaps: tuple[str, ...]  # how those columns spelled a missing value
-    starts_with_number: bool
+    numeric: Sequence[int]  # the columns that held mostly numbers there
+    comments: bool | None  # see Layout
 
     def read(self, columns: Sequence[int], as_text: Collection[int]) -> Cells:
         floats = self.kinds.keys() - as_text
         frame = self._parse(floats)
         if frame is None and floats:
             frame = self._parse(frozenset())
+        remarks: list[int] = []
         if frame is None:
-            frame = self._parse_row_by_row()
-        if self.starts_with_number and frame["0"].dtype == pl.String:
-            frame = frame.filter(~pl.col("0").str.contains(REMARK_AMONG_NUMBERS).fill_null(False))
+            frame = self._parse_row_by_row(remarks)
+        refuse_swallowed_rows(frame, self.numeric, self.separator, self.path)
+        frame, wide_remarks = without_remarks(frame, self.numeric, self.comments, self.path)
         cells = {j: frame[str(j)] for j in columns}
         cells |= {j: column.cast(pl.Float64) for j, column in cells.items() if column.dtype == pl.Int64}
-        return Cells(cells, frame["line"])
+        return Cells(cells, frame["line"], sorted(remarks + wide_remarks))
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text, in runs of rows of about so many bytes."""
@@ -127,7 +130,8 @@ class TextPiece:
                 return None
         return frame
 
-    def _parse_row_by_row(self) -> pl.DataFrame:
+    def _parse_row_by_row(self, remarks: list[int]) -> pl.DataFrame:
+        """The lines of remarks are added to the list."""
         data = self._bytes()
         try:
             data.decode()
@@ -140,17 +144,22 @@ class TextPiece:
         text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
         lines = enumerate(iter(partial(text.readline, LONGEST_LINE), ""), self.first_line)
         short = (require_short(self.path, number, line) for number, line in lines)
-        rows = self._regular(split_rows(short, self.separator, self.first_line, self.path, strict=True))
+        rows = self._regular(
+            split_rows(short, self.separator, self.first_line, self.path, strict=True), remarks
+        )
         schema = dict.fromkeys(map(str, range(self.width)), pl.String()) | {"line": pl.Int64()}
         frames = [pl.DataFrame(schema=schema)]
         while batch := list(islice(rows, 20_000)):
             frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
         return pl.concat(frames)
 
-    def _regular(self, rows: Iterable[Row]) -> Iterator[list[str | int]]:
+    def _regular(self, rows: Iterable[Row], remarks: list[int]) -> Iterator[list[str | int]]:
         for row in rows:
             cells, count = row.cells, len(row.cells)
-            if not any(map(str.strip, cells)) or (count != self.width and row.is_remark):
+            if not any(map(str.strip, cells)):
+                continue
+            if count != self.width and row.is_remark and self.comments is not False:
+                remarks.append(row.line)
                 continue
             if count < self.least_width or any(map(str.strip, cells[self.width :])):
                 raise InputError(

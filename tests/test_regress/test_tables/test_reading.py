@@ -312,7 +312,7 @@ def test_a_streamed_file_that_changes_is_refused(tmp_path):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_blocks_are_cut_at_neither_blank_lines_nor_quoted_breaks(read, monkeypatch, line_end):
-    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda _: pytest.fail("the slow reader was needed"))
+    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda *_: pytest.fail("the slow reader was needed"))
     rows = [f'"{"ab"[i % 2]}\nc",{i}.5,{i * i}.25\n\n' for i in range(200)]
     columns, _ = read(("k,x,y\n" + "".join(rows)).replace("\n", line_end))
     assert columns["x"] == [i + 0.5 for i in range(200)]
@@ -321,7 +321,7 @@ def test_blocks_are_cut_at_neither_blank_lines_nor_quoted_breaks(read, monkeypat
 
 @pytest.mark.parametrize("line_end", ["\n", "  \r\n"])
 def test_aligned_columns_keep_the_quick_reader(read, monkeypatch, line_end):
-    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda _: pytest.fail("the slow reader was needed"))
+    monkeypatch.setattr(TextPiece, "_parse_row_by_row", lambda *_: pytest.fail("the slow reader was needed"))
     rows = [f"{i / 4:9.2f}  {'NA' if i == 150 else i * i:>8}" for i in range(200)]
     columns, dataset = read(line_end.join(["        x       y", *rows]) + " ")
     assert columns == {
