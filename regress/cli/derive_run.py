@@ -85,9 +85,7 @@ def _derive(subjects: tuple[str, ...], keywords: dict[str, Any]) -> Named:
             )
         return {name: standard(name, **keywords) for name in subjects or STANDARD}
     if any(subject in STANDARD for subject in subjects) and len(subjects) > 1:
-        raise InputError(
-            "give standard names or one objective, in quotes; derivations.handout in Python sets both together"
-        )
+        raise InputError("give standard names or one objective, in quotes; in Python, a handout takes both")
     if len(subjects) > 1:
         raise InputError("give one objective, in quotes")
     if keywords.pop("scale"):
