@@ -1,7 +1,7 @@
-"""The derivative rules.
+"""The derivative rules, and gradients.
 
 A gradient is found from the outside in: with d f = ⟨seed, d u⟩ for a part u of f, each rule passes a seed on
-to the parts of u. A Jacobian is found from the inside out, on the same entrywise rates.
+to the parts of u. This is reverse-mode differentiation, with the seed as the adjoint.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -24,18 +24,15 @@ from derivations.terms.functions import (
     softmax,
     times,
 )
-from derivations.terms.traversal import children, contains, free_indices, reindex, substitute, walk
+from derivations.terms.traversal import contains, free_indices, reindex, substitute, walk
 
 ONE = e.number(1)
 Seeded = tuple[e.Expr, e.Expr]
 Stop = Callable[[e.Expr], bool]
 
 
-class NoMatrixForm(Exception):
-    """These rules cannot write the Jacobian as one matrix expression."""
-
-
-def _halves(product: e.Mul) -> tuple[e.Expr, e.Expr]:
+def halves(product: e.Mul) -> tuple[e.Expr, e.Expr]:
+    """ABC as (AB, C), for the product rule."""
     *start, last = product.factors
     return e.product(start), last
 
@@ -60,7 +57,7 @@ def _piecewise_rates(name: str, a: e.Expr, b: e.Expr, shape: e.Shape) -> list[Se
     return [(a, clipped), (b, maximum(size - wide_b, e.number(0)))]
 
 
-def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
+def entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
     """For an entrywise operation: its rule, and each operand with the rate of change by it."""
     ones = e.Ones(expr.shape)
     if pair := log_of_two_exponentials(expr):
@@ -90,7 +87,8 @@ def _entrywise_rates(expr: e.Expr) -> tuple[str, list[Seeded]] | None:
     return None
 
 
-def _unit(position: e.Position, dim: e.Dim) -> e.Expr:
+def unit_vector(position: e.Position, dim: e.Dim) -> e.Expr:
+    """That column of the identity, or for no position the whole of it."""
     return e.Identity(dim) if position is None else e.Entry(e.Identity(dim), None, position)
 
 
@@ -110,7 +108,7 @@ def _seeds(expr: e.Expr, seed: e.Expr, variable: e.Symbol) -> tuple[str, list[Se
             return "chain rule", [(arg, e.Diag(seed) * softmax(arg))]
         case e.Named("unvec", _, (column,)):
             return "", [(column, e.Vec(seed))]
-        case e.Named(_, body) if not _entrywise_rates(expr):
+        case e.Named(_, body) if not entrywise_rates(expr):
             return "", [(body, seed)]
         case e.Add(terms):
             return "", [(term, seed) for term in terms]
@@ -119,7 +117,7 @@ def _seeds(expr: e.Expr, seed: e.Expr, variable: e.Symbol) -> tuple[str, list[Se
         case e.Transpose(arg):
             return "", [(arg, seed.T)]
         case e.Mul():
-            left, right = _halves(expr)
+            left, right = halves(expr)
             if left.is_scalar:
                 return "product rule", [(left, inner(seed, right)), (right, left * seed)]
             if right.is_scalar:
@@ -148,7 +146,7 @@ def _seeds(expr: e.Expr, seed: e.Expr, variable: e.Symbol) -> tuple[str, list[Se
         case e.Diag(arg):
             return "", [(arg, e.Diag(seed).T if arg.shape[0] == 1 else e.Diag(seed))]
         case e.Entry(arg, row, column):
-            return "", [(arg, _unit(row, arg.shape[0]) * seed * _unit(column, arg.shape[1]).T)]
+            return "", [(arg, unit_vector(row, arg.shape[0]) * seed * unit_vector(column, arg.shape[1]).T)]
         case e.Matrix(columns, entries):
             return "", [(entry, e.Entry(seed, *divmod(at, columns))) for at, entry in enumerate(entries)]
         case e.Block(_, entries):
@@ -160,10 +158,10 @@ def _seeds(expr: e.Expr, seed: e.Expr, variable: e.Symbol) -> tuple[str, list[Se
         case e.Kron(left, right):
             varying = [(x, is_left) for x, is_left in ((left, True), (right, False)) if contains(x, variable)]
             return "product rule", [(x, factor_of(seed, expr, is_left)) for x, is_left in varying]
-    found = _entrywise_rates(expr)
+    found = entrywise_rates(expr)
     if found is None:
         name = type(expr).__name__.lower()
-        remedy = "; at full column rank, pinv(A) is inv(A'*A)*A'" * isinstance(expr, e.Pinv)
+        remedy = "; at full column rank, pinv(A) is inv(A'*A)*A'" if isinstance(expr, e.Pinv) else ""
         raise DerivationError(
             f"there is no rule for the derivative of {name}(...) by {variable.name}{remedy}"
         )
@@ -189,13 +187,12 @@ def gradient_and_rules(expr: e.Expr, variable: e.Symbol, stop: Stop | None) -> t
             yield seed
         elif stop and stop(expr):
             change = e.Derivative(expr, variable)
-            yield (
-                seed * change
-                if expr.is_scalar
-                else inner(seed, change)
-                if variable.is_scalar
-                else change.T * seed
-            )
+            if expr.is_scalar:
+                yield seed * change
+            elif variable.is_scalar:
+                yield inner(seed, change)
+            else:
+                yield change.T * seed
         elif isinstance(expr, e.Sum | e.Stack | e.Product):
             index, body = expr.index, expr.body
             while index in free_indices(seed) or (index != expr.index and index in free_indices(expr)):
@@ -221,131 +218,6 @@ def gradient_and_rules(expr: e.Expr, variable: e.Symbol, stop: Stop | None) -> t
     if variable.is_symmetric and not variable.is_scalar:
         total = e.Add(tuple(half for share in total.terms for half in (share / 2, share.T / 2)))
     return rewriter.expression(total), rules
-
-
-def _inner_columns(column: e.Expr, variable: e.Symbol) -> list[e.Expr]:
-    """What the variable enters through, below all that is done entry by entry. Empty if that is a scalar."""
-    if isinstance(column, e.Named) and _entrywise_rates(column):
-        parts = list(column.arguments)
-    elif isinstance(column, e.Add | e.Neg | e.Hadamard | e.ElementDiv | e.ElementPow | e.Apply) or (
-        isinstance(column, e.Mul) and sum(not factor.is_scalar for factor in column.factors) == 1
-    ):
-        parts = list(children(column))
-    else:
-        return [] if column.is_scalar else [column]
-    found = [_inner_columns(part, variable) for part in parts if contains(part, variable)]
-    return (
-        list(dict.fromkeys(x for each in found for x in each)) if all(found) and not column.is_scalar else []
-    )
-
-
-def jacobian(column: e.Expr, variable: e.Symbol) -> e.Expr:
-    """The Jacobian of a column or a scalar by a column or a scalar."""
-    size = variable.shape[0]
-
-    def along(matrix: e.Expr, fixed: e.Expr) -> e.Expr:
-        """The Jacobian of matrix·fixed, where only the matrix varies."""
-        if not contains(matrix, variable):
-            return e.Zero(((matrix * fixed).shape[0], size))
-        if matrix.is_scalar:
-            return fixed * gradient(matrix, variable).T
-        if fixed.is_scalar and fixed != ONE:
-            return fixed * along(matrix, ONE)
-        match matrix:
-            case e.Symbol():
-                return e.Identity(size)
-            case e.Named("softmax", _, (arg,)) if arg.shape[1] == 1:
-                return (e.Diag(matrix) - matrix * matrix.T) * along(arg, ONE)
-            case e.Named("", body):
-                return along(tidy(body), fixed)
-            case e.Add(terms):
-                return e.Add(tuple(along(term, fixed) for term in terms))
-            case e.Neg(arg):
-                return -along(arg, fixed)
-            case e.Mul():
-                left, right = _halves(matrix)
-                return along(left, right * fixed) + left * along(right, fixed)
-            case e.Transpose(arg) if arg.shape[1] == 1:
-                return fixed.T * along(arg, ONE)
-            case e.Block(1, entries) if matrix.shape[1] == 1:
-                return e.Block(1, tuple(along(entry, ONE) for entry in entries))
-            case e.Transpose(e.Inverse(arg)):
-                return along(e.Inverse(tidy(arg.T)), fixed)
-            case e.Inverse(arg):
-                return -(matrix * along(arg, matrix * fixed))
-            case e.Diag(arg) if arg.shape[1] == 1:
-                return e.Diag(fixed) * along(arg, ONE)
-            case e.Diag(arg) if 1 not in arg.shape:
-                return diagonal(e.Identity(arg.shape[0]), arg, e.Identity(arg.shape[0]))
-            case e.Transpose(e.Add(terms)):
-                return along(e.Add(tuple(tidy(term.T) for term in terms)), fixed)
-            case e.Transpose(arg) if found := _entrywise_rates(arg):
-                varying = [(part, rate) for part, rate in found[1] if contains(part, variable)]
-                return e.Add(tuple(entrywise(tidy(part.T), rate.T, fixed) for part, rate in varying))
-            case e.Sum(index, body) if index not in free_indices(fixed):
-                return e.Sum(index, along(body, fixed))
-        if (found := _entrywise_rates(matrix)) is None:
-            raise NoMatrixForm
-        if matrix.shape[1] == 1 and len(columns := _inner_columns(matrix, variable)) == 1:
-            holder = e.Symbol("inner column", matrix.shape)
-            rate = gradient(e.Total(substitute(matrix, dict.fromkeys(columns, holder))), holder)
-            return e.Diag(substitute(rate, {holder: columns[0]})) * along(columns[0], fixed)
-        return e.Add(
-            tuple(entrywise(part, rate, fixed) for part, rate in found[1] if contains(part, variable))
-        )
-
-    def entrywise(part: e.Expr, rate: e.Expr, fixed: e.Expr) -> e.Expr:
-        """The Jacobian of (rate ⊙ part)·fixed, where only the part varies."""
-        if part.is_scalar:
-            return along(part, rate * fixed)
-        if part.shape[1] == 1:
-            return e.Diag(rate) * along(part, fixed)
-        return diagonal(e.Identity(part.shape[0]), part, e.Diag(fixed) * rate.T)
-
-    def diagonal(P: e.Expr, matrix: e.Expr, Q: e.Expr) -> e.Expr:
-        """The Jacobian of the diagonal of P·matrix·Q, where only the matrix varies."""
-        if not contains(matrix, variable):
-            return e.Zero((P.shape[0], size))
-        if matrix.shape[1] == 1:
-            return e.Diag(Q.T) * P * along(matrix, ONE)
-        match matrix:
-            case e.Transpose(arg):
-                return diagonal(Q.T, arg, P.T)
-            case e.Add(terms):
-                return e.Add(tuple(diagonal(P, term, Q) for term in terms))
-            case e.Neg(arg):
-                return -diagonal(P, arg, Q)
-            case e.Mul():
-                left, right = _halves(matrix)
-                if left.is_scalar or right.is_scalar:
-                    scalar, rest = (left, right) if left.is_scalar else (right, left)
-                    return along(scalar, e.Diag(P * rest * Q)) + scalar * diagonal(P, rest, Q)
-                return diagonal(P, left, right * Q) + diagonal(P * left, right, Q)
-            case e.Inverse(arg):
-                return -diagonal(P * matrix, arg, matrix * Q)
-            case e.Diag(arg) if arg.shape[1] == 1:
-                return e.Hadamard((P, Q.T)) * along(arg, ONE)
-        raise NoMatrixForm
-
-    return tidy(along(tidy(column), ONE))
-
-
-def directional(gradient_: e.Expr, variable: e.Symbol, direction: e.Expr) -> e.Expr:
-    """The change in a gradient along a direction: Hv, for a variable of any shape."""
-    return gradient(inner(direction, gradient_), variable)
-
-
-def hessian(gradient_: e.Expr, variable: e.Symbol) -> e.Expr:
-    """The Hessian by a column or a scalar: one matrix expression where there is one, and else row by row."""
-    if variable.is_scalar:
-        return gradient(gradient_, variable)
-    try:
-        return jacobian(gradient_, variable)
-    except NoMatrixForm:
-        taken = {part.name for expr in walk(gradient_) for part in expr.parts if isinstance(part, e.Index)}
-        taken |= {expr.name for expr in walk(gradient_) if isinstance(expr, e.Symbol)}
-        row = e.Index(next((name for name in "jlqt" if name not in taken), "row"), variable.shape[0])
-        return e.Stack(row, directional(gradient_, variable, _unit(row, row.dim)).T)
 
 
 def partial(expr: e.Expr, entry: e.Entry, stop: Stop | None = None) -> e.Expr:

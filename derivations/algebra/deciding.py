@@ -128,7 +128,7 @@ def require_satisfiable(givens: Sequence[Proposition]) -> None:
 
 def _decide(trial: Trial, explain: bool) -> Judgement:
     first = trial.first
-    if first is None and trial.share > 1:  # no proof would count, and a step does not wait to learn why
+    if first is None and trial.is_brief:  # no proof would count, and a step does not wait to learn why
         where = "the hypotheses hold" if trial.model.constraints else "both sides are defined"
         why = f"no point was found at which {where}" if trial.is_thorough else trial.obstacle
         return Judgement(Verdict.UNREAD, why, too_large=trial.too_large and not trial.is_thorough)
@@ -168,7 +168,7 @@ def _are_met(trial: Trial) -> bool:
 def _unexplained_proof(trial: Trial, may_search: bool) -> Judgement | None:
     general = General(trial.claim, trial.givens)
     claim, givens = general.claim, general.givens
-    proof = _by_form(claim, givens, _IDENTITY if trial.share == 1 else _BRIEF_IDENTITY)
+    proof = _by_form(claim, givens, _BRIEF_IDENTITY if trial.is_brief else _IDENTITY)
     if may_search and not proof and isinstance(claim, Statement) and (comparison := comparison_in(claim)):
         from derivations.algebra.proving.optima import by_tangent  # it loads SymPy
 

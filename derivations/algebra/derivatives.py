@@ -13,7 +13,8 @@ def worked_out(expr: e.Expr) -> e.Expr:
     """A derivative for which there is no rule stays as it is."""
     if not has_derivative(expr):
         return expr
-    from derivations.algebra.calculus import NoMatrixForm, gradient, jacobian  # it loads SymPy
+    from derivations.algebra.calculus import gradient  # it loads SymPy
+    from derivations.algebra.jacobians import NoMatrixForm, jacobian  # it loads SymPy
 
     expr = rebuild(expr, worked_out)
     if isinstance(expr, e.At) and not has_derivative(expr.body):

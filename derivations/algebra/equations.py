@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from derivations.algebra.calculus import NoMatrixForm, jacobian
+from derivations.algebra.jacobians import NoMatrixForm, jacobian
 from derivations.algebra.scalars import LARGEST_SCALAR, NoExpression, Scalar, from_sympy, holds, leaf, opened
 from derivations.algebra.words import (
     Rewriter,

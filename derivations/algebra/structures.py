@@ -24,6 +24,7 @@ def _opened(letter: e.Expr) -> e.Expr:
 
 
 def _rows(matrix: e.Expr, heights: Partition, at: int) -> e.Expr:
+    """Block row `at` of the matrix, when its rows are cut into those heights."""
     if len(heights) == 1:
         return matrix
     parts = []
@@ -87,18 +88,17 @@ def factor_of(matrix: e.Expr, like: e.Kron, is_left: bool) -> e.Expr:
 
 def _factor(word: Word, like: e.Kron, other: e.Expr, is_left: bool) -> e.Expr:
     (p, q), (r, s) = like.left.shape, like.right.shape
-    cut = next((at + 1 for at, letter in enumerate(word) if letter.shape[1] == 1), None)
+    cut = next((at + 1 for at, letter in enumerate(word) if letter.shape[1] == 1), 0)
     if cut or (word and shape_of(word)[0] == 1):  # an outer product uvᵀ
-        u, v = (e.product(half) for half in (word[: cut or 0], transposed(word[cut or 0 :])))
+        u, v = e.product(word[:cut]), e.product(transposed(word[cut:]))
         U, V = unvec(u, (r, p)), unvec(v, (s, q))
         return e.Mul((e.Mul((U.T, other)), V)) if is_left else e.Mul((e.Mul((U, other)), V.T))
     left: e.Expr = e.Identity(p)
     right: e.Expr = e.Identity(r)
     for letter in map(_opened, word):
-        if not isinstance(letter, e.Kron) or (letter.left.shape[0], letter.right.shape[0]) != (
-            left.shape[1],
-            right.shape[1],
-        ):
+        if not isinstance(letter, e.Kron):
+            break
+        if letter.left.shape[0] != left.shape[1] or letter.right.shape[0] != right.shape[1]:
             break
         left, right = e.Mul((left, letter.left)), e.Mul((right, letter.right))
     else:

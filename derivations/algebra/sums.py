@@ -59,15 +59,16 @@ def stacked(body: e.Expr, index: e.Index) -> e.Expr:
 def _varying(coefficient: Scalar, index: e.Index) -> tuple[e.Expr, list[e.Expr]]:
     """The constant part of a coefficient, and each factor that varies with the index as a column."""
     outside, inside = split(coefficient, lambda part: index in free_indices(part))
+    if inside == 1:
+        return from_sympy(outside), []
     columns = []
-    for factor in sympy.Mul.make_args(inside) if inside != 1 else ():
+    for factor in sympy.Mul.make_args(inside):
         base, power = factor.as_base_exp()
         is_squared_norm = isinstance(base.expr, e.Norm) and power == 2
-        whole, times = (
-            (from_sympy(base), int(power))
-            if power in (1, 2) and not is_squared_norm
-            else (from_sympy(factor), 1)
-        )
+        if power in (1, 2) and not is_squared_norm:
+            whole, times = from_sympy(base), int(power)
+        else:
+            whole, times = from_sympy(factor), 1
         column = _stacked_word(whole.factors, index) if isinstance(whole, e.Mul) else stacked(whole, index)
         columns += [tidy(column)] * times
     return from_sympy(outside), columns
@@ -107,6 +108,7 @@ def _unsigned(term: e.Expr) -> e.Expr:
 
 
 def _total(columns: list[e.Expr]) -> e.Expr:
+    """Σᵢ of the product of the columns' entries, as a norm, a trace or an inner product where it is one."""
     match columns:
         case [e.Apply("abs", arg)]:
             return e.Norm(1, arg)

@@ -34,7 +34,10 @@ def shape_of(word: Word) -> e.Shape:
 
 
 def spelt(scalars: Iterable[e.Expr], word: Word, shape: e.Shape) -> e.Expr:
-    return e.product([*scalars, *(word or [e.Identity(shape[0])] * (shape != e.SCALAR))])
+    """The product of the scalars and the word. An empty word is the identity of that shape."""
+    if not word and shape != e.SCALAR:
+        word = (e.Identity(shape[0]),)
+    return e.product([*scalars, *word])
 
 
 def extended(word: list[e.Expr], letters: Word, merge: Callable[[list[e.Expr]], None]) -> Iterator[Word]:
@@ -57,6 +60,7 @@ def totals(multiples: Iterable[tuple[Like, Any]]) -> dict[Like, Any]:
 
 
 def build(terms: Iterable[Term], shape: e.Shape) -> e.Expr:
+    """The sum of the terms as an expression: the inverse of `terms_of`."""
     parts = []
     for coefficient, word in terms:
         negated, factors = written(coefficient)
@@ -68,8 +72,10 @@ def build(terms: Iterable[Term], shape: e.Shape) -> e.Expr:
 
 
 def _times(a: Scalar, b: Scalar) -> Scalar:
-    """Most coefficients are 1, by which SymPy is as slow to multiply as by any other."""
-    return a if b is ONE else b if a is ONE and not isinstance(b, int) else a * b
+    """a·b, skipping SymPy's slow product in the usual case that one of them is 1."""
+    if b is ONE:
+        return a
+    return b if a is ONE and not isinstance(b, int) else a * b
 
 
 def scaled(terms: Iterable[Term], by: Scalar) -> list[Term]:
@@ -77,6 +83,7 @@ def scaled(terms: Iterable[Term], by: Scalar) -> list[Term]:
 
 
 def collect(terms: Iterable[Term]) -> list[Term]:
+    """Merge terms that differ only in a number, and drop those that cancel."""
     terms = list(terms)
     if len(terms) < 2:
         return [term for term in terms if term.coefficient is not sympy.S.Zero]
@@ -136,18 +143,27 @@ def is_symmetric(matrix: e.Expr) -> bool:
 
 
 def transposed(word: Word) -> Word:
-    return tuple(
-        x.arg if isinstance(x, e.Transpose) else x if is_symmetric(x) else x.T for x in reversed(word)
-    )
+    return tuple(map(_transposed_letter, reversed(word)))
+
+
+def _transposed_letter(letter: e.Expr) -> e.Expr:
+    if isinstance(letter, e.Transpose):
+        return letter.arg
+    return letter if is_symmetric(letter) else letter.T
 
 
 def inner(a: e.Expr, b: e.Expr) -> e.Expr:
     """The sum of the entrywise products."""
-    return a.T * b if a.shape[1] == 1 else a * b.T if a.shape[0] == 1 else e.Trace(a.T * b)
+    if a.shape[1] == 1:
+        return a.T * b
+    return a * b.T if a.shape[0] == 1 else e.Trace(a.T * b)
 
 
 def _ones(shape: e.Shape) -> Word:
-    return (e.Ones((shape[0], 1)),) * (shape[0] != 1) + (e.Ones((shape[1], 1)).T,) * (shape[1] != 1)
+    """A matrix of ones as the word 11ᵀ, without a factor of length 1."""
+    rows, columns = shape
+    column = () if rows == 1 else (e.Ones((rows, 1)),)
+    return column if columns == 1 else (*column, e.Ones((columns, 1)).T)
 
 
 class Rewriter:
@@ -232,12 +248,7 @@ class Rewriter:
             case e.Apply("sqrt", arg) if arg.is_scalar:
                 return self._power(arg, sympy.S.Half)
             case e.Apply("exp", arg) if self._opens(arg) and not arg.is_scalar:
-                shifts = [term for term in self.terms(arg) if term.word == _ones(arg.shape)]
-                rest = build((term for term in self.terms(arg) if term not in shifts), arg.shape)
-                outside = sympy.Mul(*(leaf(e.Apply("exp", build([Term(c)], e.SCALAR))) for c, _ in shifts))
-                return [
-                    Term(outside, _ones(arg.shape) if isinstance(rest, e.Zero) else (e.Apply("exp", rest),))
-                ]
+                return [self._exponential(arg)]
             case e.Norm(_, arg) | e.Vec(arg) if not self.terms(arg):
                 return []
             case e.Norm(2, arg) if all(
@@ -247,6 +258,13 @@ class Rewriter:
             case e.Apply(name, arg) if FUNCTIONS[name].at_zero is not None and not self.terms(arg):
                 return scaled(self.terms(e.Ones(arg.shape)), FUNCTIONS[name].at_zero)
         return [self._letter(rebuild(expr, tidy))]
+
+    def _exponential(self, arg: e.Expr) -> Term:
+        """exp(u + c·1) as exp(c)·exp(u)."""
+        shifts = [term for term in self.terms(arg) if term.word == _ones(arg.shape)]
+        rest = build((term for term in self.terms(arg) if term not in shifts), arg.shape)
+        outside = sympy.Mul(*(leaf(e.Apply("exp", build([Term(c)], e.SCALAR))) for c, _ in shifts))
+        return Term(outside, _ones(arg.shape) if isinstance(rest, e.Zero) else (e.Apply("exp", rest),))
 
     def _product(self, factors: Sequence[e.Expr]) -> list[Term]:
         def times(left: list[Term], right: list[Term]) -> list[Term]:
@@ -263,13 +281,11 @@ class Rewriter:
         if len(terms) == 1 and factors:
             (coefficient, word), shape = terms[0], e.Mul(tuple(factors)).shape
             sign, rest = coefficient.as_coeff_Mul()
-            alone = (
-                word[0]
-                if rest == 1 and len(word) == 1
-                else rest.expr
-                if rest.is_Symbol and not word
-                else None
-            )
+            alone = None
+            if rest == 1 and len(word) == 1:
+                alone = word[0]
+            elif rest.is_Symbol and not word:
+                alone = rest.expr
             if abs(sign) == 1 and isinstance(alone, e.Add) and alone.shape == shape:
                 return scaled(self.terms(alone), sign)
         return terms
@@ -319,9 +335,10 @@ class Rewriter:
 
     def _power(self, base: e.Expr, exponent: Scalar) -> list[Term]:
         whole = exponent.is_Integer and exponent >= 0
-        if whole and self._opens(base) and isinstance(base, e.Norm) and base.order == 2 and exponent % 2 == 0:
+        opens = whole and self._opens(base)
+        if opens and isinstance(base, e.Norm) and base.order == 2 and exponent % 2 == 0:
             return self._product([inner(base.arg, base.arg)] * int(exponent / 2))
-        if whole and (self._opens(base) or not base.is_scalar):
+        if opens or (whole and not base.is_scalar):
             return self._product([base] * int(exponent))
         coefficient, word = self.single(base)
         if coefficient == 0 and exponent < 0:
@@ -377,7 +394,9 @@ class Rewriter:
         def side(sign: int) -> e.Expr:
             kept = [(x, sign * power) for x, power in powers.items() if sign * power > 0]
             parts = [_entrywise_power(x, int(power)) for x, power in kept]
-            return e.Hadamard(tuple(parts)) if len(parts) > 1 else parts[0] if parts else e.Ones(expr.shape)
+            if not parts:
+                return e.Ones(expr.shape)
+            return e.Hadamard(tuple(parts)) if len(parts) > 1 else parts[0]
 
         gather(expr, ONE)
         whole = e.ElementDiv(side(1), side(-1)) if any(power < 0 for power in powers.values()) else side(1)
@@ -432,8 +451,8 @@ def _cancel(word: list[e.Expr]) -> None:
         if isinstance(inverse, e.Inverse):
             own = inverse.arg.factors if isinstance(inverse.arg, e.Mul) else (inverse.arg,)
             own = transposed(own) if flipped else own
-            if tuple(word[at + 1 :]) == own or (
-                at == len(word) - 1 and tuple(word[-1 - len(own) : -1]) == own
-            ):
+            is_last = at == len(word) - 1
+            neighbours = word[-1 - len(own) : -1] if is_last else word[at + 1 :]
+            if tuple(neighbours) == own:
                 del word[-1 - len(own) :]
                 return

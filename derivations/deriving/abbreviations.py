@@ -27,6 +27,7 @@ Change = Callable[[e.Expr], e.Expr]
 
 _MOST_NAMES = 5
 _SHORTEST_NAMED = 6  # in characters
+_FUNCTION_VALUE, _WEIGHTS, _INVERTED, _RESIDUAL = range(4)  # what gets a name, in order of preference
 _LETTERS = {"sigmoid": "p q", "softmax": "p q", "exp": "mu nu", "": "psi phi", "sqrt": "q u"}
 _NAMED_FUNCTIONS = {*_LETTERS, "max", "min", "tanh"}
 
@@ -73,7 +74,7 @@ def _inside(expr: e.Expr, change: Change) -> e.Expr:
 def _sides(item: Item) -> Sequence[e.Expr]:
     if not isinstance(item, Step) or not isinstance(item.claim, Statement):
         return ()
-    return item.claim.expressions[item.continues :]
+    return (item.claim.right,) if item.continues else item.claim.expressions
 
 
 def _formulas(item: Item) -> list[e.Expr]:
@@ -91,10 +92,12 @@ def _change_lines(script: Script, change: Change, first: int) -> None:
 
 def _changed(script: Script, item: Item, change: Change) -> Item:
     if isinstance(item, Prose):
-        parts = (
-            change(x) if isinstance(x, e.Expr) else x.changed(change) if isinstance(x, Statement) else x
-            for x in item.parts
-        )
+        parts = list(item.parts)
+        for at, part in enumerate(parts):
+            if isinstance(part, e.Expr):
+                parts[at] = change(part)
+            elif isinstance(part, Statement):
+                parts[at] = part.changed(change)
         return replace(item, parts=tuple(parts))
     if not isinstance(item.claim, Statement) or (claim := item.claim.changed(change)) == item.claim:
         return item
@@ -139,7 +142,8 @@ def _name_rows(script: Script) -> None:
             case e.Entry(e.Symbol(name) as matrix, e.Index() as index, None) if 1 not in matrix.shape:
                 if name.lower() != name and name.lower() not in script.taken:
                     row = e.Named(name.lower(), part.T, index=index)
-                    names |= {} if name == "X" else {part.T: row, part: row.T}  # the typesetter knows xᵢ
+                    if name != "X":  # the typesetter knows xᵢ
+                        names |= {part.T: row, part: row.T}
                     sentence = "{0} is row {1} of {2}, written as a column."
                     sentences.append(Setting(script.prose(sentence, row, e.Symbol(index.name), matrix).parts))
     setting[1:1] = sentences
@@ -196,21 +200,21 @@ def _next_to_name(
             continue
         function = _function(part)
         if function in _NAMED_FUNCTIONS and (at_once > 1 or (in_lines > 2 and varies(part, variables))):
-            found.append((0, part, _LETTERS.get(function, "h g")))
+            found.append((_FUNCTION_VALUE, part, _LETTERS.get(function, "h g")))
         elif isinstance(part, e.Diag) and 1 in part.arg.shape and _operands(part.arg) and not is_solved:
             is_degrees = isinstance(part.arg, e.Mul) and isinstance(part.arg.factors[-1], e.Ones)
-            found.append((1, part, "D W" if is_degrees else "W D"))
+            found.append((_WEIGHTS, part, "D W" if is_degrees else "W D"))
         elif isinstance(part, e.Inverse):
             is_repeated = (at_once > 1 or in_lines > 2) if isinstance(part.arg, e.Add) else at_once > 2
             if is_repeated and bool(_operands(part.arg)):
-                found.append((2, part.arg, "A M G"))
+                found.append((_INVERTED, part.arg, "A M G"))
         elif isinstance(part, e.Add) and varies(part, variables) and is_affine(part, *variables):
             is_repeated = any(_outside_derivatives(line, part) > 1 for line in lines) or in_lines > 5
             letters = "r u z" if any(isinstance(term, e.Neg) for term in part.terms) else "z u r"
             if is_repeated and not is_solved and _holds_data(part):
-                found.append((3, part, letters))
+                found.append((_RESIDUAL, part, letters))
     for rank, part, letters in sorted(found, key=lambda each: each[0]):
-        is_long = rank == 2 or len(script.typesetter.text(part)) >= _SHORTEST_NAMED
+        is_long = rank == _INVERTED or len(script.typesetter.text(part)) >= _SHORTEST_NAMED
         if is_long and not _is_defined(script, part):
             return part, letters if 1 in part.shape else letters.title()
     return None

@@ -85,7 +85,9 @@ def _array(numbers: Numbers, shape: e.Shape) -> Any:
     import numpy as np
 
     array = np.array([[float(entry) for entry in row] for row in numbers.tolist()])
-    return float(array[0, 0]) if shape == e.SCALAR else array[:, 0] if shape[1] == 1 else array
+    if shape == e.SCALAR:
+        return float(array[0, 0])
+    return array[:, 0] if shape[1] == 1 else array
 
 
 def _arrays(values: Any) -> dict[str, Any]:

@@ -31,15 +31,11 @@ def handout(
         raise DerivationError("a handout takes what derive and standard return, alone or in a list")
     title = " ".join((title or "").split())
     meanings: dict[object, object] = {}
-    parts = [
-        replace(
-            _without_known(
-                x.document if verdicts else _without_remarks(x.document), meanings, len(subjects) == 1
-            ),
-            shows_verdicts=verdicts,
-        )
-        for x in subjects
-    ]
+    parts = []
+    for subject in subjects:
+        document = subject.document if verdicts else _without_remarks(subject.document)
+        document = _without_known(document, meanings, is_alone=len(subjects) == 1)
+        parts.append(replace(document, shows_verdicts=verdicts))
     if len(parts) == 1 and title:
         parts = [replace(parts[0], title=title)]
     if numbered:
@@ -103,7 +99,9 @@ def _stems(subjects: Sequence[Printable], parts: Sequence[Document]) -> list[str
     stems: list[str] = []
     for subject, part in zip(subjects, parts, strict=True):
         stem = "-".join(re.findall("[a-z0-9]+", subject.name or part.title.lower())) or "derivation"
-        stems.append(next(x for k in count(1) if (x := stem + f":{k}" * (k > 1)) not in stems))
+        if stem in stems:
+            stem = next(x for k in count(2) if (x := f"{stem}:{k}") not in stems)
+        stems.append(stem)
     return stems
 
 

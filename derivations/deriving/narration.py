@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from derivations.algebra.deciding import Judgement, Verdict
 from derivations.algebra.proving.facts import Fact, Line, Reason, joined
 from derivations.deriving.counterexamples import Counterexample
-from derivations.deriving.script import Item, Script
+from derivations.deriving.script import Script
+from derivations.deriving.wording import Item
 from derivations.kernel.theorem import needs
 from derivations.steps import Prose
 from derivations.terms import nodes as e

@@ -110,9 +110,12 @@ def derive(
     )
 
 
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _texts(keyword: str, value: Any) -> list[str]:
-    listed = list(value) if isinstance(value, list | tuple) else [value]
-    texts = [plain_syntax(each) if hasattr(each, "rel_op") else each for each in listed]
+    texts = [plain_syntax(each) if hasattr(each, "rel_op") else each for each in _as_list(value)]
     if not all(isinstance(text, str) for text in texts):
         raise DerivationError(f"{keyword} must be a list of equations or inequalities, not {value!r}")
     return texts
@@ -120,15 +123,16 @@ def _texts(keyword: str, value: Any) -> list[str]:
 
 def _wanted(wrt: Any) -> list[str]:
     """The variables' names, of which one that ends in ^2 stands for a square."""
-    listed = wrt.split(",") if isinstance(wrt, str) else wrt if isinstance(wrt, list | tuple) else [wrt]
+    if wrt is None:
+        return []
+    if isinstance(wrt, str):
+        wrt = wrt.split(",")
     names = []
-    for each in [] if wrt is None else listed:
-        square = re.fullmatch(r"\s*(\w+)(?:\^2|\*\*2|²)\s*", str(each))
-        names.append(
-            checked_name(square[1]) + "^2"
-            if square
-            else checked_name(each.strip() if isinstance(each, str) else each)
-        )
+    for each in _as_list(wrt):
+        if square := re.fullmatch(r"\s*(\w+)(?:\^2|\*\*2|²)\s*", str(each)):
+            names.append(checked_name(square[1]) + "^2")
+        else:
+            names.append(checked_name(each.strip() if isinstance(each, str) else each))
     bases = [name.removesuffix("^2") for name in names]
     if twice := [name for name in bases if bases.count(name) > 1]:
         raise DerivationError(f"wrt names {twice[0]} twice")
@@ -179,8 +183,9 @@ def _with_definitions(problem: Problem, variables: Sequence[e.Symbol]) -> Proble
         at = next(
             at for at, each in enumerate(problem.givens) if name in each.expressions and _is_equation(each)
         )
-        sides = problem.givens[at].expressions
-        if varies(body := sides[sides[0] == name], variables):
+        left, right = problem.givens[at].expressions
+        body = right if left == name else left
+        if varies(body, variables):
             problem = replace(problem, givens=problem.givens[:at] + problem.givens[at + 1 :])
             problem = _changed(problem, partial(substitute, replacements={name: body}))
     for given in problem.givens:
@@ -251,6 +256,7 @@ def _derivation(
 def _opening(
     notation: Notation, taken: Iterable[str], used: Sequence[e.Symbol], inferred: Sequence[e.Symbol]
 ) -> Script:
+    """A script that has declared the symbols, and said whose shapes were inferred."""
     script = Script(replace(notation, names={}), "Derivation")
     script.taken.update(taken)
     script.section("Objective")

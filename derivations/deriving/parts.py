@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
-from derivations.algebra.calculus import NoMatrixForm, gradient, jacobian
+from derivations.algebra.calculus import gradient
+from derivations.algebra.jacobians import NoMatrixForm, jacobian
 from derivations.algebra.logistic import with_residual, with_sigmoids
 from derivations.algebra.words import inner, tidy
 from derivations.errors import DerivationError

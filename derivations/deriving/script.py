@@ -1,27 +1,23 @@
 """Writing a derivation down, line by line. No formula becomes a step without the kernel's verdict."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from itertools import count
 
 from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
 from derivations.algebra.proving.facts import inside, joined
+from derivations.deriving.wording import ZERO, Item, Wording
 from derivations.errors import DerivationError, TooLarge
 from derivations.kernel import rules
 from derivations.kernel.domain import Condition, conditions
 from derivations.kernel.theorem import Rejected, Theorem
-from derivations.language import translate
 from derivations.notation import Notation
-from derivations.steps import Declaration, Document, Prose, Remark, Role, Section, Setting, Step
+from derivations.steps import Document, Prose, Remark, Role, Section, Setting, Step
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Proposition, Relation, Statement
 from derivations.terms.traversal import substitute, symbols, unfold
-from derivations.writing.text.formulas import Typesetter
 
-Item = str | e.Expr | Proposition | Declaration | Prose
-ZERO = e.number(0)
 _LONGEST_REASON = 60
 _TALLY = {
     "{0} proved for all sizes": ["proved"],
@@ -30,22 +26,14 @@ _TALLY = {
     "{0} argued in words and not proved": ["unproved"],
 }
 
-_PLURALS = {
-    "{0} is symmetric": "{0} are symmetric",
-    "{0} is symmetric positive definite": "{0} are symmetric positive definite",
-    "{0} is diagonal": "{0} are diagonal",
-    "{0} is invertible": "{0} are invertible",
-    "every entry of {0} is positive": "every entry of {0} is positive",
-}
-
 
 class WrongStep(AssertionError):
     """The engine made a step that the kernel refutes: a bug in a rule, which stops the run."""
 
 
-class Script:
+class Script(Wording):
     def __init__(self, notation: Notation, title: str) -> None:
-        self.notation, self.typesetter = notation, Typesetter(notation)
+        super().__init__(notation)
         self.title = self.words(title)
         self.taken: set[str] = set(notation.names.values())
         self.needs: dict[Prose, None] = {}  # in the order met
@@ -80,7 +68,8 @@ class Script:
         """
         if usual not in self._names:
             wanted = others if fresh else (usual, *others)
-            options = wanted, (f"{wanted[0]}{'_' * ('_' in wanted[0])}{k}" for k in count(2))
+            stem = f"{wanted[0]}_" if "_" in wanted[0] else wanted[0]
+            options = wanted, (f"{stem}{k}" for k in count(2))
             free = next(name for names in options for name in names if name not in self.taken)
             self._names[usual] = self.notation.names.get(usual, free)
             self.taken.add(self._names[usual])
@@ -90,41 +79,11 @@ class Script:
         self._names[usual] = self.name(name)
 
     def symbol(self, names: str, *dims: e.Dim, traits: Iterable[e.Trait] = ()) -> e.Symbol:
+        """A symbol with the first free name among `names`, such as "v u z". Missing dims are 1."""
         rows, columns, *_ = *dims, 1, 1
         return e.Symbol(self.name(*names.split()), (rows, columns), frozenset(traits))
 
     # Words
-
-    def words(self, english: str) -> str:
-        return translate(english, self.notation.language)
-
-    def prose(self, english: str, *items: Item) -> Prose:
-        parts: list[str | e.Expr | Proposition | Declaration] = []
-        for at, part in enumerate(re.split(r"\{(\d)\}", self.words(english))):
-            item = items[int(part)] if at % 2 else part
-            parts += item.parts if isinstance(item, Prose) else [item]
-        return Prose(tuple(part for part in parts if part != ""))
-
-    def listed(self, items: Sequence[Item]) -> Prose:
-        if len(items) == 1:
-            return self.prose("{0}", items[0])
-        return self.prose("{0} and {1}" if len(items) == 2 else "{0}, {1}", items[0], self.listed(items[1:]))
-
-    def gathered(self, clauses: Iterable[Prose]) -> Prose:
-        """List the clauses, with "R is symmetric" and "S is symmetric" as "R and S are symmetric"."""
-        groups: dict[str | Prose, list[e.Expr]] = {}
-        for clause in clauses:
-            subjects = [part for part in clause.parts if isinstance(part, e.Expr)]
-            wording = next((x for x in _PLURALS if subjects and self.prose(x, subjects[0]) == clause), None)
-            groups.setdefault(wording or clause, []).extend(subjects)
-        return self.listed(
-            [
-                self.prose(_PLURALS[key] if len(subjects) > 1 else key, self.listed(subjects))
-                if isinstance(key, str)
-                else key
-                for key, subjects in groups.items()
-            ]
-        )
 
     def section(self, heading: str) -> None:
         self.sections.append((self.words(heading), []))
@@ -142,59 +101,6 @@ class Script:
     def notate(self, english: str, *items: Item) -> None:
         """Say something that only fixes notation."""
         self.sections[-1][1].append(Setting(self.prose(english, *items).parts))
-
-    def declaration(self, declared: Sequence[e.Symbol]) -> Setting:
-        return Setting(self.ranging("Let {0}.", declared).parts, tuple(declared))
-
-    def ranging(self, english: str, declared: Collection[e.Symbol], *items: Item) -> Prose:
-        """A sentence whose {0} gives the shapes of some symbols, and then one that gives their traits."""
-        shapes = [
-            Statement(x, ">", ZERO) if x.is_scalar and x.is_positive else Declaration(x) for x in declared
-        ]
-        sentence = self.prose(english, self.listed(shapes), *items)
-        if traits := [trait for x in declared if not x.is_scalar for trait in self._traits(x)]:
-            return self.prose("{0} Here {1}.", sentence, self.gathered(traits))
-        return sentence
-
-    def _traits(self, symbol: e.Symbol) -> list[Prose]:
-        found = []
-        if symbol.is_positive:
-            found.append(self.condition(Condition("positive", symbol)))
-        if "orthonormal" in symbol.traits:
-            found.append(Prose((Statement(symbol.T * symbol, "=", e.Identity(symbol.shape[1])),)))
-        if "diagonal" in symbol.traits and not symbol.is_scalar:
-            sentence = (
-                "{0} is diagonal with a positive diagonal" if "spd" in symbol.traits else "{0} is diagonal"
-            )
-            found.append(self.prose(sentence, symbol))
-        elif symbol.is_symmetric and not symbol.is_scalar:
-            found.append(
-                self.prose(
-                    "{0} is symmetric positive definite" if "spd" in symbol.traits else "{0} is symmetric",
-                    symbol,
-                )
-            )
-        return found
-
-    def condition(self, condition: Condition) -> Prose:
-        kind, expr = condition
-        if kind == "invertible":
-            return self.prose("{0} is invertible", expr)
-        if kind == "definite":
-            return self.prose("{0} is symmetric positive definite", expr)
-        if kind == "off the kinks":
-            return self.prose("{0} (for the derivatives only)", self.condition(Condition("not zero", expr)))
-        if expr.is_scalar:
-            relations: dict[str, Relation] = {"positive": ">", "not negative": "≥"}
-            return Prose((Statement(expr, relations.get(kind, "≠"), ZERO),))
-        sentences = {
-            "positive": "every entry of {0} is positive",
-            "not negative": "no entry of {0} is negative",
-        }
-        return self.prose(sentences.get(kind, "no entry of {0} is zero"), expr)
-
-    def plain(self, prose: Prose) -> str:
-        return self.typesetter.text(prose).replace("ᵀ", "'")
 
     # Steps that are taken on trust
 
@@ -240,6 +146,7 @@ class Script:
     # Steps that are judged
 
     def chain(self, start: e.Expr) -> None:
+        """Begin a chain start = … = …, which `then` and `bound` continue."""
         self._chain, self._skipped = (start, False), []
 
     def then(self, right: e.Expr, reason: str, minor: bool = False) -> e.Expr:
@@ -357,7 +264,7 @@ class Script:
         return judgement
 
     def stated(self, needs: Iterable[Condition]) -> list[Prose]:
-        """Word each condition as it, or a stronger one, was first worded."""
+        """The conditions in words. One that was stated before, or in a stronger form, keeps that wording."""
         from derivations.algebra.sums import products_as_norms  # it loads SymPy
 
         found = []
@@ -396,7 +303,8 @@ class Script:
         # An update rule is advice, and no result rests on it.
         if not self.has_all_needs and not (isinstance(claim, Statement) and claim.relation == "←"):
             self.needs.update(dict.fromkeys(used))
-        used += [Prose((given,)) for given in (theorem.givens if theorem else ()) if given in self.givens]
+        if theorem:
+            used += [Prose((given,)) for given in theorem.givens if given in self.givens]
         assumptions = tuple(dict.fromkeys(map(self.plain, used)))
         text = self.typesetter.text(claim)
         self.sections[-1][1].append(

@@ -3,8 +3,9 @@
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from derivations.algebra.calculus import gradient, hessian
+from derivations.algebra.calculus import gradient
 from derivations.algebra.deciding import Verdict, judge, search
+from derivations.algebra.jacobians import hessian
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import expand, tidy
 from derivations.effort import at_most

@@ -22,7 +22,8 @@ _TANGENTS = {
     "convex": "a convex function lies above its tangent",
     "concave": "a concave function lies below its tangent",
 }
-_MOST_VECTORS = (14, 36)  # in a narrow search and in a wide one
+_MOST_VECTORS, _MOST_VECTORS_IF_WIDE = 14, 36
+_MOST_JOINED, _MOST_RANDOM = 3, 4  # random columns that are stacked in pairs, and whose covariances are tried
 
 
 class Form(NamedTuple):
@@ -54,6 +55,7 @@ def bound(fact: Fact) -> Fact:
 
 
 def is_form(fact: Fact) -> bool:
+    """Whether it bounds a quadratic form, as A ⪰ 0 does."""
     return fact.statement.relation in "≻⪰" or fact.statement.left.is_scalar
 
 
@@ -69,13 +71,9 @@ def whole(expr: e.Expr) -> e.Expr:
 def square(vector: e.Expr, weight: e.Expr) -> e.Expr:
     """vᵀPv."""
     if vector.is_scalar:
-        return (
-            weight
-            if e.constant(vector) in (1, -1)
-            else vector**2
-            if isinstance(weight, e.Identity)
-            else e.Mul((whole(weight), vector**2))
-        )
+        if e.constant(vector) in (1, -1):
+            return weight
+        return vector**2 if isinstance(weight, e.Identity) else e.Mul((whole(weight), vector**2))
     if isinstance(vector, e.Identity):
         return e.Mul((whole(weight), vector)) if weight.is_scalar else weight
     turned = whole(vector) if vector.shape[0] == vector.shape[1] and is_symmetric(vector) else whole(vector).T
@@ -181,7 +179,7 @@ class Bounds:
         entrywise = [form for form, fact in forms if is_entrywise(fact)]
         entrywise += [Form(x) for x in self.atoms if entry_signs(x) <= NOT_NEGATIVE and not x.is_scalar]
         yield from (Form(e.Total(form.expr), form.facts) for form in entrywise if not form.expr.is_scalar)
-        for a, b in combinations_with_replacement(entrywise[: _MOST_VECTORS[0]], 2):
+        for a, b in combinations_with_replacement(entrywise[:_MOST_VECTORS], 2):
             if a.expr.shape == b.expr.shape and a.expr.shape[1] == 1:
                 left = whole(a.expr) if a.expr.is_scalar else whole(a.expr).T
                 yield Form(e.Mul((left, whole(b.expr))), a.facts + b.facts)
@@ -191,10 +189,10 @@ class Bounds:
     @cached_property
     def joint(self) -> list[e.Expr]:
         """Two random symbols as one column."""
-        columns = [x for x in symbols(*self.atoms) if random_symbols(x) and x.shape[1] == 1][
-            : 3 * self.is_wide
-        ]
-        return [e.Block(1, pair) for pair in combinations(columns, 2)]
+        if not self.is_wide:
+            return []
+        columns = [x for x in symbols(*self.atoms) if random_symbols(x) and x.shape[1] == 1]
+        return [e.Block(1, pair) for pair in combinations(columns[:_MOST_JOINED], 2)]
 
     def weights(self, dim: e.Dim) -> list[Form]:
         """Semidefinite matrices of that size, and scalars that are given as not negative."""
@@ -213,15 +211,13 @@ class Bounds:
                     found.append(Form(expr))
                 elif isinstance(expr, e.Inverse | e.Pinv) and (fact := self.show(expr.arg, "⪰")):
                     found.append(Form(expr, (fact,)))
-            random = [x for x in self.natural if random_symbols(x) and x.shape == (dim, 1)][
-                : 4 * self.is_wide
-            ]
+            random = [x for x in self.natural if random_symbols(x) and x.shape == (dim, 1)]
+            random = random[:_MOST_RANDOM] if self.is_wide else []
             random += [x for a, b in combinations(random, 2) for x in (a - b, a + b)]
             random += [x for x in self.joint if x.shape[0] == dim]
             found += [Form(e.Covariance(x, x)) for x in random]
-            self._weights[dim] = list(
-                {frozen(self.system.reduced(form.expr)): form for form in found[::-1]}.values()
-            )[::-1]
+            distinct = {frozen(self.system.reduced(form.expr)): form for form in reversed(found)}
+            self._weights[dim] = list(reversed(distinct.values()))
         return self._weights[dim]
 
     def vectors(self, is_wide: bool) -> list[Vector]:
@@ -241,7 +237,7 @@ class Bounds:
             w for x in variables if x.word and width == 1 for w in algebra.spellings(x.word, x.is_trace)
         ]
         ends = sorted({word[cut:] for word in words for cut in range(len(word))}, key=algebra.order)
-        widths = [width, *sorted(traced, key=str) * (width == 1)]
+        widths = [width, *sorted(traced, key=str)] if width == 1 else [width]
         found = [Vector({"": ONE}, (dim, dim)) for dim in widths]
         parts = [
             Vector(self.system.reduced(x), x.shape)
@@ -263,34 +259,33 @@ class Bounds:
             letters = [x for x, letter in algebra.letters.items() if 1 not in letter.expr.shape or width != 1]
             found += [
                 Vector(self.system.reduce(algebra.times({x: ONE}, v.polynomial), shape).result, shape)
-                for v in found[: _MOST_VECTORS[0]]
+                for v in found[:_MOST_VECTORS]
                 for x in letters
                 if algebra.columns(x) == v.shape[0] != 1 and (shape := (algebra.rows(x), v.shape[1]))
             ]
+        most = _MOST_VECTORS_IF_WIDE if is_wide else _MOST_VECTORS
+        return self._distinct([x for x in found if x.polynomial and x.shape[1] in widths])[:most]
+
+    def _distinct(self, vectors: Sequence[Vector]) -> list[Vector]:
+        """The first of each set of vectors that differ only by a number."""
         distinct: dict[object, Vector] = {}
-        for vector in found:
-            if (
-                vector.polynomial
-                and vector.shape[1] in widths
-                and (vector.shape != e.SCALAR or "" in vector.polynomial)
-            ):
-                lead = vector.polynomial[max(vector.polynomial, key=algebra.order)]
+        for vector in vectors:
+            polynomial, shape = vector
+            if shape != e.SCALAR or "" in polynomial:
+                lead = polynomial[max(polynomial, key=self.algebra.order)]
                 number = Ratio.number(next(iter(lead.above.values())))
-                distinct.setdefault(
-                    (frozen(scaled(vector.polynomial, number.inverse())), vector.shape), vector
-                )
-        return list(distinct.values())[: _MOST_VECTORS[is_wide]]
+                distinct.setdefault((frozen(scaled(polynomial, number.inverse())), shape), vector)
+        return list(distinct.values())
 
     def _halves(self) -> list[Vector]:
         """Scalars whose squares or products the target has."""
-        halves = {()} | {
-            half
-            for monomial in (self.target.get("", ONE).above if self.shape == e.SCALAR else ())
-            for half in (
-                tuple((x, k // 2) for x, k in monomial if k > 1),
-                *(((x, 1),) for x, k in monomial if sum(p for _, p in monomial) > 1),
-            )
-        }
+        if self.shape != e.SCALAR:
+            return []
+        halves = set()
+        for monomial in self.target.get("", ONE).above:
+            halves.add(tuple((x, power // 2) for x, power in monomial if power > 1))
+            if sum(power for _, power in monomial) > 1:
+                halves.update(((x, 1),) for x, _ in monomial)
         return [Vector({"": Ratio({half: ONE.constant})}, e.SCALAR) for half in sorted(halves) if half]
 
     def _inner(self, a: Vector, weight: Form, b: Vector, outer: Form | None) -> Polynomial:
@@ -338,23 +333,20 @@ class Bounds:
                         partial(self._square, [(ONE, a)], weight, outer),
                         _cost(a),
                     )
-                for a, b in combinations(alike, 2) if with_pairs else ():
-                    own, other, cross = (
-                        self._inner(x, weight, y, outer) for x, y in ((a, a), (b, b), (a, b))
-                    )
-                    for sign in -1, 1:
-                        yield Candidate(
-                            [(1, own), (1, other), (2 * sign, cross)],
-                            partial(self._square, [(ONE, a), (Ratio.number(sign), b)], weight, outer),
-                            _cost(a) + _cost(b),
-                        )
-                    if s := self._balance(own, cross):
-                        value = added(own, scaled(other, s * s), scaled(cross, s + s))
-                        yield Candidate(
-                            [(1, value)],
-                            partial(self._square, [(ONE, a), (s, b)], weight, outer),
-                            _cost(a) + _cost(b),
-                        )
+                if with_pairs:
+                    for a, b in combinations(alike, 2):
+                        yield from self._squares_of_sums(a, b, weight, outer)
+
+    def _squares_of_sums(self, a: Vector, b: Vector, weight: Form, outer: Form | None) -> Iterator[Candidate]:
+        """(a + sb)ᵀP(a + sb), for s = ±1 and for the s that the target suggests."""
+        own, other, cross = (self._inner(x, weight, y, outer) for x, y in ((a, a), (b, b), (a, b)))
+        cost = _cost(a) + _cost(b)
+        for sign in -1, 1:
+            form = partial(self._square, [(ONE, a), (Ratio.number(sign), b)], weight, outer)
+            yield Candidate([(1, own), (1, other), (2 * sign, cross)], form, cost)
+        if s := self._balance(own, cross):
+            value = added(own, scaled(other, s * s), scaled(cross, s + s))
+            yield Candidate([(1, value)], partial(self._square, [(ONE, a), (s, b)], weight, outer), cost)
 
     def cauchy_schwarz(self) -> Iterator[Form]:
         """(aᵀPa)(bᵀPb) − (aᵀPb)² is half the squared length of abᵀ − baᵀ."""
@@ -365,7 +357,7 @@ class Bounds:
         ]
         vectors += [x for x in self.natural if isinstance(x, e.Inverse) and x not in vectors]
         pairs = [(a, b) for a, b in combinations(vectors, 2) if a.shape == b.shape]
-        for a, b in pairs[: _MOST_VECTORS[0]]:
+        for a, b in pairs[:_MOST_VECTORS]:
             for weight in self.weights(a.shape[0]):
                 P = weight.expr if a.shape[1] == 1 else e.Kron(e.Identity(a.shape[1]), weight.expr)
                 x, z = (each if a.shape[1] == 1 else e.Vec(each) for each in (a, b))

@@ -58,6 +58,7 @@ def lines(links: Sequence[Fact]) -> list[Line]:
 
 
 def end(expr: e.Expr, links: Sequence[Fact]) -> e.Expr:
+    """Where a chain of equations that starts at `expr` has got to."""
     return links[-1].statement.right if links else expr
 
 
@@ -180,28 +181,21 @@ class Chains:
 
 
 def _is_worth_a_line(before: Sequence[Stage], after: Sequence[Stage]) -> bool:
-    """A line is short, and finishes with whatever it cites."""
+    """Whether to end a line here: the result is short, and no later stage cites the same fact again."""
     reasons, _, result = before[-1]
     done, to_come = (set(cited(x for stage in stages for x in stage[0])) for stages in (before, after))
-    is_finished = all(isinstance(x, str) for x in done & to_come) and cited(after[0][0]) not in (
-        [],
-        cited(reasons),
-    )
-    return (
-        is_finished
-        and bool(cited(reasons))
-        and sum(len(ratio.above) for ratio in result.values()) <= _MOST_TERMS
-    )
+    own, following = cited(reasons), cited(after[0][0])
+    is_finished = all(isinstance(x, str) for x in done & to_come) and following not in ([], own)
+    return is_finished and bool(own) and sum(len(ratio.above) for ratio in result.values()) <= _MOST_TERMS
 
 
 def _brackets(expr: e.Expr) -> Iterator[e.Expr]:
     """The sums inside it and the arguments of its functions, the innermost first."""
-    for part in children(expr) if not isinstance(expr, e.Derivative | e.At | e.Named) else ():
+    if isinstance(expr, e.Derivative | e.At | e.Named):
+        return
+    is_function = not isinstance(expr, e.Add | e.Mul | e.Neg | e.Transpose)
+    for part in children(expr):
         yield from _brackets(part)
-        is_argument = not isinstance(expr, e.Add | e.Mul | e.Neg | e.Transpose)
-        if (
-            (is_argument or isinstance(part, e.Add))
-            and any(children(part))
-            and not isinstance(part, e.Norm | e.Named)
-        ):
+        is_compound = any(children(part)) and not isinstance(part, e.Norm | e.Named)
+        if is_compound and (is_function or isinstance(part, e.Add)):
             yield part

@@ -172,14 +172,15 @@ class Completion(Rewriting):
     def _reread(self) -> None:
         """A 1×1 product or a trace may reduce in two ways too."""
         for number in range(self.own_variables):
-            variable = self.algebra.variables[number]
-            for polynomial, use in self.readings(number) if variable.word and self.new_rules else ():
+            if not self.new_rules or not self.algebra.variables[number].word:
+                continue
+            for polynomial, use in self.readings(number):
                 if any(use.fact is rule.fact for rule in self.new_rules):
                     self.add_scalar(polynomial, [use])
         self.new_rules.clear()
 
     def _closings(self, rule: Rule) -> Iterator[Word]:
-        """What turns the row that a rule ends in into one of the problem's scalars."""
+        """Columns to multiply the rule by on the right, so that its last row becomes a known 1×1 product."""
         algebra = self.algebra
         row = rule.word[algebra.row_start(rule.word) :]
         if row and rule.lead is not ONE:
@@ -202,13 +203,17 @@ class Completion(Rewriting):
 
     def _push_cycles(self, word: Word, shorter: int) -> None:
         """Under a trace, two rules may overlap at both ends."""
-        for length in range(1, shorter) if self._has_traces else ():
+        if not self._has_traces:
+            return
+        for length in range(1, shorter):
             if word.endswith(word[:length]):
                 self.push(len(word), partial(self._read_trace, word[:-length]))
 
     def _read_trace(self, word: Word) -> None:
         for number in variables_in(self.algebra.trace({word: ONE}, 1)):
-            for polynomial, use in self.readings(number) if self.algebra.variables[number].word else ():
+            if not self.algebra.variables[number].word:
+                continue
+            for polynomial, use in self.readings(number):
                 self.add_scalar(polynomial, [use], Fact.as_lemma)
 
     @property

@@ -9,10 +9,9 @@ from derivations.kernel import laws, rules
 from derivations.kernel.domain import Condition
 from derivations.kernel.theorem import Theorem, needs
 from derivations.terms import nodes as e
-from derivations.terms.propositions import (
-    against_zero,
-    invertible,
-)
+from derivations.terms.propositions import against_zero, invertible
+
+_MOST_RETRIED = 50  # conditions met, after which one that comes back is not met again
 
 
 class Conditions:
@@ -28,47 +27,47 @@ class Conditions:
             return self.known.relations.regular[matrix]
         if set(needs(against_zero(e.Inverse(matrix), "="))) <= self.known.granted | system.defined_by.keys():
             return Fact.of(laws.regular(matrix))
-        statement = invertible(matrix)
-        if not matrix.is_scalar:
-            for inverse in self.known.relations.inverses:
-                if (
-                    inverse.arg != matrix
-                    and inverse.shape == matrix.shape
-                    and (same := self._same(inverse.arg, matrix))
-                    and (known := self.regular(inverse.arg))
-                ):
-                    return Fact.of(rewritten(known.theorem, same.theorem, invertible), known, same)
-            sign = self.known.inequalities.show(matrix, "≻")
-            return sign and Fact.of(rules.by_signs(statement, [sign.theorem]), sign)
-        for value in (
-            system.translator.scalar(matrix),
-            as_scalar(system.reduce(system.of(matrix), e.SCALAR).result),
-        ):
-            if system.is_unit(value):
-                units = [unit for factor in value.factors()[1] if (unit := system.unit(factor))]
-                parts = [
-                    (system.speller.divisor(factor), power) for factor, power in value.factors()[1].items()
-                ]
-                spelt = e.product([expr**power for (expr, _), power in parts])
-                spelt = e.Mul((system.speller.scalar(value / system.translator.scalar(spelt)), spelt))
-                uses = (
-                    []
-                    if value == system.translator.scalar(matrix)
-                    else system.reduce(system.of(matrix), e.SCALAR).uses
-                )
-                nonzero = rules.by_signs(invertible(spelt), [unit.theorem for unit in units])
-                return Fact.of(rules.restate(statement, nonzero, system.combine(matrix, spelt, uses)), *units)
-        signs = (self.known.inequalities.show(part, ">") for part in (matrix, -matrix))
-        sign = next(filter(None, signs), None)
+        if matrix.is_scalar:
+            return self._nonzero_by_factors(matrix) or self._nonzero_by_sign(matrix)
+        return self._invertible(matrix)
+
+    def _invertible(self, matrix: e.Expr) -> Fact | None:
+        """Because it equals a matrix that is inverted somewhere, or is positive definite."""
+        for inverse in self.known.relations.inverses:
+            if inverse.arg == matrix or inverse.shape != matrix.shape:
+                continue
+            if (same := self._same(inverse.arg, matrix)) and (known := self.regular(inverse.arg)):
+                return Fact.of(rewritten(known.theorem, same.theorem, invertible), known, same)
+        sign = self.known.inequalities.show(matrix, "≻")
+        return sign and Fact.of(rules.by_signs(invertible(matrix), [sign.theorem]), sign)
+
+    def _nonzero_by_factors(self, scalar: e.Expr) -> Fact | None:
+        """Because none of its factors is zero, as it is written or once it is reduced."""
+        system = self.system
+        written = system.translator.scalar(scalar)
+        for value in written, as_scalar(system.reduce(system.of(scalar), e.SCALAR).result):
+            if not system.is_unit(value):
+                continue
+            powers = value.factors()[1]
+            units = [unit for factor in powers if (unit := system.unit(factor))]
+            spelt = e.product(
+                [system.speller.divisor(factor)[0] ** power for factor, power in powers.items()]
+            )
+            spelt = e.Mul((system.speller.scalar(value / system.translator.scalar(spelt)), spelt))
+            uses = [] if value == written else system.reduce(system.of(scalar), e.SCALAR).uses
+            nonzero = rules.by_signs(invertible(spelt), [unit.theorem for unit in units])
+            same = system.combine(scalar, spelt, uses)
+            return Fact.of(rules.restate(invertible(scalar), nonzero, same), *units)
+        return None
+
+    def _nonzero_by_sign(self, scalar: e.Expr) -> Fact | None:
+        show = self.known.inequalities.show
+        sign = show(scalar, ">") or show(-scalar, ">")
         if sign is None:
             return None
-        own = matrix if sign.statement.left == matrix else -sign.statement.left
-        return Fact.of(
-            rules.restate(
-                statement, rules.by_signs(invertible(own), [sign.theorem]), system.combine(matrix, own)
-            ),
-            sign,
-        )
+        own = scalar if sign.statement.left == scalar else -sign.statement.left
+        nonzero = rules.by_signs(invertible(own), [sign.theorem])
+        return Fact.of(rules.restate(invertible(scalar), nonzero, self.system.combine(scalar, own)), sign)
 
     def _same(self, a: e.Expr, b: e.Expr) -> Fact | None:
         try:
@@ -93,6 +92,7 @@ class Conditions:
             for fact in self._ways_to_meet(need):
                 if fact and need not in fact.theorem.conditions:
                     theorem = rules.discharge(theorem, fact.theorem)
-                    done -= set(fact.theorem.conditions) - {need} if len(done) < 50 else set()
+                    if len(done) < _MOST_RETRIED:
+                        done -= set(fact.theorem.conditions) - {need}
                     break
         return theorem

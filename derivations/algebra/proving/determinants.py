@@ -62,7 +62,9 @@ class Determinants:
 
     def _products(self, A: e.Expr, B: e.Expr) -> Iterator[Law]:
         """A product that is a multiple of the identity, as QᵀQ may be."""
-        for left, right in ((A, B), (A.T, B), (A, B.T)) if A.shape == B.shape else ():
+        if A.shape != B.shape:
+            return
+        for left, right in (A, B), (A.T, B), (A, B.T):
             if self.system.reduced(e.Mul((left, right))).keys() == {""}:
                 yield laws.det_of_product(left, right), _PRODUCT
 

@@ -75,9 +75,11 @@ Reason = str | Proposition | Fact  # words, a given, or an earlier result
 
 
 def cited(reasons: Iterable[Reason]) -> list[Reason]:
-    return list(
-        dict.fromkeys(x for each in reasons for x in (each.cited if isinstance(each, Fact) else [each]))
-    )
+    """The words, givens and lemmas behind these reasons, each once."""
+    found: list[Reason] = []
+    for reason in reasons:
+        found += reason.cited if isinstance(reason, Fact) else [reason]
+    return list(dict.fromkeys(found))
 
 
 class Line(NamedTuple):
@@ -114,11 +116,13 @@ def _hole(shape: e.Shape) -> e.Symbol:
 
 
 def inside(equation: Theorem, context: Context) -> Theorem:
+    """From l = r, context(l) = context(r)."""
     hole = _hole(equation.statement.left.shape)
     return rules.congruence(equation, context(hole), hole)
 
 
 def rewritten(theorem: Theorem, equation: Theorem, template: Callable[[e.Expr], Proposition]) -> Theorem:
+    """From template(l) and l = r, template(r)."""
     hole = _hole(equation.statement.left.shape)
     return rules.rewrite(theorem, equation, template(hole), hole)
 

@@ -44,11 +44,9 @@ def _shows(form: Form, relation: Relation) -> bool:
 
 
 def _sum(forms: Sequence[Form], shape: e.Shape) -> Form:
-    terms = (
-        x
-        for form in forms
-        for x in (form.expr.terms if isinstance(form.expr, e.Add) and not form.facts else [form.expr])
-    )
+    terms: list[e.Expr] = []
+    for expr, facts in forms:
+        terms += expr.terms if isinstance(expr, e.Add) and not facts else [expr]
     return Form(
         total((x for x in terms if not isinstance(x, e.Zero)), shape),
         tuple(x for form in forms for x in form.facts),
@@ -67,19 +65,13 @@ class Inequalities:
     def show(self, expr: e.Expr, relation: Relation) -> Fact | None:
         """`expr relation 0`, as a lemma unless its form shows it."""
         statement = against_zero(expr, relation)
-        form: Form | None = self._as_written(expr)
-        if form and _shows(form, relation):
-            facts = form.facts
-            return Fact(
-                lambda: statement, lambda: rules.by_signs(statement, [x.theorem for x in facts]), facts
-            )
+        written = self._as_written(expr)
+        if _shows(written, relation):
+            return Fact.by_signs(statement, *written.facts)
         polynomial = self.system.of(expr)
         self.system.settle()
-        if (
-            form := self._form(self.system.reduce(polynomial, expr.shape).result, expr.shape, relation)
-        ) is None:
-            return None
-        return self._conclude(statement, form)
+        form = self._form(self.system.reduce(polynomial, expr.shape).result, expr.shape, relation)
+        return None if form is None else self._conclude(statement, form)
 
     def _conclude(self, statement: Statement, form: Form) -> Fact | None:
         self.system.of(form.expr)
@@ -109,6 +101,7 @@ class Inequalities:
         return Form(expr, tuple(fact for fact in self.given if contains(expr, fact.statement.left)))
 
     def _form(self, target: Polynomial, shape: e.Shape, relation: Relation) -> Form | None:
+        """The first of `_forms` that shows the sign. A goal that is already open is not tried again."""
         if shape == e.SCALAR:
             relation = ">" if relation in ">≻" else "≥"
         key = frozen(target), shape, relation
@@ -125,18 +118,16 @@ class Inequalities:
         return self._found[state]
 
     def _forms(self, target: Polynomial, shape: e.Shape, relation: Relation) -> Iterator[Form | None]:
+        """Ways to write the target, the cheapest to find first."""
         yield self._as_written(self.speller.expression(target, shape))
         if not target or (shape == e.SCALAR and as_scalar(target).constant is not None):
             return
-        if (
-            relation in "≻⪰"
-            and self.system.reduce(subtracted(target, self.system.algebra.transposed(target)), shape).result
-        ):
-            return
-        if (
-            entry_signs(self.speller.scalar(common_factor(list(target.values())))) != POSITIVE
-            or shape == e.SCALAR
-        ):
+        if relation in "≻⪰":
+            skew = subtracted(target, self.system.algebra.transposed(target))
+            if self.system.reduce(skew, shape).result:
+                return
+        common = self.speller.scalar(common_factor(list(target.values())))
+        if entry_signs(common) != POSITIVE or shape == e.SCALAR:
             yield self._by_factors(target, shape, relation)
         bounds = Bounds(self.system, target, shape, self.given, self.natural, self.show, self.effort > 1)
         candidates = list(map(bounds.candidate, bounds.linear(relation)))
@@ -195,13 +186,15 @@ class Inequalities:
         rest = scaled(target, common.inverse())
         if not powers or (shape == e.SCALAR and list(powers.values()) == [1]):
             return None
-        sides: tuple[list[e.Expr], list[e.Expr]] = [], []
+        above: list[e.Expr] = []
+        below: list[e.Expr] = []
         facts: list[Fact] = []
         for factor, power in powers.items():
             expr, value = self.speller.divisor(factor)
             is_strict = relation in ">≻" and power > 0
             if power % 2 == 0:
-                facts += filter(None, [self.system.unit(factor)] if is_strict else [])
+                if is_strict and (nonzero := self.system.unit(factor)):
+                    facts.append(nonzero)
             else:
                 options = ((sign, self._signed(sign, ">" if is_strict else "≥")) for sign in (value, -value))
                 found = next(((sign, form) for sign, form in options if form), None)
@@ -209,10 +202,10 @@ class Inequalities:
                     return None
                 rest = rest if found[0] == Ratio(dict(factor)) else negated(rest)
                 expr, facts = whole(found[1].expr), [*facts, *found[1].facts]
-            sides[power < 0].append(expr if abs(power) == 1 else expr ** abs(power))
+            (below if power < 0 else above).append(expr if abs(power) == 1 else expr ** abs(power))
         if (last := self._form(rest, shape, relation)) is None:
             return None
-        scale = e.Div(e.product(sides[0]), e.product(sides[1])) if sides[1] else e.product(sides[0])
+        scale = e.Div(e.product(above), e.product(below)) if below else e.product(above)
         return Form(
             scale if e.constant(last.expr) == 1 else e.Mul((scale, whole(last.expr))), (*facts, *last.facts)
         )
@@ -232,7 +225,8 @@ class Inequalities:
             columns = {key: linear.column(part, parameters) for key, part in parts.items()}
             wanted = linear.column(target, parameters) or {}
             usable = [x for x in candidates if all(columns[id(part)] is not None for _, part in x.parts)]
-            for largest in (1, 30) if parameters else (1,):
+            scales = (1, 30) if parameters else (1,)  # small values and large ones may need other terms
+            for largest in scales:
                 values = {x: random.uniform(0.2, 0.8) * largest for x in sorted(parameters)}
                 floats = {key: linear.at_values(each or {}, values) for key, each in columns.items()}
                 sums: list[dict[Hashable, float]] = [{} for _ in usable]

@@ -17,13 +17,7 @@ from derivations.kernel import laws, rules
 from derivations.kernel.signs import NOT_NEGATIVE, form_signs
 from derivations.kernel.theorem import Theorem, needs
 from derivations.terms import nodes as e
-from derivations.terms.propositions import (
-    Gaussian,
-    Proposition,
-    Statement,
-    against_zero,
-    invertible,
-)
+from derivations.terms.propositions import Gaussian, Proposition, Statement, against_zero, invertible
 from derivations.terms.traversal import children, free_indices, random_symbols, symbols, walk
 
 _SHORT_OVERLAPS = 6
@@ -134,8 +128,8 @@ class Knowledge:
         left, both = fact.statement.left, e.Add(fact.statement.expressions)
         if random_symbols(both):
             self.system.add_use(Use(fact, e.Expectation), "take the mean", 0)
-            for z in symbols(*self.exprs) if left.shape[1] == 1 else ():
-                if random_symbols(z) and z.shape[1] == 1:
+            for z in symbols(*self.exprs):
+                if left.shape[1] == z.shape[1] == 1 and random_symbols(z):
                     self.system.add_use(Use(fact, partial(e.Covariance, right=z)), "take covariances", 0)
         indices = sorted(free_indices(both), key=repr)
         if len(indices) == 1 and 1 in left.shape:

@@ -29,7 +29,8 @@ def _subgradients(givens: Sequence[Proposition]) -> dict[e.Apply, e.Symbol]:
     for given in givens:
         match given:
             case Statement(e.Hadamard((e.Symbol() as s, u)) | e.Mul((e.Symbol() as s, u)), "=", size):
-                found |= {e.Apply("sign", u): s} if size == e.Apply("abs", u) else {}
+                if size == e.Apply("abs", u):
+                    found[e.Apply("sign", u)] = s
     return found
 
 
@@ -58,7 +59,7 @@ def _shown(claim: Proposition, givens: Sequence[Proposition]) -> Theorem:
 
 
 def _gain(setting: _Setting, comparison: Comparison) -> Theorem:
-    """What f rises beyond its tangent is not negative."""
+    """f(a) − f(x) − ∇f(x)ᵀ(a − x) ≥ 0, by convexity."""
     body, sense, moves = comparison
     others = {
         x: there if isinstance(there, e.Symbol) else e.Symbol(f"another {x.name}", x.shape, x.traits)
@@ -76,9 +77,8 @@ def _strict_gain(setting: _Setting, comparison: Comparison) -> Theorem:
     """By Taylor's theorem, where each variable moves by a step that is not zero."""
     body, sense, moves = comparison
     steps = {x: step for x, there in moves.items() if isinstance(step := tidy(there - x), e.Symbol)}
-    if len(steps) < len(moves) or not (
-        known := signed(setting, as_totals(curvature_along(body, steps)), sense)
-    ):
+    known = len(steps) == len(moves) and signed(setting, as_totals(curvature_along(body, steps)), sense)
+    if not known:
         raise Rejected("its curvature has no sign")
     curved = restated(against_zero(laws.curvature(body, steps), known.statement.relation), known)
     return laws.above_tangent(body, steps, curved)

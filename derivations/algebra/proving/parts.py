@@ -14,7 +14,7 @@ from derivations.terms.traversal import free_indices, substitute, walk
 
 
 def by_parts(claim: Statement, givens: Sequence[Proposition]) -> Theorem:
-    """Raises `Rejected` if they do not."""
+    """Prove the claim by the normal form and the signs of its parts, or raise `Rejected`."""
     bounds = [x for x in givens if isinstance(x, Statement) and x.relation != "="]
     has_moments = any(isinstance(x, e.Expectation | e.Covariance) for x in walk(*claim.expressions))
     distributions = [rules.assume(x) for x in givens if has_moments and not isinstance(x, Statement)]
@@ -24,14 +24,17 @@ def by_parts(claim: Statement, givens: Sequence[Proposition]) -> Theorem:
 
 
 def restated(claim: Statement, known: Theorem, premises: Sequence[Theorem] = ()) -> Theorem:
-    """The claim, whose difference is that of a known inequality once the premises are used."""
+    """a ≥ b from a known c ≥ d, where a − b and c − d have one normal form once the premises are used."""
     same = rules.combine(Statement(claim.difference, "=", known.statement.difference), premises)
     return rules.restate(claim, known, same)
 
 
 def _equation(claim: Statement, bounds: Sequence[Statement], distributions: Sequence[Theorem]) -> Theorem:
+    """By the normal form, once each |a| whose sign the bounds tell is replaced by ±a."""
+    if not bounds:
+        return rules.combine(claim, distributions)
     links, rest = list[Theorem](), claim.difference
-    for part in walk(rest) if bounds else ():
+    for part in walk(rest):
         is_magnitude = isinstance(part, e.Apply) and part.function == "abs" and part.is_scalar
         if is_magnitude and (known := _magnitude(part, bounds)):
             hole = e.Symbol("□")
@@ -74,7 +77,7 @@ def _terms(expr: e.Expr, is_negated: bool = False) -> Iterator[e.Expr]:
 
 
 def _without_pairs(expr: e.Expr) -> e.Expr:
-    """Less the terms that it adds and takes away again."""
+    """Cancel opposite terms: a + b − a is b."""
     terms, kept = list(_terms(expr)), list[e.Expr]()
     for term in terms:
         opposite = next(_terms(-term))

@@ -183,6 +183,7 @@ class Algebra:
         return self._products[left, right]
 
     def spellings(self, word: Word, is_trace: bool) -> Iterator[Word]:
+        """The words of the same scalar: itself, its transpose and, under a trace, their rotations."""
         for each in word, self.flipped(word):
             yield from (each[turn:] + each[:turn] for turn in range(len(each) if is_trace else 1))
 
@@ -217,9 +218,8 @@ class Algebra:
             return as_scalar(self.trace(self.times(merged, {word[1:-1]: ONE}), self.rows(word[-1])))
         factors = self.letters[word].inside if len(word) == 1 else ()
         if factors and all(rows == columns for _, (rows, columns) in factors):
-            return self._trace(factors[0].word, factors[0].shape[0]) * self._trace(
-                factors[1].word, factors[1].shape[0]
-            )
+            A, B = factors  # tr(A ⊗ B) = tr(A)·tr(B)
+            return self._trace(A.word, A.shape[0]) * self._trace(B.word, B.shape[0])
         return self.closed(word, is_trace=True)
 
     def product(self, word: Word, dim: e.Dim = 1) -> e.Expr:
@@ -232,7 +232,7 @@ class Algebra:
                 expr = self.letters[letter].expr
                 factors.append(expr if run == 1 else expr**run)
                 run = 0
-        return e.Mul(tuple(factors)) if len(factors) > 1 else factors[0] if factors else e.Identity(dim)
+        return e.product(factors) if factors else e.Identity(dim)
 
     # Kronecker products and vec
 

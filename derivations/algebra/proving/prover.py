@@ -144,18 +144,17 @@ class Prover:
         relation = claim.bound.relation
         plain = self.chains.put_in(claim.difference)
         inequalities.natural = list(walk(end(claim.difference, plain)))
-        for inequalities.effort in 0, 0, 1, 2:
+        for effort in 0, 0, 1, 2:  # the least effort is tried again after some completion
+            inequalities.effort = effort
             for own in dict.fromkeys([relation, WEAK[relation]]):
                 fact = inequalities.show(end(claim.difference, plain), own)
                 if fact and (argument := self._bounded(claim, *self._shortened(claim, plain, fact))):
                     return argument
-            if not inequalities.effort:
-                self.known.saturate()
-            else:
+            if inequalities.effort:
                 for matrix in list(self.known.relations.regular):
                     self.system.of(e.Inverse(matrix))
                 self.known.relations.invert_definite(*self.known.exprs)
-                self.known.saturate()
+            self.known.saturate()
         raise NotFound
 
     def _shortened(self, claim: Statement, plain: list[Fact], fact: Fact) -> tuple[list[Fact], Fact]:

@@ -107,9 +107,9 @@ class Rewriting:
 
     def gaussians_in(self, *statements: Statement) -> list[Theorem]:
         """The givens that the moments in these statements rest on."""
-        parts = (
-            walk(*(side for each in statements for side in each.expressions)) if self.distributions else ()
-        )
+        if not self.distributions:
+            return []
+        parts = walk(*(side for each in statements for side in each.expressions))
         inner = symbols(*(part for part in parts if isinstance(part, e.Expectation | e.Covariance)))
         found = [
             x
@@ -216,9 +216,12 @@ class Rewriting:
         return Reduced(polynomial, rounds)
 
     def around(self, ratio: Ratio, before: Word, after: Word) -> Callable[[e.Expr], e.Expr]:
+        """The context ratio·before·□·after."""
+
         def context(hole: e.Expr) -> e.Expr:
             left, right = ([self.algebra.product(word)] if word else [] for word in (before, after))
-            return e.Mul((*[self.speller.scalar(ratio)] * (ratio != ONE), e.Mul((*left, hole, *right))))
+            scalar, word = self.speller.scalar(ratio), e.Mul((*left, hole, *right))
+            return e.Mul((word,) if ratio == ONE else (scalar, word))
 
         return context
 
@@ -243,7 +246,7 @@ class Rewriting:
 
     @staticmethod
     def _quotient(above: Ratio, below: Ratio) -> Ratio | None:
-        """None unless it is free of new divisors."""
+        """above/below, or None if that would bring in a new divisor."""
         powers = above.factors()[1]
         return (
             above / below
@@ -258,9 +261,10 @@ class Rewriting:
         value, fact = self.values[variable]
         touched = {word: ratio for word, ratio in polynomial.items() if variable in ratio.variables}
         for ratio in touched.values():
-            for factor, power in (
-                ratio.factors()[1].items() if ratio.below or min(ratio.by_powers(variable)) < 0 else ()
-            ):
+            if not ratio.below and min(ratio.by_powers(variable)) >= 0:
+                continue
+            # A divisor that holds the variable is still not zero once the value is put in.
+            for factor, power in ratio.factors()[1].items():
                 if power < 0 and variable in Ratio(dict(factor)).variables and (unit := self.unit(factor)):
                     divisor = unit.statement.left
                     changed = self.translator.scalar(divisor).substituted(variable, value)
@@ -279,6 +283,7 @@ class Rewriting:
         return e.Mul((scalar, self.speller.plain(polynomial, shape)))
 
     def _divide(self, polynomial: Polynomial, shape: e.Shape) -> Round | None:
+        """Replace a product of scalar variables whose value is known, wherever it divides a coefficient."""
         for lead, (value, fact) in list(self.monomials.items()):
             quotient = {}
             for word, ratio in polynomial.items():
@@ -317,8 +322,8 @@ class Rewriting:
                     self.add_scalar(polynomial, [use])
                     if atom in self.values:
                         break
-                for letter in self.algebra.variables[atom].word if deeply else "":
-                    self._examine([letter], deeply)
+                if deeply:
+                    self._examine(self.algebra.variables[atom].word, deeply)
             elif isinstance(own.expr, e.Transpose) and isinstance(atom, str):
                 self._examine([self.algebra.flipped(atom)], deeply)
             elif isinstance(own.expr, _FUNCTIONS):

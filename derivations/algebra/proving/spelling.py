@@ -22,11 +22,13 @@ def length(expr: e.Expr) -> int:
 
 
 def total(terms: Iterable[e.Expr], shape: e.Shape) -> e.Expr:
-    """A term that is added goes first."""
+    """The sum, led by its first term without a minus: b − a and not −a + b."""
     listed = list(terms)
+    if len(listed) < 2:
+        return listed[0] if listed else e.Zero(shape)
     first = next((at for at, term in enumerate(listed) if not isinstance(term, e.Neg)), 0)
-    listed[: first + 1] = listed[first : first + 1] + listed[:first]
-    return e.Add(tuple(listed)) if len(listed) > 1 else listed[0] if listed else e.Zero(shape)
+    listed.insert(0, listed.pop(first))
+    return e.Add(tuple(listed))
 
 
 def common_factor(coefficients: Sequence[Ratio]) -> Ratio:
@@ -59,9 +61,8 @@ class Speller:
         spend(sum(4 + 4 * len(monomial) for monomial, _ in factor))
         terms = []
         for monomial, number in sorted(factor, key=self._simplicity):
-            body = e.product(
-                [*[_number(abs(number))] * (abs(number) != 1), *self._monomial(monomial, holes or {})]
-            )
+            numbers = [] if abs(number) == 1 else [_number(abs(number))]
+            body = e.product([*numbers, *self._monomial(monomial, holes or {})])
             terms.append(-body if number < 0 else body)
         return total(terms, e.SCALAR)
 
@@ -111,7 +112,9 @@ class Speller:
         terms = []
         for word in sorted(polynomial, key=self.algebra.order):
             matrix = self.algebra.product(word, shape[0])
-            rest = matrix.factors if isinstance(matrix, e.Mul) else [matrix] * (shape != e.SCALAR)
+            rest = matrix.factors if isinstance(matrix, e.Mul) else (matrix,)
+            if shape == e.SCALAR and not isinstance(matrix, e.Mul):
+                rest = ()
             terms.append(self._term(polynomial[word], rest, holes or {}))
         return total(terms, shape)
 
@@ -137,29 +140,31 @@ class Speller:
             groups[key] = groups.get(key, ZERO) + Ratio({monomial: number}, polynomial[""].below)
         return min(total(map(self.scalar, groups.values()), shape), factored, key=length)
 
+    def _layout(self, ends: Sequence[str], dim: e.Dim) -> Layout:
+        """The blocks' lengths, if all the letters are block columns of one layout; otherwise one block."""
+        places = self.algebra.places
+        found = {places[end][0] if end in places else None for end in ends}
+        return (found.pop() if len(found) == 1 else None) or (dim,)
+
     def blocks(
         self, polynomial: Polynomial, shape: e.Shape
     ) -> tuple[Layout, Layout, list[Polynomial]] | None:
         """The heights, widths and cells, if every term lies in one block."""
         words = [word for word in polynomial if word]
-        layouts = []
-        for dim, ends in zip(
-            shape,
-            ([word[0] for word in words], [self.algebra.flipped(word[-1]) for word in words]),
-            strict=True,
-        ):
-            found = {self.algebra.places[end][0] if end in self.algebra.places else None for end in ends}
-            layouts.append((found.pop() if len(found) == 1 else None) or (dim,))
-        heights, widths = layouts
+        heights = self._layout([word[0] for word in words], shape[0])
+        widths = self._layout([self.algebra.flipped(word[-1]) for word in words], shape[1])
         if len(heights) == len(widths) == 1 or ("" in polynomial and heights != widths):
             return None
         cells: list[Polynomial] = [{} for _ in range(len(heights) * len(widths))]
         for word, coefficient in polynomial.items():
             places = [(at, at) for at in range(len(heights))]
             if word:
-                row = self.algebra.places[word[0]][1] if len(heights) > 1 else 0
-                column = self.algebra.places[self.algebra.flipped(word[-1])][1] if len(widths) > 1 else 0
-                places, word = [(row, column)], word[len(heights) > 1 : len(word) - (len(widths) > 1)]
+                row, column, start, stop = 0, 0, 0, len(word)
+                if len(heights) > 1:
+                    row, start = self.algebra.places[word[0]][1], 1
+                if len(widths) > 1:
+                    column, stop = self.algebra.places[self.algebra.flipped(word[-1])][1], stop - 1
+                places, word = [(row, column)], word[start:stop]
             for row, column in places:
                 at = row * len(widths) + column
                 cells[at] = added(cells[at], {word: coefficient})

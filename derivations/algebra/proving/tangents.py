@@ -94,7 +94,8 @@ def _bounds(setting: Setting, body: e.Expr, others: Others, sense: int) -> list[
         return None if rest else bounds
     smooth = e.Add(tuple(rest))
     steps = {
-        x: e.Symbol(f"step {x.name}", x.shape, frozenset(["symmetric"] * x.is_symmetric)) for x in others
+        x: e.Symbol(f"step {x.name}", x.shape, frozenset(["symmetric"] if x.is_symmetric else []))
+        for x in others
     }
     if known := signed(setting, as_totals(curvature_along(smooth, steps)), sense):
         with suppress(Rejected):

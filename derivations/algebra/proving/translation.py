@@ -119,14 +119,7 @@ class Translator:
                     self._unit(arg.shape[1], column),
                 )
             case e.Matrix(columns, entries) | e.Block(columns, entries):
-                block, cells = e.Block(columns, entries), []
-                for at, entry in enumerate(entries):
-                    down, across = (
-                        self.place(block.heights, at // columns),
-                        self.place(block.widths, at % columns),
-                    )
-                    cells.append(algebra.times(down, of(entry), algebra.transposed(across)))
-                return added(*cells)
+                return self._blocks(e.Block(columns, entries))
             case e.Kron(left, right):
                 return algebra.kron(of(left), left.shape, of(right), right.shape)
             case e.Vec(arg):
@@ -164,6 +157,15 @@ class Translator:
             self.algebra.places[letter] = tuple(layout), place
         return {self.algebra.known((tuple(layout), at)) or "": ONE}
 
+    def _blocks(self, block: e.Block) -> Polynomial:
+        """Σ Pᵢ·Aᵢⱼ·Pⱼᵀ, where the P are the block columns of `place`."""
+        cells = []
+        for at, entry in enumerate(block.entries):
+            row, column = divmod(at, block.columns)
+            down, across = self.place(block.heights, row), self.place(block.widths, column)
+            cells.append(self.algebra.times(down, self.of(entry), self.algebra.transposed(across)))
+        return added(*cells)
+
     def _filled(self, expr: e.Expr) -> Ratio | None:
         """The scalar that every entry equals."""
         polynomial = self.of(expr)
@@ -173,14 +175,15 @@ class Translator:
     def _reciprocal(self, expr: e.Expr) -> Ratio:
         if not (value := self._filled(expr)):
             raise DerivationError("the expression divides by zero")
-        self.divisors += [expr] * expr.is_scalar
+        if expr.is_scalar:
+            self.divisors.append(expr)
         return value.inverse()
 
     def _power(self, base: e.Expr, power: int) -> Polynomial:
-        if power < 0 and not (isinstance(base, e.Norm) and base.order == 2 and power % 2 == 0):
-            return self._power(e.Inverse(base), -power)
         if isinstance(base, e.Norm) and base.order == 2 and power % 2 == 0:
             return self._power(e.Trace(e.Mul((base.arg.T, base.arg))), power // 2)
+        if power < 0:
+            return self._power(e.Inverse(base), -power)
         return self.algebra.times(IDENTITY, *[self.of(base)] * power)
 
     def _whole_power(self, base: e.Expr, exponent: e.Expr) -> Ratio:
@@ -328,7 +331,7 @@ class Translator:
         )
 
     def _unknown_mean(self, word: Word, monomial: Monomial, shape: e.Shape) -> Polynomial:
-        """Only the fixed factors at either end come out."""
+        """A mean that pairing cannot work out becomes a letter. Fixed factors at either end come out."""
         algebra = self.algebra
         random = tuple(pair for pair in monomial if random_symbols(algebra.variables[pair[0]].expr))
         fixed = Ratio({tuple(pair for pair in monomial if pair not in random): ONE.constant})
@@ -336,7 +339,7 @@ class Translator:
         start, end = (places[0], places[-1] + 1) if places else (0, 0)
         only = algebra.variables[random[0][0]] if len(random) == 1 and random[0][1] == 1 else None
         if not places and only and only.word and (only.is_trace or len(only.word) > 2):
-            turned = min(algebra.spellings(only.word, only.is_trace), key=lambda each: self._span(each))
+            turned = min(algebra.spellings(only.word, only.is_trace), key=self._span)
             dim = algebra.rows(turned)
             if self._span(turned) < len(turned) or only.is_trace:
                 inner = algebra.trace(self._unknown_mean(turned, (), (dim, dim)), dim)
@@ -345,13 +348,7 @@ class Translator:
         if algebra.flipped(core) < core:
             return algebra.transposed(self._unknown_mean(algebra.flipped(word), monomial, shape[::-1]))
         scalars = [self.speller.scalar(Ratio({random: ONE.constant}))] if random else []
-        body = (
-            e.Mul((*scalars, algebra.product(core)))
-            if scalars and core
-            else scalars[0]
-            if scalars
-            else algebra.product(core)
-        )
+        body = e.product(scalars if scalars and not core else [*scalars, algebra.product(core)])
         key: Hashable = e.Expectation, core, random
         mean = algebra.atom(e.Expectation(body), key, core == algebra.flipped(core), 10 * HEAVY)
         return scaled(algebra.times({word[:start]: ONE}, mean, {word[end:]: ONE}), fixed)

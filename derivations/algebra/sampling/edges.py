@@ -1,6 +1,6 @@
 """Searching in floats: for a point that meets the givens, and for one at which the claim fails."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
@@ -93,20 +93,21 @@ class Edges:
         """Ordinary points, two at most for each of the sizes."""
         for at, chosen in enumerate(choices):
             with _searching():
-                if (
-                    space := self._space(chosen, 6 if at % 2 else 1)
-                ) is None:  # given higher moments need more outcomes
+                spare = 6 if at % 2 else 1  # given higher moments need more outcomes
+                if (space := self._space(chosen, spare)) is None:
                     continue
-                x = space.solve(space.starts(2, self._general))
-                x = x[np.isfinite(self._margins(space, x))]
+                x = self._solved(space, 2, self._general)
                 if not len(x):
-                    x = space.solve(space.starts(self._many(space, 8), self._simple))
-                    x = x[np.isfinite(self._margins(space, x))]
+                    x = self._solved(space, self._many(space, 8), self._simple)
                 if not len(x) and self.model.numbers:
-                    x = space.solve(space.starts(self._many(space, 16), self._written))
-                    x = x[np.isfinite(self._margins(space, x))]
+                    x = self._solved(space, self._many(space, 16), self._written)
             self.searched += 1
             yield from map(space.points, x[:2])
+
+    def _solved(self, space: Space, starts: int, draw: Callable[[Slot, tuple[int, ...]], Array]) -> Array:
+        """The points that these starts lead to, which meet the givens and at which the claim is defined."""
+        x = space.solve(space.starts(starts, draw))
+        return x[np.isfinite(self._margins(space, x))]
 
     @staticmethod
     def _many(space: Space, most: int) -> int:
@@ -123,7 +124,8 @@ class Edges:
 
     def simple(self, chosen: Sizes) -> Iterator[Solution]:
         """Small numbers at which the claim seems to fail. Only some symbols move, so the rest stay whole."""
-        for spare in (0, 1) if self.model.random else (0,):
+        spare_outcomes = (0, 1) if self.model.random else (0,)
+        for spare in spare_outcomes:
             with _searching():
                 if (space := self._space(chosen, spare)) is None:
                     return

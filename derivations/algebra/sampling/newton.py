@@ -30,7 +30,10 @@ from derivations.terms.propositions import Statement, against_zero, traits_of
 from derivations.terms.traversal import random_symbols, walk
 
 _STEPS, _PATIENCE, _REFINEMENTS = 40, 5, 14
-_SOLVED, _CLEARANCE, _NUDGE, _RANK = 1e-11, 0.1, 1e-5, 1e-7
+_SOLVED = 1e-11  # a residual that counts as zero
+_CLEARANCE = 0.1  # by which a strict bound should hold
+_NUDGE = 1e-5  # the relative step of a central difference
+_RANK = 1e-7  # the relative cutoff for a Jacobian's singular values
 _DENOMINATORS = (12, 1000, 10**6)
 _SMALL_MATRIX = 1000  # entries; BLAS starts no threads for these
 
@@ -51,6 +54,13 @@ def _flat(arrays: Sequence[Array], points: int) -> Array:
 
 def _shortfall(values: Array, room: float) -> Array:
     return np.minimum(values - room, 0)
+
+
+def _room(bound: Statement) -> float:
+    """How far inside a bound to aim. A ≤ or ≥ may have to be met exactly, as in KKT conditions."""
+    if bound.relation in "≤≥":
+        return 0
+    return _CLEARANCE if bound.is_strict else _CLEARANCE**2
 
 
 def _lowest(gap: Array, relation: str) -> Array:
@@ -85,7 +95,7 @@ class Space:
             ),
         ]
         # What counts as clear of a strict bound. A point that was drawn, and not solved for, is exact.
-        self.least = 1e-7 * min([1.0, *model.numbers]) * bool(model.constraints)
+        self.least = 1e-7 * min([1.0, *model.numbers]) if model.constraints else 0.0
         self.bounds = [x.changed(worked_out) for x in dict.fromkeys(hypotheses) if x.relation not in "=≠"]
         self.equations = [worked_out(x.difference) for x in hypotheses if x.relation == "="]
         definite = (x.difference for x in self.bounds if x.relation in "≻⪰")
@@ -161,8 +171,7 @@ class Space:
             gaps = floats.entries(bound.difference)
             lowest = _flat([_lowest(gap, bound.relation) for gap in gaps], len(x))
             is_met &= (lowest > (self.least if bound.is_strict else -_SOLVED)).all(axis=1)
-            # A strict bound is given room. One that is not may have to be met exactly, as in KKT conditions.
-            room = 0 if bound.relation in "≤≥" else _CLEARANCE if bound.is_strict else _CLEARANCE**2
+            room = _room(bound)
             if (lowest > room + _CLEARANCE**2).all():
                 continue
             near.append(bound)
@@ -193,11 +202,9 @@ class Space:
         best, stalled = np.full(len(x), np.inf), np.zeros(len(x))
         for step in range(_STEPS):
             residuals, is_met, near = self._residuals(x, self.bounds)
-            is_done = (
-                is_met & (self.margins(x, against) < (1e-15 if against.is_strict else -1e-9))
-                if against
-                else is_met
-            )
+            is_done = is_met
+            if against:
+                is_done = is_met & (self.margins(x, against) < (1e-15 if against.is_strict else -1e-9))
             found.append(x[is_done | (is_met & (step == _STEPS - 1))])
             goes_on = ~is_done & np.isfinite(residuals).all(axis=1) & (abs(x) < 1e15).all(axis=1)
             miss = abs(residuals).max(axis=1, initial=0)
@@ -270,22 +277,22 @@ class Space:
         inverse = _least_norm(jacobian[is_active])
         for _ in range(_REFINEMENTS):
             point = self._point(numbers, arb_mat)
-            evaluator = Evaluator(point)
-            exact = [
-                entry
-                for gap in gaps
-                for there in (
-                    [each for _, each in evaluator.draws(gap)] if random_symbols(gap) else [evaluator]
-                )
-                for entry in there.at(gap, {}).entries()
-            ]
-            left = np.array([float(entry) for entry in exact])[is_active]
+            left = np.array([float(entry) for entry in _entries_at(point, gaps)])[is_active]
             if not RESIDUAL / 16 < abs(left).max() < 1e-7:
                 break
             numbers = [
                 (number - change).mid() for number, change in zip(numbers, inverse @ left, strict=True)
             ]
         return point
+
+
+def _entries_at(point: Point, exprs: Sequence[e.Expr]) -> Iterator[Any]:
+    """Every entry of each expression; of a random one, in each outcome."""
+    evaluator = Evaluator(point)
+    for expr in exprs:
+        outcomes = [each for _, each in evaluator.draws(expr)] if random_symbols(expr) else [evaluator]
+        for outcome in outcomes:
+            yield from outcome.at(expr, {}).entries()
 
 
 def _least_norm(jacobians: Array) -> Array:

@@ -68,6 +68,7 @@ class Trial:
 
     def __init__(self, claim: Proposition, givens: Sequence[Proposition], brief: bool = False) -> None:
         self.claim, self.givens, self.model = claim, givens, Model(claim, givens)
+        self.is_brief = brief
         self.share = 8 if brief else 1  # it does one part in so many of the usual search
         self.exprs, self.special = self.model.expressions, self.model.special_case()
         self.has_stand_ins = bool(sizes.with_stand_ins({}, self.exprs))
@@ -80,11 +81,13 @@ class Trial:
         """At one ordinary point that meets the givens. Large sizes in digits have stand-ins there."""
         if found := self._special(stand_ins=True):
             return found
-        choices = sizes.general(self.exprs, 2 if self.givens or self.share > 1 else None)
+        choices = sizes.general(self.exprs, 2 if self.givens or self.is_brief else None)
         cases = self._cases(self._ordinary(choices, stand_ins=True), _FIRST // min(self.share, 3))
         found = next((case for case in cases if case.holds is not None or self.givens), None)
-        if found or not self.too_large or (self.share > 1 and self.givens and self.edges.searched):
-            return found  # where a search has run to its end, size was not the obstacle
+        if found or not self.too_large:
+            return found
+        if self.is_brief and self.givens and self.edges.searched:
+            return None  # where a search has run to its end, size was not the obstacle
         return next(self._cases(self._ordinary(sizes.compact(self.exprs), stand_ins=True), _SHRINKING), None)
 
     def _special(self, stand_ins: bool) -> Case | None:
@@ -112,7 +115,7 @@ class Trial:
         """A counterexample, if one is found."""
         if self.has_stand_ins and (found := self._special(stand_ins=False)) and found.holds is False:
             return found
-        least = _LEAST_BRIEF_SIZE if self.share > 1 else None
+        least = _LEAST_BRIEF_SIZE if self.is_brief else None
         count = _ORDERS if self._is_brief_and_smooth else _POINTS
         for choices in sizes.general(self.exprs, least), sizes.compact(self.exprs):
             cases = self._cases(
@@ -139,18 +142,18 @@ class Trial:
             return f"more than {sizes.LARGEST_DEGREE} matrices are multiplied together"
         if self._is_borderline:
             return "the two sides meet, as nearly as can be told"
-        return "too few points were found at which it could be tested" * (self._passed < _FEWEST_POINTS)
+        if self._passed < _FEWEST_POINTS:
+            return "too few points were found at which it could be tested"
+        return ""
 
     def smallest(self, found: Case) -> Case:
         """A counterexample that a reader can check by hand, or else the one that was found."""
         cases = self._cases(self._edges(simple_only=True), _SHRINKING, to_refute=True)
         failures = (case for case in cases if case.holds is False)
         small = next(failures, found)
-        return (
-            small
-            if small.point.is_exact
-            else next((x for x in islice(failures, 8) if x.point.is_exact), small)
-        )
+        if small.point.is_exact:
+            return small
+        return next((x for x in islice(failures, 8) if x.point.is_exact), small)
 
     def _cases(
         self, solutions: Iterable[Solution], operations: int, to_refute: bool = False
@@ -190,7 +193,7 @@ class Trial:
 
     @property
     def _is_brief_and_smooth(self) -> bool:
-        return self.share > 1 and self._is_smooth
+        return self.is_brief and self._is_smooth
 
     @cached_property
     def _is_constrained(self) -> bool:
@@ -206,23 +209,22 @@ class Trial:
 
     def _ordinary(self, choices: Iterator[Sizes], stand_ins: bool) -> Iterator[Solution]:
         choices, again = tee(choices)
-        if self.share > 1 and self._is_constrained and all(x.is_strict for x in self.model.constraints):
+        if self.is_brief and self._is_constrained and all(x.is_strict for x in self.model.constraints):
             # A strict inequality holds on a whole region, which some of the first draws may be in.
             yield from ([point] for point in draws.general(self.model, stand_ins, islice(choices, _POINTS)))
-        elif self._is_constrained and (stand_ins or self.share > 1):
+        elif self._is_constrained and (stand_ins or self.is_brief):
             points = draws.general(self.model, stand_ins, islice(choices, _POINTS + _FEWEST_SIZES))
             solutions = map(Equations(self.model).solved, points)
             if first := next(solutions):
                 yield from ([point] for point in chain([first], solutions) if point)
         if not self._is_constrained:
-            attempts = islice(choices, _ATTEMPTS if self.share == 1 else _ATTEMPTS // 4)
+            attempts = islice(choices, _ATTEMPTS // 4 if self.is_brief else _ATTEMPTS)
             yield from ([point] for point in draws.general(self.model, stand_ins, attempts))
         if self.givens:
             general, small = list(islice(again, 12)), sizes.small(self.exprs, 3)[:30]
             large = sizes.large(self.exprs, self.model.numbers)[:4] if self.model.numbers else []
-            small = (
-                small if stand_ins else []
-            )  # they show that the givens can be met, but little of the claim
+            if not stand_ins:  # small sizes show that the givens can be met, but little of the claim
+                small = []
             listed = [general[0], *small[:2], *general[1:4], *small[2:8], *large, *general[4:], *small[8:]]
             yield from self.edges.general(
                 sizes.with_stand_ins(x, self.exprs) if stand_ins else x for x in listed

@@ -23,7 +23,9 @@ def total_of(weights: e.Expr) -> e.Expr:
 def weights_of(system: LinearSystem) -> e.Expr | None:
     """w, if the system is sum(w)·b = …, as that of an intercept is. For n·b, a column of ones."""
     (A, C), *others = system.pairs
-    for part in walk(A) if not others and isinstance(C, e.Identity) else ():
+    if others or not isinstance(C, e.Identity):
+        return None
+    for part in walk(A):
         if isinstance(part, e.Size | e.Total) and tidy(A / part) == tidy(e.Identity(A.shape[0])):
             weights = e.Ones((part.dim, 1)) if isinstance(part, e.Size) else part.arg
             return weights if weights.shape[1] == 1 else None

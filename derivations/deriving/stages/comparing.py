@@ -40,8 +40,8 @@ def no_better_point(
 ) -> Theorem:
     """The claim that the objective is no better after the steps, from the conditions at the first point.
 
-    The gains bound what the objective rises beyond its tangent, and then each constraint. `moves` takes the
-    first point to the second.
+    `gains` say that the objective's terms lie above their tangents; one more follows for each inequality
+    constraint. `moves` takes the first point to the second.
     """
     sense = 1 if claim.relation in ">≥" else -1
     lagrangian = e.Add((body, *(each.term for each in multipliers))) if multipliers else body
@@ -49,8 +49,9 @@ def no_better_point(
         _weighed(against_zero(slope_of(script, lagrangian, x), "="), sense * step)
         for x, step in steps.items()
     ]
-    own = gains[: len(gains) - sum(not each.is_equality for each in multipliers)]
-    total, facts, gaps = [x.statement.difference for x in own], list(gains), iter(gains[len(own) :])
+    of_objective = len(gains) - sum(not each.is_equality for each in multipliers)
+    total = [x.statement.difference for x in gains[:of_objective]]
+    facts, gaps = list(gains), iter(gains[of_objective:])
     for each in multipliers:
         moved = each._replace(constraint=each.constraint.changed(lambda side: substitute(side, moves or {})))
         premises.append(_weighed(against_zero(each.term, "="), e.number(sense)))  # or by slackness
@@ -66,4 +67,5 @@ def no_better_point(
 
 
 def _weighed(equation: Statement, weights: e.Expr) -> Theorem:
+    """⟨weights, l⟩ = ⟨weights, r⟩, assuming l = r."""
     return inside(rules.assume(equation), lambda side: inner(weights, side))

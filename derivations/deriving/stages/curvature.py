@@ -3,9 +3,9 @@
 No more is claimed than the kernel proves.
 """
 
-from derivations.algebra.calculus import directional, hessian
 from derivations.algebra.curvature import curvature_along
 from derivations.algebra.deciding import judge
+from derivations.algebra.jacobians import directional, hessian
 from derivations.algebra.proving.tangents import RELATIONS
 from derivations.algebra.scalars import factored, from_sympy
 from derivations.algebra.sums import products_as_norms
@@ -20,6 +20,7 @@ from derivations.deriving.stages.optimality import (
     by_logarithm,
     by_monotony,
     by_search,
+    step_names,
     undecided,
 )
 from derivations.deriving.stages.stationary import Stationary, estimate, kinks
@@ -52,13 +53,9 @@ def second_derivative(
             e.Entry(left, None, matrix.index), tidy(matrix.body.T), "differentiate again, column by column"
         )
     else:
-        script.equal(
-            left,
-            matrix,
-            "differentiate again, away from the kinks"
-            if kinks(gradient + matrix * variable, variable)
-            else "differentiate again",
-        )
+        has_kinks = kinks(gradient + matrix * variable, variable)
+        reason = "differentiate again, away from the kinks" if has_kinks else "differentiate again"
+        script.equal(left, matrix, reason)
     return matrix
 
 
@@ -73,13 +70,11 @@ def _terms(expr: e.Expr) -> list[e.Expr]:
     return found or [expr]
 
 
-def _direction(script: Script, variable: e.Symbol, matrix: e.Expr | None) -> e.Symbol | None:
+def _direction(script: Script, variable: e.Symbol) -> e.Symbol | None:
     traits: list[e.Trait] = ["nonzero", "symmetric"] if variable.is_symmetric else ["nonzero"]
     if variable.is_scalar:
         return None
-    return script.symbol(
-        "V U Z H Delta" if matrix is None else "v u z h delta", *variable.shape, traits=traits
-    )
+    return script.symbol(step_names(variable), *variable.shape, traits=traits)
 
 
 def _along(
@@ -127,9 +122,10 @@ def classify(
     matrix: e.Expr | None,
     found: Stationary,
 ) -> Extremum:
+    """Write whether a stationary point is a minimum or a maximum. `matrix` is the Hessian, if it has one."""
     if kinks(gradient, variable):
         return _by_composition(script, objective, variable) or undecided(script)
-    direction = _direction(script, variable, matrix)
+    direction = _direction(script, variable)
     by_terms = curvature_along(objective.body, {variable: direction or e.number(1)})
     has_sign = entry_signs(by_terms) in RELATIONS
     written, worked = _along(script, objective, variable, gradient, matrix, direction, has_sign)
@@ -140,20 +136,7 @@ def classify(
     squares = products_as_norms(worked)
     signs = entry_signs(squares)
     if signs not in RELATIONS:
-        for method in _by_composition, by_logarithm, by_monotony:
-            if shown := method(script, objective, variable):
-                return shown
-        if not found.solution or not contains(worked, variable):
-            return undecided(script)
-        undo = script.checkpoint()
-        local = _classify_by_factor(script, objective, variable, found)
-        local = local or _classify_at(script, variable, worked, found.solution, written, direction)
-        if local != "undecided":  # a proof that it is global takes the place of that argument
-            redo = script.checkpoint()
-            undo()
-            if not by_search(script, objective, variable, found.solution, 1 if local == "minimum" else -1):
-                redo()
-        return local
+        return _classify_unsigned(script, objective, variable, found, worked, written, direction)
     if direction is not None:
         any_direction(script, direction)
         script.chain(written)
@@ -162,6 +145,20 @@ def classify(
     elif entry_signs(written) != signs:
         script.then(squares, "an inner product is a squared norm")
     script.bound(RELATIONS[signs], _why(signs))
+    return _conclude_from_sign(script, objective, variable, gradient, found, squares, direction)
+
+
+def _conclude_from_sign(
+    script: Script,
+    objective: e.Named,
+    variable: e.Symbol,
+    gradient: e.Expr,
+    found: Stationary,
+    squares: e.Expr,
+    direction: e.Symbol | None,
+) -> Extremum:
+    """The curvature `squares` has one sign: prove the optimum global, or else argue that it is local."""
+    signs = entry_signs(squares)
     sense = 1 if 1 in signs else -1
     shape, name = script.prose(SHAPES[sense]), script.words(EXTREMA[sense])
     if len(objective.arguments) > 1:
@@ -188,6 +185,32 @@ def classify(
         sentence = "So {0} is {1} near each point of its domain, and a stationary point is a local {2}."
         script.argue(sentence, objective, shape, name)
     return EXTREMA[sense]
+
+
+def _classify_unsigned(
+    script: Script,
+    objective: e.Named,
+    variable: e.Symbol,
+    found: Stationary,
+    worked: e.Expr,
+    written: e.Expr,
+    direction: e.Symbol | None,
+) -> Extremum:
+    """The curvature shows no sign: try other kinds of convexity, and then look at the solution alone."""
+    for method in _by_composition, by_logarithm, by_monotony:
+        if shown := method(script, objective, variable):
+            return shown
+    if not found.solution or not contains(worked, variable):
+        return undecided(script)
+    undo = script.checkpoint()
+    local = _classify_by_factor(script, objective, variable, found)
+    local = local or _classify_at(script, variable, worked, found.solution, written, direction)
+    if local != "undecided":  # a proof that it is global takes the place of that argument
+        redo = script.checkpoint()
+        undo()
+        if not by_search(script, objective, variable, found.solution, 1 if local == "minimum" else -1):
+            redo()
+    return local
 
 
 def _classify_by_factor(
@@ -220,6 +243,7 @@ def _classify_at(
     written: e.Expr,
     direction: e.Symbol | None,
 ) -> Extremum:
+    """The second-derivative test: the sign of the curvature at the solution."""
     try:
         substituted = substitute(worked, {variable: solution.body})
         there = products_as_norms(tidy(substituted))

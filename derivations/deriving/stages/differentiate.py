@@ -106,15 +106,17 @@ def _is_pending(expr: e.Expr) -> bool:
 
 
 def _is_function(expr: e.Expr) -> bool:
-    return isinstance(expr, e.Apply | e.Named | e.ElementPow) and not (
-        expr.is_scalar and isinstance(expr, e.Apply)
-    )
+    if isinstance(expr, e.Apply):
+        return not expr.is_scalar
+    return isinstance(expr, e.Named | e.ElementPow)
 
 
 def _outer_gradients(script: Script, parts: list[e.Expr], variable: e.Symbol) -> bool:
     """For each f(XW), write the gradient of f(Z): a matrix by a matrix has no Jacobian to write."""
+    if variable.shape[1] == 1:
+        return False
     substitutions = []
-    for part in parts if variable.shape[1] != 1 else ():
+    for part in parts:
         value = affine_operand(part, [variable])
         if value is None or value.is_scalar or value in (variable, variable.T):
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from enum import IntEnum
 from typing import NamedTuple
 
 from derivations.algebra.equations import linearise
@@ -20,6 +21,15 @@ from derivations.terms.traversal import contains, substitute
 _LONGEST_WRITTEN_OUT = 60  # characters
 
 
+class _Difficulty(IntEnum):
+    """Where the other unknowns stand in one unknown's linear system."""
+
+    NOWHERE = 0
+    ON_THE_RIGHT = 1
+    IN_THE_MATRIX = 2
+    NOT_LINEAR = 3
+
+
 class Elimination(NamedTuple):
     solved: list[Solved]  # in the order of elimination
     is_complete: bool
@@ -29,14 +39,13 @@ def _left(equation: Theorem) -> e.Expr:
     return tidy(equation.statement.difference)
 
 
-def _difficulty(unknown: e.Symbol, pending: Mapping[e.Symbol, Theorem]) -> int:
-    """Whether the other unknowns stay out of its system, are on its right only, or are in its matrix."""
+def _difficulty(unknown: e.Symbol, pending: Mapping[e.Symbol, Theorem]) -> _Difficulty:
     others = [other for other in pending if other != unknown]
     if (linear := linearise(_left(pending[unknown]), unknown)) is None:
-        return 3
+        return _Difficulty.NOT_LINEAR
     if any(varies(factor, others) for pair in linear.system.pairs for factor in pair):
-        return 2
-    return int(varies(linear.system.right, others))
+        return _Difficulty.IN_THE_MATRIX
+    return _Difficulty.ON_THE_RIGHT if varies(linear.system.right, others) else _Difficulty.NOWHERE
 
 
 def _solve_one(
@@ -57,12 +66,10 @@ def _solve_one(
         script.latest = pending[unknown]
         found = solve_for(script, _left(pending[unknown]), unknown, domain)
         # Dividing 0 by a matrix that holds another unknown would lose the solutions that matter.
-        is_lost = (
-            found.solution and isinstance(found.solution.body, e.Zero) and _difficulty(unknown, pending) == 2
-        )
-        if (found.solution and not is_lost and isinstance(script.latest, Theorem)) or (
-            found.system and len(pending) == 1
-        ):
+        is_zero = found.solution and isinstance(found.solution.body, e.Zero)
+        is_lost = is_zero and _difficulty(unknown, pending) == _Difficulty.IN_THE_MATRIX
+        is_solved = found.solution and not is_lost and isinstance(script.latest, Theorem)
+        if is_solved or (found.system and len(pending) == 1):
             return unknown, found
         undo()
     return None

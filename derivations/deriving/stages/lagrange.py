@@ -76,9 +76,12 @@ def lagrangian(
         is_mirrored = 1 not in shape and (constraint.relation == "⪰" or is_symmetric(constraint.difference))
         name = script.name(f"multiplier {len(multipliers)}", *names.split(), fresh=True)
         symbol = e.Symbol(name, shape, frozenset(["symmetric"] if is_mirrored else []))
-        sign = -1 if is_eigenproblem else goal.sense if is_equality else -goal.sense
-        sign *= 2 if is_doubled and is_equality and is_affine(constraint.difference, *goal.variables) else 1
-        multipliers.append(Multiplier(symbol, constraint, sign))
+        weight = goal.sense if is_equality else -goal.sense
+        if is_eigenproblem:
+            weight = -1
+        if is_doubled and is_equality and is_affine(constraint.difference, *goal.variables):
+            weight *= 2
+        multipliers.append(Multiplier(symbol, constraint, weight))
     script.section("Lagrangian")
     script.declare(*(each.symbol for each in multipliers))
     script.auxiliary.update(each.symbol for each in multipliers)
@@ -110,6 +113,7 @@ class Pencil(NamedTuple):
 
 
 def _form(quadratic: e.Expr, variable: e.Symbol) -> e.Expr | None:
+    """A, if the expression is tr(wᵀAw) plus a constant."""
     system = as_system(tidy(gradient(quadratic, variable) / 2), variable)
     if not system or len(system.pairs) > 1 or not is_zero(system.right):
         return None
@@ -119,8 +123,11 @@ def _form(quadratic: e.Expr, variable: e.Symbol) -> e.Expr | None:
 
 
 def pencil_of(goal: Goal, body: e.Expr) -> Pencil | None:
+    """The goal as a generalised eigenvalue problem, if it is one."""
     (w, *others), (constraint, *more) = goal.variables, map(smoothed, goal.constraints)
-    if others or more or constraint.relation != "=" or w.shape[0] == 1 or w.traits:
+    if others or more:
+        return None
+    if constraint.relation != "=" or w.shape[0] == 1 or w.traits:
         return None
     left, level = constraint.expressions
     if not contains(left, w):

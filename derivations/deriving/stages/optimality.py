@@ -1,6 +1,6 @@
 """Proofs that a stationary point is the global optimum, in several variables and under constraints too."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from derivations.algebra.curvature import Steps, curvature_along, varying_terms
@@ -29,7 +29,7 @@ from derivations.kernel import laws, rules
 from derivations.kernel.domain import conditions
 from derivations.kernel.signs import entry_signs
 from derivations.kernel.theorem import Rejected, Theorem
-from derivations.steps import Extremum, Prose
+from derivations.steps import Extremum
 from derivations.terms import nodes as e
 from derivations.terms.affine import is_affine, varies
 from derivations.terms.functions import FUNCTIONS
@@ -57,15 +57,27 @@ def _comparison(script: Script, objective: e.Expr, there: Steps, relation: Relat
     return Statement(substitute(objective, there), relation, substitute(objective, here))
 
 
+def step_names(variable: e.Symbol) -> str:
+    """The usual letters for a step in the variable, in order of preference."""
+    if variable.is_scalar:
+        return "t s h"
+    return "v u z h delta" if variable.shape[1] == 1 else "V U Z H Delta"
+
+
 def _other_point(script: Script, variables: Sequence[e.Symbol]) -> dict[e.Symbol, e.Symbol]:
     others = {x: e.Symbol(script.name(f"{x.name}_tilde"), x.shape, x.traits) for x in variables}
     script.auxiliary.update(others.values())
     return others
 
 
-def _constraints_at(script: Script, multipliers: Sequence[Multiplier], there: Steps) -> list[Prose]:
-    moved = [each.constraint.changed(lambda side: substitute(side, there)) for each in multipliers]
-    return [script.listed(moved)] if moved else []
+def _introduce(
+    script: Script, sentence: str, new: Others, multipliers: Sequence[Multiplier], there: Steps
+) -> None:
+    """In the sentence, {0} declares the new symbols, {1} is the estimates, and {2} the constraints there."""
+    items = [script.listed([estimate(script, x, x) for x in new])]
+    if moved := [each.constraint.changed(lambda side: substitute(side, there)) for each in multipliers]:
+        items.append(script.listed(moved))
+    script.say("{0}", script.ranging(sentence, new.values(), *items))
 
 
 def _take_any(
@@ -77,19 +89,7 @@ def _take_any(
         sentence = "Let {1} meet these conditions, and take any {0} in the domain."
     else:
         sentence = "Let {1} meet these conditions, and take any {0}."
-    script.say(
-        "{0}",
-        script.ranging(
-            sentence,
-            others.values(),
-            _estimates(script, others),
-            *_constraints_at(script, multipliers, others),
-        ),
-    )
-
-
-def _estimates(script: Script, variables: Iterable[e.Symbol]) -> Prose:
-    return script.listed([estimate(script, x, x) for x in variables])
+    _introduce(script, sentence, others, multipliers, others)
 
 
 def _so_it_is_global(script: Script, sense: int) -> Extremum:
@@ -134,7 +134,10 @@ def by_convexity(
     if own is None or of_constraints is None:
         undo()
         return False
-    sentence = "So {0} is {1}." if is_shown else "{0} is {1}, term by term." if own[1:] else "{0} is {1}."
+    if is_shown:
+        sentence = "So {0} is {1}."
+    else:
+        sentence = "{0} is {1}, term by term." if len(own) > 1 else "{0} is {1}."
     script.say(sentence, goal.objective, script.words(SHAPES[sense]))
     if multipliers:
         script.say("The feasible set is convex.")
@@ -229,10 +232,9 @@ def _by_profile(script: Script, goal: Goal, scale: e.Symbol, sense: int) -> bool
 def by_monotony(script: Script, objective: e.Named, variable: e.Symbol) -> Extremum | None:
     """Prove the optimum of an increasing function of a convex one, such as log ‖y − Xθ‖²."""
     match varying_terms(objective.body, variable):
-        case [(factor, e.Apply(name, arg))] if FUNCTIONS[name].is_increasing and entry_signs(factor) in (
-            {1},
-            {-1},
-        ):
+        case [(factor, e.Apply(name, arg))] if FUNCTIONS[name].is_increasing:
+            if entry_signs(factor) not in ({1}, {-1}):
+                return None
             (sense,) = entry_signs(factor)
         case _:
             return None
@@ -273,7 +275,8 @@ def by_search(script: Script, objective: e.Named, variable: e.Symbol, solution: 
 def classify_jointly(script: Script, goal: Goal, multipliers: Sequence[Multiplier]) -> Extremum:
     """Say what the conditions give. Without an inequality, that may be the opposite of what was sought."""
     has_inequality = not all(each.is_equality for each in multipliers)
-    for sense in [goal.sense] if has_inequality else [goal.sense, -goal.sense]:
+    senses = [goal.sense] if has_inequality else [goal.sense, -goal.sense]
+    for sense in senses:
         if _as_quadratic(script, goal, multipliers, sense) or by_convexity(script, goal, multipliers, sense):
             return EXTREMA[sense]
         scales = [] if multipliers else [x for x in goal.variables if x.is_scalar and x.is_positive]
@@ -289,8 +292,7 @@ def _as_quadratic(script: Script, goal: Goal, multipliers: Sequence[Multiplier],
         return False
     undo, steps = script.checkpoint(), {}
     for x in goal.variables:
-        names = "t s h" if x.is_scalar else "v u z h delta" if x.shape[1] == 1 else "V U Z H Delta"
-        name = script.name(f"step of {x.name}", *names.split(), fresh=True)
+        name = script.name(f"step of {x.name}", *step_names(x).split(), fresh=True)
         steps[x] = e.Symbol(name, x.shape, x.traits)
     script.auxiliary.update(steps.values())
     second = curvature_along(goal.objective.body, steps, 2)
@@ -306,15 +308,7 @@ def _as_quadratic(script: Script, goal: Goal, multipliers: Sequence[Multiplier],
                 if multipliers
                 else "Let {1} meet these conditions, and move by any {0}."
             )
-            script.say(
-                "{0}",
-                script.ranging(
-                    sentence,
-                    steps.values(),
-                    _estimates(script, steps),
-                    *_constraints_at(script, multipliers, there),
-                ),
-            )
+            _introduce(script, sentence, steps, multipliers, there)
             if not isinstance(second, e.Zero):
                 script.record(rise, "the second-order term")
             script.record(

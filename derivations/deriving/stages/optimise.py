@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from derivations.algebra.calculus import gradient as gradient_of
-from derivations.algebra.calculus import hessian as hessian_of
+from derivations.algebra.jacobians import hessian as hessian_of
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import terms_of, tidy
 from derivations.deriving.script import Script

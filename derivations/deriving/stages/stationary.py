@@ -55,9 +55,9 @@ def _vanishes_at(
 
 def _is_outside(domain: e.Expr | None, variable: e.Symbol, value: e.Expr) -> bool:
     """Whether the value is surely outside the variable's range, or the set on which `domain` is defined."""
-    if (variable.is_positive and 1 not in entry_signs(value)) or (
-        "spd" in variable.traits and 1 not in form_signs(value)
-    ):
+    if variable.is_positive and 1 not in entry_signs(value):
+        return True
+    if "spd" in variable.traits and 1 not in form_signs(value):
         return True
     needs = [need for need in conditions(domain) if contains(need.expr, variable)] if domain else []
     limits = (need.expr for need in needs if need.kind == "positive")
@@ -89,7 +89,7 @@ def set_to_zero(
 def solve_for(script: Script, gradient: e.Expr, variable: e.Symbol, domain: e.Expr | None) -> Stationary:
     """From the latest line, which says that `gradient` is zero."""
     linear = linearise(gradient, variable)
-    if linear is None and 1 != variable.shape[0] == variable.shape[1]:
+    if linear is None and variable.shape[0] == variable.shape[1] and not variable.is_scalar:
         flipped = tidy(gradient.T)
         if linear := linearise(flipped, variable):
             script.transpose(flipped)
@@ -142,11 +142,8 @@ def collect_variable(script: Script, linear: Linearised, why: str | None = None)
     )
     terms = terms_of(linear.expanded)
     only_reorders = not why and set(terms) == set(terms_of(script.premise.statement.difference))
-    if (
-        script.notation.detail == "full"
-        and len(terms) > (2 if linear.only_scaled else 1)
-        and not only_reorders
-    ):
+    has_many_terms = len(terms) > (2 if linear.only_scaled else 1)
+    if script.notation.detail == "full" and has_many_terms and not only_reorders:
         script.rearrange(linear.expanded, e.Zero(linear.expanded.shape), why or reason, before, after)
         script.rearrange(left, system.right, "collect the unknown on the left")
     else:
@@ -166,8 +163,10 @@ def linear_system(script: Script, left: e.Expr, variable: e.Symbol, why: str | N
 def _with_common_start(expr: e.Expr) -> e.Expr:
     """XᵀWy − XᵀWZu as XᵀW(y − Zu)."""
     terms = terms_of(expr)
-    shortest = min((len(word) for _, word in terms), default=0)
-    for length in range(shortest - 1, 0, -1) if terms[1:] else ():
+    if len(terms) < 2:
+        return expr
+    shortest = min(len(word) for _, word in terms)
+    for length in range(shortest - 1, 0, -1):
         if all(word[:length] == terms[0].word[:length] for _, word in terms):
             rests = [Term(coefficient, word[length:]) for coefficient, word in terms]
             return e.Mul((*terms[0].word[:length], build(rests, shape_of(rests[0].word))))

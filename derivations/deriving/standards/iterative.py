@@ -1,6 +1,7 @@
 """Newton's method, the rate of gradient descent, and stochastic gradients, on least squares."""
 
-from derivations.algebra.calculus import gradient, jacobian
+from derivations.algebra.calculus import gradient
+from derivations.algebra.jacobians import jacobian
 from derivations.algebra.sums import matrix_form
 from derivations.algebra.words import expand, tidy
 from derivations.deriving.script import Script

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import sympy
 
-from derivations.algebra.calculus import NoMatrixForm, jacobian
 from derivations.algebra.equations import LinearSystem, as_system
+from derivations.algebra.jacobians import NoMatrixForm, jacobian
 from derivations.algebra.scalars import Scalar, from_sympy, holds
 from derivations.algebra.words import (
     ONE,
