@@ -20,7 +20,7 @@ from regress.linalg.factor import COLLINEAR_CONDITION, inverse_cholesky, upper_f
 from regress.linalg.precise import deviations
 from regress.linalg.primal import NO_COLUMNS, TOO_LARGE, Solution
 from regress.linalg.refine import MOST_PASSES, STALLED
-from regress.linalg.summary import EPS
+from regress.linalg.summary import EPS, qr_rounding
 from regress.results import Certificate
 from regress.rows import Array, Block, Piece, reduce_block
 
@@ -144,7 +144,7 @@ class Dual:
             singular, Vt = singular * (scales[0] / scales[1]), V.T
         else:
             _, singular, Vt = np.linalg.svd(upper_factor(Z.T))
-        return N @ Vt.T, singular, (16 + 4 * math.sqrt(len(q))) * EPS * size
+        return N @ Vt.T, singular, qr_rounding(len(q)) * size
 
     def _turned(self, B: Array) -> Array:
         """BX or, for sparse X, a triangle with the same left singular vectors and values."""

@@ -19,7 +19,7 @@ from regress.arithmetic.loops import Indices
 from regress.arithmetic.primitives import ldexp
 from regress.errors import SingularError
 from regress.inputs import Data
-from regress.linalg.summary import EPS, Summary, scaled_columns, scaled_rows
+from regress.linalg.summary import EPS, Summary, qr_rounding, scaled_columns, scaled_rows
 from regress.rows import Array, Piece
 
 COLLINEAR_CONDITION = 3e13  # of the scaled columns, beyond which they count as dependent
@@ -156,7 +156,7 @@ def _by_qr(data: Data, model: Summary, scaled: _Scaled, always_svd: bool) -> Sys
         sizes,
         norms[order[rank:]],
         upper[:rank, rank:].T,
-        (16 + 4 * math.sqrt(len(model.gram))) * EPS * total + model.rounding * rank * rank,
+        qr_rounding(len(model.gram)) * total + model.rounding * rank * rank,
         condition,
         inflation,
         "SVD" if always_svd else "QR",

@@ -29,6 +29,11 @@ def rounding_of(rows: int, width: int) -> float:
     return EPS * (8 + min(math.sqrt(rows), 128) + math.sqrt(width))
 
 
+def qr_rounding(width: int) -> float:
+    """The backward error allowed for a QR or SVD of this many columns, relative to their length."""
+    return (16 + 4 * math.sqrt(width)) * EPS
+
+
 @dataclass(eq=False)
 class Summary:
     """ZᵀZ for Z = √weights·([1 | X | Y] − centre)/2^exponent, column by column.

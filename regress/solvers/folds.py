@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
 from regress.inputs import Data, whole_number
 from regress.rows import Arrays, Block, Piece
 from regress.solvers.reduced import Reduced, from_rows
-
-Indices = NDArray[np.intp]
 
 _MOST_FOLDS = 10_000
 
@@ -28,6 +26,7 @@ class Split:
     def at(self, positions: Indices) -> Indices:
         if self.labels is not None:
             return self.labels[positions]
+        # Each run of `count` rows goes to the folds in turn, starting from a Fibonacci hash of its number.
         mixed = (positions // self.count).astype(np.uint64) + np.uint64(hash((self.seed, 1)) % 2**64)
         for _ in range(2):
             mixed *= np.uint64(0x9E3779B97F4A7C15)
@@ -72,10 +71,8 @@ def training_sets(data: Data, split: Split, target: int = 0) -> Iterator[tuple[i
     labels = split.of(rows.block) if weights is None else split.of(rows.block)[weights > 0]
     require_two(len(np.unique(labels)), len(labels))
     for fold in np.unique(labels).tolist():
-        yield (
-            fold,
-            from_rows(replace(data, rows=replace(rows, block=split.without(fold, rows.block))), target),
-        )
+        others = replace(rows, block=split.without(fold, rows.block))
+        yield fold, from_rows(replace(data, rows=others), target)
 
 
 def require_two(count: int, rows: int) -> None:

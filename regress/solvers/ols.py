@@ -68,7 +68,7 @@ def ols(
     problem.warn_if_collinear(solution)
     if solution.system is None and not problem.factorable and method == "auto":
         return problem.fit(solution if intercept else _about_the_mean(problem, solution), "ols")
-    implicit = not intercept and _spans_constant(problem, solution.system)
+    implicit = not intercept and _spans_constant(problem, solution.system)  # an intercept among the columns
     unexplained = _unexplained(problem, solution, intercept or implicit)
     if implicit and unexplained is not None:
         solution = replace(solution, r_squared=1 - unexplained)

@@ -129,6 +129,7 @@ class Reduced:
 
 
 def from_summary(data: Data, summary: Summary) -> Reduced:
+    """For tall data: A is a triangular factor of the Gram matrix."""
     intercept, d = data.design.intercept, summary.terms
     G, norms, y_norms = summary.moments(intercept)
     live, whole = np.sign(norms), G.item(d, d)
@@ -148,18 +149,18 @@ def from_summary(data: Data, summary: Summary) -> Reduced:
         columns,
         target,
         rest,
-        norms + (1 - live),
-        y_norms.item() or 1.0,
-        live,
-        means[0, 1:-1],
-        means.item(0, -1),
-        summary.x_deviation if data.standardize else np.ones(d),
-        summary.rows,
-        weight,
-        weight != summary.rows or summary.log_weights != 0,
-        summary.rounding,
-        means[1, 1:-1],
-        cosines,
+        norms=norms + (1 - live),
+        y_norm=y_norms.item() or 1.0,
+        live=live,
+        x_mean=means[0, 1:-1],
+        y_mean=means.item(0, -1),
+        deviation=summary.x_deviation if data.standardize else np.ones(d),
+        rows=summary.rows,
+        weight=weight,
+        weighted=weight != summary.rows or summary.log_weights != 0,
+        rounding=summary.rounding,
+        x_low=means[1, 1:-1],
+        cosines=cosines,
     )
 
 
@@ -191,6 +192,7 @@ def steady_cholesky(G: Array) -> Array | None:
 
 
 def from_rows(data: Data, target: int = 0) -> Reduced:
+    """For wide or sparse data: A is the centred and scaled data itself."""
     piece = data.whole()
     if piece.sparse is None:
         return _from_dense(data, piece.X, piece.low, piece.Y[:, target], piece.weights)
@@ -204,6 +206,9 @@ def from_rows(data: Data, target: int = 0) -> Reduced:
     live, roots = lengths > 0, None if piece.weights is None else np.sqrt(terms.shares)
     scale = live / np.where(live, lengths, 1.0) / math.sqrt(n if roots is None else terms.shares.sum())
     x_mean, x_low = two_sum(centred.centre * intercept, np.ldexp(centred.mean, centred.exponent) * intercept)
+    deviation = (
+        deviations(data, terms.mean, terms.deviation, alone.weight) if data.standardize else np.ones(d)
+    )
     return replace(
         alone,
         columns=SparseColumns(centred.shifted, offset, scale, roots),
@@ -211,9 +216,7 @@ def from_rows(data: Data, target: int = 0) -> Reduced:
         live=live.astype(np.float64),
         x_mean=x_mean,
         x_low=x_low,
-        deviation=deviations(data, terms.mean, terms.deviation, alone.weight)
-        if data.standardize
-        else np.ones(d),
+        deviation=deviation,
         rounding=alone.rounding if n <= d else rounding_of(n, d + 2),
     )
 
@@ -238,21 +241,21 @@ def _from_dense(data: Data, X: Array, low: Array | None, y: Array, weights: Arra
     norms = np.where(live, lengths * math.sqrt(largest), 1.0)
     return Reduced(
         data,
-        None,
-        Z[:d],
-        Z[d],
-        0.0,
-        norms[:d],
-        float(norms[d]),
-        live[:d].astype(np.float64),
-        means[:d] * intercept,
-        float(means[d]) * intercept,
-        deviation,
-        n,
-        weight,
-        weights is not None,
-        EPS * (8 + math.sqrt(n)),
-        lost[:d] * intercept,
+        summary=None,
+        columns=Z[:d],
+        target=Z[d],
+        rest=0.0,
+        norms=norms[:d],
+        y_norm=float(norms[d]),
+        live=live[:d].astype(np.float64),
+        x_mean=means[:d] * intercept,
+        y_mean=float(means[d]) * intercept,
+        deviation=deviation,
+        rows=n,
+        weight=weight,
+        weighted=weights is not None,
+        rounding=EPS * (8 + math.sqrt(n)),
+        x_low=lost[:d] * intercept,
     )
 
 
@@ -295,7 +298,7 @@ def _unit_columns(
 
 @njit(error_model="numpy")
 def _length(z: Array) -> float:
-    """Also where the squares would overflow or underflow."""
+    """‖z‖, also where the squares would overflow or underflow."""
     length = np.sqrt(dot(z, z))
     if 1e-140 < length < 1e140 or not z.any():
         return float(length)

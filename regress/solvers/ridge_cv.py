@@ -27,7 +27,7 @@ from regress.solvers.search import LEAST_PENALTY, deciding, deciding_by_folds, f
 from regress.solvers.squares import Squares
 
 _CACHED = 2**15  # left-out residuals at a time
-_FAR = 0.1  # of the usual 1 − leverage
+_FAR = 0.1  # A row is far from the others if its 1 − leverage is below this share of the usual one.
 _SPAN = 1e12  # of the penalties that share one decomposition
 # 1 − leverage below which the shortcut has lost its digits, and the row is really left out
 _LEAST_SLACK = 1e-7
@@ -61,12 +61,10 @@ def ridge_cv(
     while True:
         errors, near, power = _errors(problem, alphas)
         decisive = errors if given is not None or near is errors else deciding(errors, near)
+        if given is not None or alphas[-1] <= LEAST_PENALTY:
+            break
         # Errors that are all rounding fall no further.
-        if (
-            given is not None
-            or alphas[-1] <= LEAST_PENALTY
-            or not still_falling(alphas, decisive + 1e-32 * decisive[0])
-        ):
+        if not still_falling(alphas, decisive + 1e-32 * decisive[0]):
             break
         alphas = further(alphas, alphas[-1] * 1e-10)
     with np.errstate(over="ignore"):
@@ -75,6 +73,7 @@ def ridge_cv(
 
 
 def _by_folds(problem: Squares, given: Array | None) -> Fit:
+    """k-fold cross-validation, for sparse data too large to factor, whose leverages are out of reach."""
     alphas = problem.default_alphas(25) if given is None else given
     unit = max(part.y_norm for part in problem.unfactored)
     by_fold: Any = 0.0
@@ -194,6 +193,7 @@ _Part = tuple[Array, int, list[_Outlier]]
 
 
 def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) -> _Part:
+    """Σ (residual/(1 − leverage))² as in `_Errors.sums`, the number of far rows, and the rows to refit."""
     n, targets = piece.Y.shape
     if piece.sparse is None:
         Z = scaled_rows(model, piece)
@@ -226,13 +226,18 @@ def _leave_out(model: Summary, bases: list[_Basis], count: int, piece: Piece) ->
                 sums[1, members, t] += np.square(residual[:, distant]).sum(axis=1)
                 residual[:, distant] = 0.0
             sums[0, members, t] += np.vecdot(residual, residual)
+    return sums, int(far.sum()), _outliers(piece, doubtful)
+
+
+def _outliers(piece: Piece, doubtful: dict[int, list[int]]) -> list[_Outlier]:
+    """`doubtful` gives the penalties for each row, counting only the rows that have weight."""
     X, y, weights = piece.block[:3]
     outliers = []
     for row, affected in doubtful.items():
         i = row if weights is None else int(np.flatnonzero(weights)[row])
         block = Block(X[[i]], y[[i]], None if weights is None else weights[[i]])
         outliers.append(_Outlier(block, np.array(affected)))
-    return sums, int(far.sum()), outliers
+    return outliers
 
 
 def _merge(a: _Part, b: _Part) -> _Part:

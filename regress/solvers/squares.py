@@ -26,7 +26,7 @@ from regress.solvers.reduced import Reduced, from_rows, from_summary
 
 _TARGET_GROUP = 128
 _ALWAYS_PRIMAL = 64  # terms
-_QUICK_PRIMAL = 2000
+_QUICK_PRIMAL = 2000  # terms, up to which the primal form is tried whenever the dual is inexact
 _FACTORED_SPARSE = 2000  # the order of a matrix that is factored however few entries X has
 _FEW_SPARSE = 500  # terms; with more, conjugate gradients may well be quicker than a factorisation
 
@@ -69,10 +69,8 @@ class Squares:
         if count <= size:
             return [(data, summarise(data))]
         edits = (partial(_some_targets, slice(i, i + size)) for i in range(0, count, size))
-        return [
-            (part, summarise(part))
-            for part in (replace(data, rows=Edited(data.rows, edit)) for edit in edits)
-        ]
+        parts = (replace(data, rows=Edited(data.rows, edit)) for edit in edits)
+        return [(part, summarise(part)) for part in parts]
 
     @property
     def summary(self) -> Summary:
@@ -94,11 +92,9 @@ class Squares:
         return not self.prefers_dual and not (self.large and self.order**2 > self.data.sparse.nnz)
 
     def reduced(self) -> Reduced:
-        return (
-            from_summary(self.data, self.summary)
-            if self.has_few_terms
-            else from_rows(self.data.stored_as("csc"))
-        )
+        if self.has_few_terms:
+            return from_summary(self.data, self.summary)
+        return from_rows(self.data.stored_as("csc"))
 
     @property
     def rows(self) -> int:
@@ -108,7 +104,7 @@ class Squares:
 
     @one_blas_thread()  # After each long dot product its threads would spin, and take the cores from ours.
     def _by_iteration(self, alpha: float, before: Solution | None = None) -> Solution | None:
-        """None if it falls short where a direct solve can be afforded."""
+        """By conjugate gradients. None if they fall short where a direct solve can be afforded."""
         most = 200 if self.factorable else MOST_STEPS
         parts = []
         for t, problem in enumerate(self.unfactored):

@@ -54,20 +54,26 @@ def gradient_descent(
     if batch_size is not None and not isinstance(data.rows, Arrays):
         raise InputError("mini-batches need arrays, in memory or memory-mapped: leave out batch_size")
     problem = Problem(Squares(data))
-
     if batch_size is None or batch_size >= problem.rows:
-        most = epochs or MOST_EPOCHS
-        if rate is None:
-            hopeful = _STEPS_PER_CONDITION * problem.condition <= max(most, MOST_EPOCHS)
-            name, iterate = "batch descent with momentum", partial(_with_momentum, problem)
-            return fit_scaled(problem, Method("gradient_descent", name, iterate, most, hopeful, _RESERVE))
-        A, b = problem.textbook()
-        limit = _rate_limit(A)
-        if rate >= limit:
-            raise InputError(_diverges(rate, limit))
-        remedy = f"allow more epochs, raise learning_rate (it must stay below {limit:.6g}), or leave it out"
-        return fit_textbook(problem, _at_constant_rate(A, b, rate), most, "batch descent", remedy, rate)
+        return _on_all_rows(problem, rate, epochs)
+    return _on_batches(problem, rate, epochs, batch_size, seed)
 
+
+def _on_all_rows(problem: Problem, rate: float | None, epochs: int | None) -> Fit:
+    most = epochs or MOST_EPOCHS
+    if rate is None:
+        hopeful = _STEPS_PER_CONDITION * problem.condition <= max(most, MOST_EPOCHS)
+        name, iterate = "batch descent with momentum", partial(_with_momentum, problem)
+        return fit_scaled(problem, Method("gradient_descent", name, iterate, most, hopeful, _RESERVE))
+    A, b = problem.textbook()
+    limit = _rate_limit(A)
+    if rate >= limit:
+        raise InputError(_diverges(rate, limit))
+    remedy = f"allow more epochs, raise learning_rate (it must stay below {limit:.6g}), or leave it out"
+    return fit_textbook(problem, _at_constant_rate(A, b, rate), most, "batch descent", remedy, rate)
+
+
+def _on_batches(problem: Problem, rate: float | None, epochs: int | None, batch_size: int, seed: int) -> Fit:
     sampler, most = Sampler(problem, batch_size, seed), epochs or MOST_STOCHASTIC_EPOCHS
     name = "stochastic descent" if batch_size == 1 else "mini-batch descent"
     if rate is None:

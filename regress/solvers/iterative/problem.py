@@ -16,7 +16,7 @@ from regress import _generated
 from regress.errors import InputError
 from regress.linalg.factor import COLLINEAR_CONDITION
 from regress.linalg.stiff import LIGHT_ROWS_VANISH, unweighted
-from regress.linalg.summary import EPS
+from regress.linalg.summary import qr_rounding
 from regress.rows import Array, Arrays, Edited
 from regress.solvers.reduced import from_rows, triangular_root
 from regress.solvers.squares import Squares
@@ -120,7 +120,7 @@ class Problem:
             int((singular * COLLINEAR_CONDITION > singular[0]).sum()), self.rows - self.data.design.intercept
         )
         singular = singular[:rank]
-        doubt = (16 + 4 * math.sqrt(len(V))) * EPS * float(np.linalg.norm(1 / singular)) + rounding * rank**2
+        doubt = qr_rounding(len(V)) * float(np.linalg.norm(1 / singular)) + rounding * rank**2
         return Spectrum(singular, V[:, :rank] * self.live[:, None], doubt)
 
     def parameters(self, w: Array) -> Array:

@@ -28,6 +28,7 @@ from regress.solvers.iterative.problem import Problem, Quadratic
 TOLERANCE = 1e-8  # the relative error that counts as convergence
 AIM = 1e-10  # where iteration stops, so that eight printed digits are right
 _LONGEST_TRAJECTORY = 2**22  # numbers
+_MOST_DOUBT = 0.75  # see `Spectrum.doubt`; from here on the error has no bound
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def fit_scaled(problem: Problem, method: Method) -> Fit:
 def fit_textbook(
     problem: Problem, blocks: Iterable[Array], most: int, name: str, remedy: str, learning_rate: float
 ) -> Fit:
-    """`blocks` hold rows (intercept, *coef), which are taken as they are."""
+    """Follows descent at the user's own rate, unscaled. `blocks` hold iterates as rows (intercept, *coef)."""
     run, last = Run(problem, AIM), np.zeros((1, 1 + len(problem.norms)))
     blocks = iter(blocks)
     with np.errstate(all="ignore"):
@@ -95,6 +96,8 @@ def fit_textbook(
 
 
 class Run:
+    """One fit in progress: its latest anchor, and the losses and iterates so far."""
+
     def __init__(self, problem: Problem, aim: float) -> None:
         self.problem, self.aim, self.anchors = problem, aim, Anchors(problem)
         self.anchor = self.anchors.origin()
@@ -181,7 +184,12 @@ class Run:
 
     @property
     def _decrement(self) -> float:
-        return (self.anchor.decrement + self.anchor.noise) / math.sqrt(1 - min(self.problem.doubt, 0.75))
+        return (self.anchor.decrement + self.anchor.noise) / self._least_stretch
+
+    @property
+    def _least_stretch(self) -> float:
+        """A lower bound on lengths in the exact Hessian's norm, over those in the computed one's."""
+        return math.sqrt(1 - min(self.problem.doubt, _MOST_DOUBT))
 
     @property
     def error(self) -> float:
@@ -199,9 +207,16 @@ class Run:
     def _error_bound(self) -> float:
         if self.exactly_zero:
             return 0.0
-        error = self._decrement * self.user_gain / math.sqrt(1 - min(self.problem.doubt, 0.75))
+        error = self._decrement * self.user_gain / self._least_stretch
         size = math.hypot(*(self.anchor.w * self.units).tolist())
-        return error / (size - error) + EPS if error < size and self.problem.doubt < 0.75 else math.inf
+        return error / (size - error) + EPS if error < size and self.problem.doubt < _MOST_DOUBT else math.inf
+
+    def _warn_if_collinear(self, is_textbook: bool) -> None:
+        if (dependence := self.dependence) is not None:
+            is_shortest = not is_textbook and self.shortest is not None
+            which = "the minimum-norm solution" if is_shortest else "one of many solutions"
+            cause = self.problem.squares.collinearity(dependence.columns, dependence.free_intercept)
+            warn(f"{cause}: this is {which}", CollinearityWarning)
 
     def finish(
         self,
@@ -222,11 +237,7 @@ class Run:
         converged = bool((error <= TOLERANCE or zero) and self.level_error <= TOLERANCE)
         if converged and not np.isfinite(parameters).all():
             raise InputError(TOO_LARGE)
-        if (dependence := self.dependence) is not None:
-            shortest = learning_rate is None and self.shortest is not None
-            which = "the minimum-norm solution" if shortest else "one of many solutions"
-            cause = problem.squares.collinearity(dependence.columns, dependence.free_intercept)
-            warn(f"{cause}: this is {which}", CollinearityWarning)
+        self._warn_if_collinear(is_textbook=learning_rate is not None)
         if not converged:
             unit = "epochs" if solver == "gradient_descent" else "steps"
             reached = f"relative error up to {max(error, self.level_error):.1e}"

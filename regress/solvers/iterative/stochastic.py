@@ -43,17 +43,14 @@ class Sampler:
         singular = self.problem.singular
         largest, smallest, trace = 1.0, 1.0, float(len(singular))
         if len(singular) and not whitened:
-            largest, smallest, trace = (
-                singular.item(0) ** 2,
-                singular.item(-1) ** 2,
-                float(singular.dot(singular)),
-            )
+            largest, smallest = singular.item(0) ** 2, singular.item(-1) ** 2
+            trace = float(singular.dot(singular))
         # Five time constants in an epoch: a higher rate adds more noise than it removes error.
         rate = min(5 / (self.n * smallest), 0.5 / (self.batch_size * largest + trace))
         return rate, rate * self.n * smallest
 
     def least_epochs(self, whitened: bool) -> float:
-        """How many it takes to bring the error down to 1e-10."""
+        """How many it takes to bring the error down to 1e-10, which is e⁻²³."""
         return 23 / self._rate(whitened)[1]
 
     def variance_reduced(self, f: Quadratic, whitened: bool) -> Iterator[Array]:
@@ -114,7 +111,7 @@ class Sampler:
         bias = float(design.intercept and drift is None)
         y, drift = (self.y, np.zeros(width)) if drift is None else (NO_VECTOR, drift)
         pending, count = np.zeros(1 + width), 0
-        order = self.random.permutation(-(-self.n // run))
+        order = self.random.permutation(math.ceil(self.n / run))
         group = max(1, (_IN_PLACE if in_place else _GATHERED) // (run * design.size))
         for first in range(0, len(order), group):
             rows = order[first : first + group]
@@ -135,11 +132,8 @@ class Sampler:
         """The first arguments of `_steps`, on a copy of these rows as float64 terms."""
         X = self.problem.data.design.expand(self.X[rows].astype(np.float64, copy=False))[0]
         if transform.ndim == 2:
-            X, shift, transform = (
-                (X - shift) @ transform,
-                np.zeros(transform.shape[1]),
-                np.ones(transform.shape[1]),
-            )
+            X, width = (X - shift) @ transform, transform.shape[1]
+            shift, transform = np.zeros(width), np.ones(width)
         return np.ascontiguousarray(X), np.arange(len(rows)), shift, transform
 
 

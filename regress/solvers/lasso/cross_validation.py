@@ -171,9 +171,9 @@ def _negligible(method: Walk | WorkingSet, alpha: float) -> bool:
     problem = method.problem
     root = math.sqrt(alpha * (1 - method.l1_ratio) * problem.weight)
     damped = root * problem.deviation * problem.live > 1e-15 * problem.norms
-    return alpha <= LEAST_PENALTY or (
-        method.penalties(alpha * method.l1_ratio).max() < 1e-20 and not damped.any()
-    )
+    if alpha <= LEAST_PENALTY:
+        return True
+    return bool(method.penalties(alpha * method.l1_ratio).max() < 1e-20 and not damped.any())
 
 
 def _errors(whole: Reduced, folds: _Folds, split: Split, alphas: Array) -> tuple[Array, Array, bool]:
@@ -210,6 +210,7 @@ def _least_squares(problem: Reduced) -> tuple[Array, float]:
 def _tall(data: Data, split: Split) -> tuple[Reduced, Training]:
     """One pass summarises every fold, and each training set is a merge of the others."""
     summaries = data.reduce(partial(_summarise, split, data.design.names), _merge_folds)
+    # before[i] merges the folds before i, and after[i] those from i on.
     before = [None, *accumulate(summaries.values(), merge)]
     after = [None, *accumulate(reversed(summaries.values()), merge)][::-1]
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
 from regress.rows import Array
-from regress.solvers.local.moments import Indices
 from regress.solvers.local.neighbours import neighbours
 from regress.solvers.local.sample import Sample
 from regress.solvers.search import deciding, still_falling

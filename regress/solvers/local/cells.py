@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regress.arithmetic.jit import dot, each, njit
+from regress.arithmetic.loops import Indices
 from regress.rows import Array
-from regress.solvers.local.moments import Indices
 
 _NODES = 18
 _MOST_ROWS = 1024  # in a cell, whose work then stays in the cache

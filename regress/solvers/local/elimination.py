@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from regress.arithmetic.jit import dot, exp, njit
+from regress.arithmetic.loops import Indices
 from regress.rows import Array
-from regress.solvers.local.moments import Indices
 from regress.solvers.local.neighbours import neighbours
 
-_CANCELLED = 2.0**-46
+_CANCELLED = 2.0**-46  # of the terms that made an entry, below which it is only rounding
+_LEAST_MARGIN = 45.0  # log of how far each pivot must outweigh the rows that were left out; e⁻⁴⁵ is 3e-20
 _ENTRIES = 2**21  # The work in one call of the kernel, between two looks at Ctrl-C.
 
 _kernel = njit(nogil=True, error_model="numpy")
@@ -75,6 +76,10 @@ def _predict(
     ranges: Array,
     predictions: Array,
 ) -> None:
+    """Fits each query on its row of `candidates`. Writes NaN where rows outside those could matter.
+
+    Row i has the weight exp(logs[i] − rate·distance²). Query q leaves out the row `own[q]`, unless it is −1.
+    """
     most, width = candidates.shape[1], len(kept)
     A, sizes = np.zeros((width, most + 1)), np.zeros((width, most + 1))
     L, WL = np.zeros((width + 1, most + 1)), np.zeros((width + 1, most + 1))
@@ -115,7 +120,7 @@ def _predict(
         beyond -= (beyond + length) * (X.shape[1] + 4) * 2.0**-51
 
         rank, margin = _eliminate(A, sizes, count, excess, log, rate, heaviest, intercept, beyond, L, WL)
-        if most < len(X) and not margin + 2 * np.log(narrowest) >= 45.0 + np.log(float(len(X))):
+        if most < len(X) and not margin + 2 * np.log(narrowest) >= _LEAST_MARGIN + np.log(float(len(X))):
             predictions[q] = np.nan
         else:
             predictions[q] = level + _fit(L, WL, rank, count, heights)
@@ -174,6 +179,7 @@ def _eliminate(
         for j in range(left):
             for i in range(count):
                 largest[i] = max(largest[i], abs(A[j, i]))
+        # The pivot is the largest weighted entry. Weights are first rescaled if those left are tiny.
         heaviest = -1
         for i in range(count):
             if largest[i] > 0.0 and (
@@ -196,6 +202,7 @@ def _eliminate(
         pivot = A[column, row]
         margin = min(margin, (beyond - excess[row]) * rate + log[row] + 2 * np.log(abs(pivot)))
 
+        # Eliminate, and keep in `sizes` the largest term that has gone into each entry.
         multipliers, doubt = L[rank], sizes[column]
         pivot_size = doubt[row]
         for i in range(count + 1):

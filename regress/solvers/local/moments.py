@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.arithmetic.loops import Indices
 from regress.rows import Array
-
-Indices = NDArray[np.intp]
 
 # Points whose weight is below exp(−_CUTOFF) are left out.
 _CUTOFF = 80.0

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.rows import Array
-from regress.solvers.local.moments import Indices
 
 _FEW = 2048  # numbers in X up to which every distance is measured, which spares importing SciPy
 

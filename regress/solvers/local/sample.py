@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regress.arithmetic.loops import Indices
 from regress.errors import InputError
 from regress.inputs import Data
 from regress.linalg import summarise
 from regress.linalg.factor import COLLINEAR_CONDITION
 from regress.rows import Array
 from regress.solvers.local import elimination, moments, series
-from regress.solvers.local.moments import Indices
 
 _FEW = 2**14  # rows·queries·columns up to which elimination alone is as quick as `moments`
 

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regress.arithmetic.jit import dot, each, exp, njit
+from regress.arithmetic.loops import Indices
 from regress.rows import Array, in_order
 from regress.solvers.local.cells import Sources, sources
-from regress.solvers.local.moments import AMPLIFICATION, Indices
+from regress.solvers.local.moments import AMPLIFICATION
 
 # For |v| ≤ ½ and |u| ≤ _REACH the terms that are dropped are below _DROPPED of a point's full weight.
 _TERMS, _REACH, _DROPPED = 32, 12.0, 1e-24
@@ -129,6 +130,7 @@ def _from_series(
     predictions: Array,
     values: Array,
 ) -> None:
+    """Predicts from the series. Rows 0 to 6 of the scratch `values` take its sums, and row 7 takes v."""
     n = len(queries)
     for q in each(n):
         values[7, q] = (queries[q] - centre) / problem.bandwidth

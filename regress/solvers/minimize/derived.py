@@ -21,9 +21,10 @@ from regress.solvers.minimize import data as user_data
 from regress.solvers.minimize.generated import Generated
 from regress.solvers.minimize.kinks import AT_LEAST_ZERO, AT_MOST_ZERO, ZERO, Kinks, Rows
 from regress.solvers.minimize.program import Program
-from regress.solvers.minimize.variables import Layout
+from regress.solvers.minimize.variables import Layout, Variable
 
 _SLOPES = {"=": ZERO, "≤": AT_MOST_ZERO, "<": AT_MOST_ZERO, "≥": AT_LEAST_ZERO, ">": AT_LEAST_ZERO}
+_START_LEVELS = (0.0, 1.0, 1e-3, -1.0, 1e3, *[None] * 8)  # see `_guess`
 _FAR = 2.0**200  # so far out that an affine function's constant is lost in rounding, and its slope is exact
 
 
@@ -66,7 +67,17 @@ class Task:
         )
 
 
+def _guess(variable: Variable, level: float | None, random: np.random.Generator) -> Array:
+    """A start of about that size within the variable's range; a random one for None."""
+    value = random.normal(size=variable.shape) if level is None else np.full(variable.shape, level)
+    if variable.definite or (len(variable.shape) == 2 and level):
+        value = np.eye(variable.shape[0], variable.shape[1]) * abs(level or 1.0)
+    return np.where(value != 0, np.abs(value), 1.0) if variable.positive else value
+
+
 class Problem:
+    """A task with its data. `f` is the smooth part of the objective, negated if it is to be maximised."""
+
     def __init__(self, task: Task, data: Any) -> None:
         self.task, self.sign = task, -1.0 if task.maximize else 1.0
         self.proved = task.extremum == ("maximum" if task.maximize else "minimum")
@@ -114,6 +125,7 @@ class Problem:
         return Program(f, kinks, start, convex, f if f.axes else None)
 
     def _in_blocks(self, f: Generated) -> Generated:
+        """f as a sum over blocks of rows, if the data is large and the objective is such a sum."""
         rows = max(dimensions(self.smooth.body), key=self.values.__getitem__, default="")
         used = [symbol for symbol in symbols(self.smooth.body) if rows in symbol.shape]
         if sum(np.size(self.values.get(symbol.name, 0)) for symbol in used) < user_data.LARGE:
@@ -132,17 +144,11 @@ class Problem:
         """The user's values, and for the other variables the first of a few at which all is finite."""
         random = np.random.default_rng(0)
         glimpse = self.f.sample(1024) if self.f.axes and self.f.count > 4096 else self.f
-        for level in (0.0, 1.0, 1e-3, -1.0, 1e3, *[None] * 8):
-            values = []
-            for variable in self.layout.variables:
-                value = (
-                    random.normal(size=variable.shape) if level is None else np.full(variable.shape, level)
-                )
-                if variable.definite or (len(variable.shape) == 2 and level):
-                    value = np.eye(variable.shape[0], variable.shape[1]) * abs(level or 1.0)
-                if variable.positive:
-                    value = np.where(value != 0, np.abs(value), 1.0)
-                values.append(self.values.get(variable.name, value))
+        for level in _START_LEVELS:
+            values = [
+                self.values.get(variable.name, _guess(variable, level, random))
+                for variable in self.layout.variables
+            ]
             if Point(glimpse, x := self.layout.pack(values)).defined:
                 return x
         self.require_finite()

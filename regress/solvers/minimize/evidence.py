@@ -62,7 +62,7 @@ def _size(point: Point, curvature: Curvature) -> float:
 
 
 def _near(f: Restricted, point: Point, curvature: Curvature) -> Evidence:
-    """The test along the directions that curve. What the Hessian misses there includes rounding."""
+    """Tests that the Hessian predicts the gradient at points nearby. The largest miss counts as noise."""
     whitened = point.gradient @ curvature.T
     directions = [
         np.where(whitened > 0, -1.0, 1.0),
@@ -136,12 +136,12 @@ def _flat_directions(point: Point, curvature: Curvature) -> Iterator[Array]:
 
 
 def _floor(point: Point, curvature: Curvature, enough: float) -> Point:
-    """Steps down the sides of a valley that bends."""
+    """Newton's steps back to the floor of a curved valley, until the value is `enough` or stops falling."""
     for _ in range(20):
-        if (
-            point.value <= enough
-            or not (trial := point.moved(curvature.step(point.gradient))).value < point.value
-        ):
+        if point.value <= enough:
+            break
+        trial = point.moved(curvature.step(point.gradient))
+        if not trial.value < point.value:
             break
         point = trial
     return point
