@@ -1,4 +1,8 @@
-"""Holds any regression solver against exact answers. It shares no code with this package's own solvers."""
+"""Holds any regression solver against exact answers. It shares no code with this package's own solvers.
+
+`api` is the entry. `problems` draws inputs and judges answers, `subjects` calls the solver, `engine` runs the
+checks and shrinks and diagnoses a failure, and `reports` shows the result.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

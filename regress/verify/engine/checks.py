@@ -100,11 +100,9 @@ def _invariant(name: str, twin_of: Callable[[Problem, Claims], Twin | None]) -> 
             return None  # excused by a warning
         moved = twin.back(other.answer)
         severity = ratio(norm(moved - trial.answer), trial.judge.slack() + twin.gain * other.judge.slack())
-        return (
-            trial.fault(f"{twin.change}, the answer amounts to {moved.tolist()}", severity)
-            if severity > 1
-            else None
-        )
+        if severity > 1:
+            return trial.fault(f"{twin.change}, the answer amounts to {moved.tolist()}", severity)
+        return None
 
     return Check(name, applies, test, every=5, follows_from_accuracy=True)
 
@@ -123,9 +121,8 @@ def _many_rows(trial: Trial) -> Fault | None:
     for copies in COPIES:
         problem, rows = bench.kind.repeated(trial.problem, copies), copies * len(trial.problem.y)
         # The rounding errors of equal rows add up, and do not cancel.
-        drift = min(rows * bench.claims.eps, 6 * math.sqrt(bench.claims.eps)) + (
-            bench.claims.tolerance or 0.0
-        )
+        drift = min(rows * bench.claims.eps, 6 * math.sqrt(bench.claims.eps))
+        drift += bench.claims.tolerance or 0.0
         required = bench.claims.require if bench.claims.accepts("normal-equations") else "stable"
         claims = replace(bench.claims, tolerance=min(drift, 0.99), require=required)
         many = Trial(replace(bench, claims=claims), problem, bench.kind.judge(trial.problem, claims))
@@ -144,6 +141,21 @@ def _many_rows(trial: Trial) -> Fault | None:
     return None
 
 
+def _is_answered(trial: Trial) -> bool:
+    return trial.got is not None
+
+
+_MINIMUM_NORM = Check(
+    "minimum norm", lambda t: t.judge.dependent, _shortest, diagnosed=False, features={"rank": "deficient"}
+)
+_INPUT_UNTOUCHED = Check(
+    "input untouched", lambda t: _is_answered(t) or bool(t.reply.modified), _untouched, diagnosed=False
+)
+_MANY_ROWS = Check(
+    "many rows", lambda t: t.outcome == "right", _many_rows, diagnosed=False, own_trials=_few_rows
+)
+
+
 def checks_for(bench: Bench) -> list[Check]:
     """The properties that the claims imply. The accuracy checks share out the problems among them."""
     kind, claims, inputs = bench.kind, bench.claims, bench.inputs
@@ -156,41 +168,16 @@ def checks_for(bench: Bench) -> list[Check]:
 
         return Check(name, applies, _accurate, features=features)
 
-    def answered(trial: Trial) -> bool:
-        return trial.got is not None
-
     checks = [accuracy(kind.main_property, {}), *(accuracy(case.name, case.features) for case in cases[::-1])]
     if claims.min_norm:
-        checks.append(
-            Check(
-                "minimum norm",
-                lambda t: t.judge.dependent,
-                _shortest,
-                diagnosed=False,
-                features={"rank": "deficient"},
-            )
-        )
+        checks.append(_MINIMUM_NORM)
+    every = 12 if inputs.classroom else 4
     checks += [
-        Check(
-            "input untouched",
-            lambda trial: answered(trial) or bool(trial.reply.modified),
-            _untouched,
-            diagnosed=False,
-        ),
-        Check(
-            "same answer twice", answered, _repeatable, every=12 if inputs.classroom else 4, diagnosed=False
-        ),
+        _INPUT_UNTOUCHED,
+        Check("same answer twice", _is_answered, _repeatable, every, diagnosed=False),
     ]
     if inputs.open:  # else a changed problem may be one that the solver does not claim
         checks += [_invariant(name, twin_of) for name, twin_of in kind.twins(claims).items()]
         if kind.repeats and "shape" not in inputs.features:
-            checks.append(
-                Check(
-                    "many rows",
-                    lambda t: t.outcome == "right",
-                    _many_rows,
-                    diagnosed=False,
-                    own_trials=_few_rows,
-                )
-            )
+            checks.append(_MANY_ROWS)
     return checks

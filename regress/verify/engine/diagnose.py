@@ -72,7 +72,11 @@ class Diagnosis:
                 yield words
         known = {trial.problem: trial.answer for trial in easy}
         yield from kind.slips(list(known), claims, lambda p: known[p] if p in known else self._ask(p))
-        answers = [np.asarray(trial.answer) for trial in easy]
+        yield from self._rounded_or_scaled(easy)
+
+    def _rounded_or_scaled(self, easy: list[Trial]) -> Iterator[str]:
+        """Causes that the answers show by themselves, with no further call."""
+        claims, answers = self.bench.claims, [np.asarray(trial.answer) for trial in easy]
         single = all(1e-9 < _error(trial) < 2e-6 for trial in easy) and claims.dtype == "float64"
         if single and all((answer.astype(np.float32) == answer).all() for answer in answers):
             yield "it computes in float32; if that is meant, claim dtype=float32"
@@ -82,12 +86,8 @@ class Diagnosis:
         exact = [trial.judge.expected for trial in easy]
         pairs = [(a, e) for a, e in zip(answers, exact, strict=True) if e is not None]
         excess = [float(np.vdot(a - e, e) / (np.vdot(e, e) or math.nan)) for a, e in pairs]
-        if (
-            pairs
-            and constant(excess)
-            and answers[0].any()
-            and all(norm(a - e - excess[0] * e) < 1e-2 * norm(a - e) for a, e in pairs)
-        ):
+        is_one_factor = pairs and constant(excess) and answers[0].any()
+        if is_one_factor and all(norm(a - e - excess[0] * e) < 1e-2 * norm(a - e) for a, e in pairs):
             yield f"the answer is multiplied by {factor_text(excess[0])}"
 
     def _ask(self, problem: Problem) -> Array | None:
@@ -153,10 +153,8 @@ class Diagnosis:
             yield from self._stopping
         if kind.linear_solve and not trial.judge.singular:
             yield from self._growth
-            if (
-                _error(trial) < 100 * bench.claims.eps * trial.judge.condition
-                and bench.claims.require == "stable"
-            ):
+            is_forward_stable = _error(trial) < 100 * bench.claims.eps * trial.judge.condition
+            if is_forward_stable and bench.claims.require == "stable":
                 yield "the coefficients are as good as κ allows but the residual is not, as with an inverse"
         if (rows := problem.sizes.get("n", 0)) > 15 and self.claimed.inputs.open:
             for kept in range(rows - 1, rows - 4, -1):
@@ -184,7 +182,7 @@ class Diagnosis:
 
     @once
     def _truncation(self) -> list[str]:
-        """A cutoff keeps all of a direction on one side, and none of it on the other."""
+        """Looks for a rank cutoff: a singular value below which the answer's component drops to zero."""
         claims = self.bench.claims
         for level in np.arange(-0.75, math.log10(max(claims.cutoff(4, 2), 1 / claims.condition_limit)), -0.5):
             if self._kept(1.0, 10**level) < 1e-3:
@@ -207,7 +205,7 @@ class Diagnosis:
 
     @once
     def _stopping(self) -> list[str]:
-        """An iteration that is cut short is far better on a round bowl than in a narrow valley."""
+        """Looks for an iteration that is cut short: its error is far smaller at κ = 1 than at κ = 50."""
         claims = self.bench.claims
         round_bowl, valley = self._errors(1.0), self._errors(50.0)
         if 1 >= valley > max(300 * round_bowl, 10 * 50**2 * claims.eps, 50 * (claims.tolerance or 0.0)):
@@ -219,6 +217,7 @@ class Diagnosis:
 
     @once
     def _growth(self) -> list[str]:
+        """Looks for the normal equations, by the slope of log(error) against log(κ)."""
         low, high = (self.bench.claims.eps**-power for power in (0.15, 0.42))
         high = min(high, self.bench.claims.condition_limit)
         if high < 100 * low:

@@ -12,6 +12,7 @@ from regress.verify.problems.kind import Kind
 from regress.verify.problems.problem import Problem, rounded
 
 READABLE = 40  # entries; larger arrays are only changed as a whole
+_MOST_CHUNKS = 8  # of one size, that are tried for removal from a long axis
 
 
 def complexity(problem: Problem) -> tuple[Any, ...]:
@@ -32,10 +33,14 @@ def complexity(problem: Problem) -> tuple[Any, ...]:
 
 
 def _smaller(problem: Problem) -> Iterator[Problem]:
+    """With chunks of rows or columns removed, the largest first, as in delta debugging."""
     for axis, size in sorted(problem.sizes.items(), key=lambda item: -item[1]):
         chunk = size // 2
         while chunk:
-            for start in range(0, size, chunk)[:8] if size > READABLE else range(0, size, chunk):
+            starts = range(0, size, chunk)
+            if size > READABLE:
+                starts = starts[:_MOST_CHUNKS]
+            for start in starts:
                 yield problem.taking(axis, np.delete(np.arange(size), slice(start, start + chunk)))
             chunk //= 2
     n, d = problem.sizes.get("n", 0), problem.sizes.get("d", 0)
@@ -62,6 +67,7 @@ def _plainer(kind: Kind, problem: Problem) -> Iterator[Problem]:
 
 
 def _entries(problem: Problem, fails: Callable[[Problem], bool]) -> Problem:
+    """Tries a simpler number for each entry: first with all that equal it, and then alone."""
     for name in problem.values:
         if np.size(problem.values[name]) > READABLE:
             continue

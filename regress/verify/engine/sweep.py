@@ -17,8 +17,9 @@ def usual_examples(bench: Bench) -> int:
     """The default length of a run: shorter for an iterative solver, and shortest on classroom inputs."""
     if bench.inputs.classroom:
         return 24
-    most = 300 if bench.inputs.strategy is not None else 400 if bench.claims.tolerance else 2000
-    return min(bench.kind.examples, most)
+    if bench.inputs.strategy is not None:
+        return min(bench.kind.examples, 300)
+    return min(bench.kind.examples, 400 if bench.claims.tolerance else 2000)
 
 
 def sweep(bench: Bench, seed: int, examples: int, count: int) -> Iterator[Trial]:
@@ -48,5 +49,7 @@ def sweep(bench: Bench, seed: int, examples: int, count: int) -> Iterator[Trial]
     for recipe in large:
         if trial := bench.draw(bench.recipe(recipe), source, attempts=10):
             # A path for large inputs is where layouts get code of their own.
-            for order in [bench.inputs.features["order"]] if "order" in bench.inputs.features else "CF":
+            asked = bench.inputs.features.get("order")
+            orders = [asked] if asked else ["C", "F"]
+            for order in orders:
                 yield trial.on(replace(trial.problem, order=order))

@@ -38,7 +38,9 @@ class Derived(Kind):
         self.call, self.axes = Call(tuple(given.symbols), by_name=True), given.axes
         self.examples = 300 if given.linear else 100
         # An objective that has only maxima, as a likelihood does, is there to be maximised.
-        senses = (0,) if any_point else (-1,) if derivation.extremum == "maximum" else (1, -1)
+        senses = [-1] if derivation.extremum == "maximum" else [1, -1]
+        if any_point:
+            senses = [0]
         # Problems on which even Newton's method without a line search converges are fair to any solver.
         for self.sense, self.halvings in product(senses, (0, HALVINGS)):
             if not any_point and not self.halvings:
@@ -55,9 +57,10 @@ class Derived(Kind):
         return (self.draw(source, Recipe()) for _ in range(count))
 
     def _finds_problems(self) -> bool:
-        fair = 0
+        fair, enough = 0, 3 if self.halvings else 8
         for problem in self._samples(60):
-            if (fair := fair + self.judge(problem, Claims()).fair) == (3 if self.halvings else 8):
+            fair += self.judge(problem, Claims()).fair
+            if fair == enough:
                 return True
         return False
 
@@ -104,5 +107,5 @@ class Derived(Kind):
 
     def cures(self, problem: Problem, claims: Claims, answer: Array | None) -> Iterator[Cure]:
         if answer is not None and self.judge(problem, claims).measure("stable", answer)[0] == SADDLE:
-            other, wanted = ("maximum", "minimum")[:: self.sense]
+            other, wanted = ("maximum", "minimum") if self.sense > 0 else ("minimum", "maximum")
             yield f"the gradient is zero, but this is a saddle or a {other}, not a {wanted}", []

@@ -41,6 +41,7 @@ def design(source: Source, n: int, d: int, ties: bool, recipe: Recipe) -> Array:
     varied = recipe.condition is None
 
     def wanted(choice: bool | None, times: int) -> bool:
+        """The recipe's choice, or where it has none, true once in so many times."""
         return varied and one_in(source, times) if choice is None else choice
 
     if n > 1 and wanted(recipe.repeated_rows, 8):
@@ -51,12 +52,7 @@ def design(source: Source, n: int, d: int, ties: bool, recipe: Recipe) -> Array:
     elif wanted(None, 8):
         X = X + 2.0 ** source.integer(0, recipe.bits * 3 // 4) * pick(source, (np.eye(d)[0], np.ones(d)))
     if d > 1 and wanted(None if recipe.rank is None else recipe.rank == "deficient", 6):
-        j = source.integer(0, d - 1)
-        others = np.delete(X, j, axis=1)
-        options = [others[:, 0], others[:, 0], -2 * others[:, -1], np.round(others).sum(axis=1)]
-        choice = source.integer(0, 3)
-        X = np.round(X) if choice == 3 else X
-        X[:, j] = options[choice]
+        X = _with_dependent_column(source, X)
     elif recipe.rank is None and wanted(None, 25):
         X[:, source.integer(0, d - 1)] = 1.0
     if wanted(False if recipe.zero_columns is None and recipe.rank == "full" else recipe.zero_columns, 20):
@@ -66,6 +62,18 @@ def design(source: Source, n: int, d: int, ties: bool, recipe: Recipe) -> Array:
     if wanted(None, 5):
         span = source.integer(0, min(recipe.bits * 3 // 4, recipe.span))
         return X * [power_of_two(source, span) for _ in range(d)]
+    return X
+
+
+def _with_dependent_column(source: Source, X: Array) -> Array:
+    """One column becomes a copy, a multiple or the sum of others, with no rounding. X may be overwritten."""
+    j = source.integer(0, X.shape[1] - 1)
+    others = np.delete(X, j, axis=1)
+    options = [others[:, 0], others[:, 0], -2 * others[:, -1], np.round(others).sum(axis=1)]
+    choice = source.integer(0, 3)
+    if choice == 3:  # a sum is exact only of whole numbers
+        X = np.round(X)
+    X[:, j] = options[choice]
     return X
 
 
@@ -82,6 +90,7 @@ def standardised(source: Source, n: int, d: int) -> Array:
 
 
 def conditioned(source: Source, X: Array, condition: float) -> Array:
+    """X with new singular values from 1 to 1/condition: falling evenly, one small, or one large."""
     U, _, Vt = np.linalg.svd(X, full_matrices=False)
     k = len(Vt)
     falling, last, all_but_first = np.linspace(0, 1, k), np.arange(k) == max(k - 1, 1), np.arange(k) > 0
@@ -153,5 +162,6 @@ def row_weights(source: Source, n: int, recipe: Recipe) -> Array:
         weights = np.exp(source.real(n))
     else:
         weights = 2.0 ** np.round(np.clip(source.real(n), -2, 2) * source.integer(0, recipe.bits // 3))
-    weights[0] += not weights.any()
+    if not weights.any():
+        weights[0] = 1
     return weights * (power_of_two(source, recipe.span * 2 // 3) if one_in(source, 5) else 1.0)

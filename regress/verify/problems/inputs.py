@@ -64,9 +64,9 @@ class Inputs:
             if k in problem.values
         ):
             return False
-        if (wanted.get("penalised") and problem.alpha == 0) or wanted.get(
-            "order", problem.order
-        ) != problem.order:
+        if wanted.get("penalised") and problem.alpha == 0:
+            return False
+        if wanted.get("order", problem.order) != problem.order:
             return False
         if problem.X is None or np.ndim(problem.X) != 2:
             return "shape" not in wanted
@@ -138,14 +138,13 @@ def _check(name: str, value: Any, kind: Kind) -> None:
         allowed = ["(rows, columns)"]
         valid = len(value) == 2 and all(isinstance(size, Integral) and int(size) > 0 for size in value)
     if not valid:
-        raise InputError(
-            f"{name} must be {'one of ' * (len(allowed) > 1)}{', '.join(allowed)}, not {value!r}"
-        )
+        wanted = f"one of {', '.join(allowed)}" if len(allowed) > 1 else allowed[0]
+        raise InputError(f"{name} must be {wanted}, not {value!r}")
 
 
 def as_problem(value: Any, kind: Kind, claims: Claims) -> Problem:
     """From a `Problem`, the arguments by name, or a tuple of them in the order of the call."""
-    needed = [*kind.call.parameters, *["weights"] * claims.weights]
+    needed = [*kind.call.parameters, "weights"] if claims.weights else list(kind.call.parameters)
     given = value.values if isinstance(value, Problem) else value
     if isinstance(given, tuple | list) and len(given) == len(needed):
         given = dict(zip(needed, given, strict=True))
@@ -160,5 +159,7 @@ def as_problem(value: Any, kind: Kind, claims: Claims) -> Problem:
             raise InputError(f"the input {name} has shape {shape}, which does not fit ({', '.join(axes)})")
         if not np.size(array) or not np.isfinite(array).all():
             raise InputError(f"the input {name} must hold finite numbers")
+    if isinstance(value, Problem):
+        return Problem(values, value.order, kind.axes)
     fortran = any(np.ndim(v) == 2 and np.isfortran(np.asarray(v)) for v in given.values())
-    return Problem(values, value.order if isinstance(value, Problem) else "F" if fortran else "C", kind.axes)
+    return Problem(values, "F" if fortran else "C", kind.axes)

@@ -53,7 +53,9 @@ def norm(values: Array) -> float:
 def ratio(error: float, allowed: float) -> float:
     if math.isnan(error):
         return math.inf
-    return 0.0 if error <= 0 else error / allowed if allowed > 0 else math.inf
+    if error <= 0:
+        return 0.0
+    return error / allowed if allowed > 0 else math.inf
 
 
 def spectrum(A: Array) -> Array:

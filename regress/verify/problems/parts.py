@@ -141,7 +141,7 @@ class _Judge(Judge):
 
     def __init__(self, kind: Part, site: Site, claims: Claims) -> None:
         self.kind, self.site, self.claims = kind, site, claims
-        if kind.part in PARTS:
+        if kind.part in PARTS:  # the objective, gradient and Hessian have 0, 1 and 2 of the variable's shape
             self.shape = site.shape(kind.given.variable) * PARTS.index(kind.part)
         else:
             self.shape = tuple(site.sizes[str(dim)] for dim in kind.formula.shape if dim != 1)
@@ -183,9 +183,8 @@ class _Judge(Judge):
         # Three digits of margin in float64, for the many ways of writing one formula.
         unit = self.claims.rounding(max(self.site.sizes.values(), default=1), 1) * self.claims.eps**-0.19
         terms, moves = self._sizes
-        if (
-            terms + moves < _NOTHING
-        ):  # it is zero all round the point, as 1/|r| − r²/|r|³ is, but its parts round
+        # It may be zero all round the point, as 1/|r| − r²/|r|³ is, and still its parts round.
+        if terms + moves < _NOTHING:
             return float(unit)
         return float(unit * (terms + moves) + (self.claims.tolerance or 0.0) * (terms or moves))
 

@@ -31,10 +31,8 @@ class LeastSquares(Judge):
             A, b = A * roots[:, None], b * roots
         if ridge:
             d = problem.X.shape[1]
-            A, b = (
-                np.vstack([A, math.sqrt(float(ridge)) * np.eye(d, A.shape[1])]),
-                np.concatenate([b, np.zeros(d)]),
-            )
+            A = np.vstack([A, math.sqrt(float(ridge)) * np.eye(d, A.shape[1])])
+            b = np.concatenate([b, np.zeros(d)])
         self.A, self.b = A, b
         self.shape = (A.shape[1],)
         self.units = np.linalg.norm(A, axis=0)
@@ -101,19 +99,7 @@ class LeastSquares(Judge):
 
     def measure(self, grade: str, answer: Array) -> tuple[str, float]:
         if grade == "normal-equations":
-            # Such a method owes no digit once κ² eats them all. Of singular problems it must still manage
-            # two dependent columns; with more, a pivot of rounding noise now and then ruins any of them.
-            if (self.rank and self._squared_rounding >= 0.5) or (self.dependent and self.shape[0] > 2):
-                return "forward error", 0.0
-            if self.dependent:
-                return "excess of the objective", self._excess(answer, math.sqrt(self.allowance) * 10)
-            error = ratio(norm(answer - self.expected), self._squared_rounding * self._size)
-            if not self.claims.tolerance:
-                return "forward error", error
-            # An iteration owes a small residual of the normal equations. Its tolerance does not grow with κ.
-            residual = norm(oracle.floats(self.objective.descent(oracle.matrix(answer))))
-            allowed = self.allowance * norm(self.units) ** 2 * self._size
-            return "residual of the normal equations", min(error, ratio(residual, allowed))
+            return self._as_normal_equations(answer)
         if self.dependent:
             unit = self.allowance if grade == "stable" else self.rounding
             return "excess of the objective", self._excess(answer, unit)
@@ -126,6 +112,22 @@ class LeastSquares(Judge):
             solved = error / (self.allowance + self.cutoff)
             return "excess of the objective", min(solved, self._excess(answer, self.allowance))
         return "backward error", error / self.allowance
+
+    def _as_normal_equations(self, answer: Array) -> tuple[str, float]:
+        """`measure` for a method whose error may grow as κ²."""
+        # Such a method owes no digit once κ² eats them all. Of singular problems it must still manage
+        # two dependent columns; with more, a pivot of rounding noise now and then ruins any of them.
+        if (self.rank and self._squared_rounding >= 0.5) or (self.dependent and self.shape[0] > 2):
+            return "forward error", 0.0
+        if self.dependent:
+            return "excess of the objective", self._excess(answer, math.sqrt(self.allowance) * 10)
+        error = ratio(norm(answer - self.expected), self._squared_rounding * self._size)
+        if not self.claims.tolerance:
+            return "forward error", error
+        # An iteration owes a small residual of the normal equations. Its tolerance does not grow with κ.
+        residual = norm(oracle.floats(self.objective.descent(oracle.matrix(answer))))
+        allowed = self.allowance * norm(self.units) ** 2 * self._size
+        return "residual of the normal equations", min(error, ratio(residual, allowed))
 
     @property
     def _size(self) -> float:

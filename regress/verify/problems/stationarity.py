@@ -47,22 +47,16 @@ class Stationarity(Judge):
     scale_free = False  # the objective ignores the variable's length, as a Rayleigh quotient does
 
     def __init__(self, rule: Condition, sense: int, halvings: int, problem: Problem, claims: Claims) -> None:
-        self.rule, self.sense, self.halvings, self.problem, self.claims = (
-            rule,
-            sense,
-            halvings,
-            problem,
-            claims,
-        )
+        self.rule, self.sense, self.halvings = rule, sense, halvings
+        self.problem, self.claims = problem, claims
         self.site = rule.given.site(problem)
         self.shape = self.site.shape(rule.variable)
         rows, columns = (*self.shape, 1, 1)[:2]
         self.layout = np.arange(rows * columns).reshape(rows, columns)  # the unknown that each entry holds
         if rule.variable.is_symmetric:
-            self.layout = np.unique(np.minimum(self.layout, self.layout.T), return_inverse=True)[1].reshape(
-                rows, rows
-            )
-        self.first = np.unique(self.layout, return_index=True)[1]
+            upper = np.minimum(self.layout, self.layout.T)
+            self.layout = np.unique(upper, return_inverse=True)[1].reshape(rows, rows)
+        self.first = np.unique(self.layout, return_index=True)[1]  # the first entry that holds each unknown
 
     def _at(self, unknowns: oracle.Matrix) -> Site:
         entries = unknowns.entries()
@@ -97,6 +91,7 @@ class Stationarity(Judge):
         return "spd" not in variable.traits or bool(np.linalg.eigvalsh(w[self.layout])[0] > 0)
 
     def _search(self, confined: bool) -> tuple[Array, Array] | None:
+        """A stationary point and its Hessian; with `confined`, within the variable's declared range."""
         try:
             with np.errstate(all="ignore"):
                 found = self._solve_exactly() if self.rule.given.linear else self._newton(confined)
@@ -158,9 +153,10 @@ class Stationarity(Judge):
                 return w + step, H
             for halving in range(self.halvings + 1):
                 smaller = self._size_of_gradient(moved := w + step / 2**halving, confined)
-                if smaller < size or (
-                    smaller < math.inf and self._bends_down(H) and self._value(moved) < self._value(w)
-                ):
+                if smaller < size:
+                    break
+                # On the way down from a saddle the gradient grows, so the value decides.
+                if smaller < math.inf and self._bends_down(H) and self._value(moved) < self._value(w):
                     break
             else:
                 return None

@@ -131,9 +131,8 @@ class Symbols:
                 value = value / 8
         elif len(shape) == 2 and recipe.classroom and shape[0] > shape[1] + 1:
             value = standardised(source, *shape)
-        elif (
-            len(shape) == 1 and not self.linear and symbol != self.variable
-        ):  # perhaps labels, probabilities or counts
+        elif len(shape) == 1 and not self.linear and symbol != self.variable:
+            # Perhaps labels, probabilities or counts.
             value = pick(
                 source, (value, value, value > 0, np.sign(value), abs(value) % 1, abs(np.round(value)))
             )
@@ -141,7 +140,12 @@ class Symbols:
             value = conditioned(source, value, 2.0 ** source.integer(0, min(recipe.bits, 20) // 2))
         if tame:
             return np.asarray(value, np.float64)
-        span = 4 if symbol.is_scalar else min(recipe.span, 8) * one_in(source, 4) if self.linear else 1
+        if symbol.is_scalar:
+            span = 4
+        elif self.linear:
+            span = min(recipe.span, 8) if one_in(source, 4) else 0
+        else:
+            span = 1
         return np.asarray(value * power_of_two(source, span), np.float64)
 
     def admits(self, problem: Problem, condition_limit: float) -> bool:

@@ -111,9 +111,8 @@ class Findings:
     def headline(self) -> str:
         required = "" if self.claims.accepts(self.grade) else f", below the required {self.claims.require}"
         limit = self.claims.condition_limit
-        scope = self.problem + (
-            f" with κ ≤ {limit:g}" if limit < math.inf and self.inputs != "classroom" else ""
-        )
+        scope = self.problem
+        scope += f" with κ ≤ {limit:g}" if limit < math.inf and self.inputs != "classroom" else ""
         scope += f" ({self.inputs} inputs)" if self.inputs else ""
         return f"{'ok' if self.ok else 'FAILED'}: {self.solver} on {scope}: grade {self.grade}{required}"
 
@@ -131,10 +130,13 @@ class Findings:
 
     def verdicts(self) -> list[tuple[str, str, int]]:
         failed = {failure.property for failure in self.failures}
-        return [
-            (name, "fails" if name in failed else "holds" if count else "not tried", count)
-            for name, count in self.examples.items()
-        ]
+
+        def verdict(name: str) -> str:
+            if name in failed:
+                return "fails"
+            return "holds" if self.examples[name] else "not tried"
+
+        return [(name, verdict(name), count) for name, count in self.examples.items()]
 
     def __str__(self) -> str:
         table = [f"  {verdict:<9} {name:<22} {self.count(name):>12}" for name, verdict, _ in self.verdicts()]

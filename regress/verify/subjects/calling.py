@@ -56,7 +56,9 @@ class InProcess:
         importable = module != "__main__" and getattr(sys.modules.get(module or ""), name, None) is function
         self.setup = f"from {module} import {name} as solver" if importable else ""
         by_position = () if call.by_name else call.parameters
-        by_name = [*(call.parameters if call.by_name else ()), *["weights"] * weights]
+        by_name = list(call.parameters) if call.by_name else []
+        if weights:
+            by_name.append("weights")
         try:
             signature = inspect.signature(function)
             if not any(p.kind == p.VAR_KEYWORD for p in signature.parameters.values()):
