@@ -69,7 +69,7 @@ class Announcements:
                 self.compare_as_written(earlier.side, side)
         elif len(thread.steps) == 1 and len(chain.sides) == 2 and not (finding and finding.holds):
             subject = roles.subject_of(thread.first)
-            is_estimate = bool(subject and subject.name.accent in ("hat", "*"))
+            is_estimate = bool(subject and subject.name.is_estimate)
             is_claim = self.record.offer(chain) is not Offer.SUPPOSED or (
                 chain.formula.display and not chain.aside
             )

@@ -305,7 +305,7 @@ class Argument:
         assert right
         head = thread.head
         is_function = thread.is_slope or bool(thread.subject and thread.subject.kind == "call")
-        at_solution = not is_function or any(name.accent in ("hat", "*") for name in right.names | left.names)
+        at_solution = not is_function or any(name.is_estimate for name in right.names | left.names)
         for slip in slips:
             if proof := self.claims.evidence(slip, right, False, head).proof:
                 return confirmed(proof, "it equals the row before")
@@ -361,7 +361,7 @@ class Argument:
         if deduced and deduced[0].verdict is not Verdict.UNREAD:
             thread.premise = deduced[1]
             return deduced[0]
-        if not deduced and any(name.accent in ("hat", "*") for name in left.names | right.names):
+        if not deduced and any(name.is_estimate for name in left.names | right.names):
             evidence = self.claims.evidence(left, right, True)  # an estimate meets its equations
         elif not deduced and self.facts.is_constrained([left, right]):
             constrained = self.claims.evidence(left, right, True)

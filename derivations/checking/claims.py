@@ -8,7 +8,17 @@ from derivations.checking import roles, statements
 from derivations.checking.evidence import Claim, Evidence, Trial, gather
 from derivations.checking.facts import Fact, Facts, stems
 from derivations.checking.numbers import between_numbers
-from derivations.checking.policy import BLUNDERS, CHANGED, Finding, Role, Standing, confirmed, unread, verdict
+from derivations.checking.policy import (
+    BLUNDERS,
+    CHANGED,
+    NOT_SHOWN,
+    Finding,
+    Role,
+    Standing,
+    confirmed,
+    unread,
+    verdict,
+)
 from derivations.checking.repair import mending_edit
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.calculus import likely_variables
@@ -41,11 +51,13 @@ def _estimates(equations: Sequence[Sequence[Node]], subject: Node) -> frozenset[
             name = node.name
             if (
                 u.undecorated(name) != name
-                and (name.accent in ("hat", "*") or node is subject)
+                and (name.is_estimate or node is subject)
                 and name.letter not in "yY"
             ):
                 is_beside = any(
-                    o.name[1:3] != name[1:3] and stem(o) == stem(node) and (o is subject or not o.name.accent)
+                    (o.name.accent, o.name.marks) != (name.accent, name.marks)
+                    and stem(o) == stem(node)
+                    and (o is subject or not o.name.accent)
                     for o in nodes
                 )
                 (refused if is_beside and node is not subject else found).add(parameter_of(name))
@@ -133,9 +145,7 @@ class Claims:
         ):
             return Finding(Verdict.WRONG, "the inequality fails", trial)
         remedy = "state the ranges that it needs, as in $x > 0$"
-        return unread(
-            "it does not hold for all values", "it rests on something that the page does not show", remedy
-        )
+        return unread("it does not hold for all values", NOT_SHOWN, remedy)
 
     def at_stationary_point(self, claim: Claim) -> Trial | None:
         """J(a) ≥ J(θ̂), where θ̂ is what the equations above are solved for."""
@@ -237,9 +247,7 @@ class Claims:
         if not allowed.proof:
             if allowed.failures and not (left.names | right.names):
                 return Finding(Verdict.WRONG, "this point breaks the constraint", allowed.failures[-1])
-            return unread(
-                "the point need not meet the constraint", "it rests on something that the page does not show"
-            )
+            return unread("the point need not meet the constraint", NOT_SHOWN)
         given = Fact(constraint.children, sign, constraint.children[0].at, "supposed")
         best = gather(
             Claim(objective, there(objective), statements.related("≥" if is_least else "≤"), givens=(given,)),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from derivations.checking import statements
 from derivations.checking.claims import Claims
 from derivations.checking.evidence import Claim, Trial, gather
-from derivations.checking.policy import Finding, Role, Standing, unread, verdict
+from derivations.checking.policy import NOT_SHOWN, Finding, Role, Standing, unread, verdict
 from derivations.kernel.evaluation.gaussians import NoRule, degree
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.definitions import Context
@@ -37,7 +37,9 @@ def implied_law(head: Node, density: Node, context: Context) -> tuple[Node, Node
     if head.kind != "call" or call.kind != "call" or call.name.letter not in _PARAMETERS:
         return None
     (outcome, *given), (value, *moments) = head.children, call.children
-    is_own = value.kind == "name" and value.name[:2] == outcome.name[:2] and head.text[:1] in ("|", ";")
+    is_own = (
+        value.kind == "name" and value.name.accented == outcome.name.accented and head.text[:1] in ("|", ";")
+    )
     is_fixed = not any(name.letter in {*context.random, *u.NOISE} for one in given for name in one.names)
     is_modelled = value.name.letter in context.random or context.is_made_of_random(value)
     if not (is_own and is_fixed and is_modelled and len(moments) == _PARAMETERS[call.name.letter]):
@@ -94,7 +96,7 @@ def has_law(claims: Claims, value: Node, law: Node, standing: Standing) -> Findi
     if evidence.proof and not _is_gaussian(evidence.proof):
         return unread(
             "its mean and covariance are right, but it is not shown to be Gaussian",
-            "it rests on something that the page does not show",
+            NOT_SHOWN,
         )
     return verdict(
         evidence, standing, claims.context, "it is Gaussian, with this mean and covariance", _NOT_ITS

@@ -9,7 +9,7 @@ from typing import Literal
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.definitions import Context, stem
 from derivations.reading.latex.scopes import parameter_of
-from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.syntax import FOREVER, Name, Node
 
 _REMEMBERED, _TRIED, _TOGETHER = 60, 4, 5
 _NEAR, _RECENT = 500, 5000  # characters
@@ -26,7 +26,7 @@ class Fact:
     at: int
     origin: Origin
     unknowns: frozenset[str] = frozenset()  # what it is to be solved for
-    until: int = 2**62
+    until: int = FOREVER
     root: int | None = None  # where the equation that it was deduced from stands
     is_stationarity: bool = False  # it says that a gradient is zero, or follows from that
 
@@ -100,7 +100,7 @@ class Facts:
         plain = [node for node in names if u.undecorated(node.name) == node.name and not node.name.accent]
         free = {stem(node) for node in plain if self.is_freed(node, fact.at)}
         if fact.is_stationarity and trees[0].core not in plain:  # alone on the left, it is being solved for
-            estimates = (node for node in names if node.name.accent in ("hat", "*"))
+            estimates = (node for node in names if node.name.is_estimate)
             free |= set(map(stem, plain)) & {x for node in estimates for x in (stem(node), node.name.letter)}
         own = (node for tree in fact.trees for node in tree.mentions if not node.name.accent)
         return (free & fact.unknowns).isdisjoint(map(stem, own))
@@ -198,7 +198,7 @@ class Facts:
             if (
                 fact.value
                 and fact.value.accent
-                and not any(fact.value[:2] == x[:2] for t in closure for x in t.names)
+                and not any(fact.value.accented == x.accented for t in closure for x in t.names)
             ):
                 continue
             if fact.origin == "unread" and fact.trees[0] in (trees[0], head):

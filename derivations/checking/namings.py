@@ -8,6 +8,7 @@ from derivations.checking.distributions import has_law, implied_law
 from derivations.checking.evidence import Claim, gather
 from derivations.checking.policy import (
     BLUNDERS,
+    NOT_SHOWN,
     UNSTATED,
     Finding,
     Role,
@@ -98,7 +99,7 @@ class Namings:
                     if deduced
                     else unread(
                         "no earlier equation was found that it follows from",
-                        "it rests on something that the page does not show",
+                        NOT_SHOWN,
                     )
                 )
         if not old:
@@ -168,7 +169,7 @@ class Namings:
                 return confirmed(proof, "it is the product rule of probability")
             if not proof and self.prose.says(_PROBABILITY_RULE, self.context.at):
                 message = "it does not follow from the product rule alone"
-                return unread(message, "it rests on something that the page does not show")
+                return unread(message, NOT_SHOWN)
         return None
 
     def inversion(self, subject: Node, right: Node, chain: Chain) -> Finding | None:

@@ -36,6 +36,7 @@ from derivations.terms.traversal import contains, free_indices, random_symbols, 
 BLUNDERS: tuple[Kind, ...] = "sign", "transpose", "order", "power"
 SLIPS: tuple[Kind, ...] = *BLUNDERS, "factor", "scale"
 CHANGED = "this step changes the value"
+NOT_SHOWN = "it rests on something that the page does not show"
 UNSTATED = "a property is not stated"
 _DROPPED = r"constant|drop|ignor|omit|常数|忽略"
 _NOT_IN_GENERAL = "it does not hold as it stands, and may rest on an assumption"
@@ -104,7 +105,7 @@ def unread(message: str, cause: str = "the notation is not read", remedy: str = 
 
 def _unexplained(message: str) -> Finding:
     remedy = 'state what it rests on, as in "where $X^TX = I$", or define its names'
-    return unread(message, "it rests on something that the page does not show", remedy)
+    return unread(message, NOT_SHOWN, remedy)
 
 
 def confirmed(trial: Trial, message: str) -> Finding:

@@ -13,7 +13,7 @@ from derivations.reading.latex import usage as u
 from derivations.reading.latex.definitions import Context, stem
 from derivations.reading.latex.prose import Offer
 from derivations.reading.latex.statements import Chain, Side
-from derivations.reading.latex.syntax import ZERO, Node
+from derivations.reading.latex.syntax import FOREVER, ZERO, Node
 from derivations.reading.latex.tokens import flattened
 from derivations.reading.latex.worded import Worded
 
@@ -123,7 +123,7 @@ class Record:
         return self.claims.consequence(left, right, self.is_next(chain), is_in_passing)
 
     def end_of(self, chain: Chain) -> int:
-        return chain.formula.end if chain.formula.start in self.quoted else 2**62
+        return chain.formula.end if chain.formula.start in self.quoted else FOREVER
 
     def define(self, subject: Node, forms: Sequence[Node], chain: Chain) -> None:
         at = chain.formula.start
@@ -224,9 +224,7 @@ class Record:
 
     def unknowns(self, trees: Sequence[Node]) -> frozenset[str]:
         variables = self.context.scope.variables | set(u.COEFFICIENTS)
-        variables |= {name.letter for name in self.context.scope.names if name.accent in ("hat", "*")} & {
-            *u.PARAMETERS
-        }
+        variables |= {name.letter for name in self.context.scope.names if name.is_estimate} & {*u.PARAMETERS}
         variables |= {name.rstrip("0123456789") for fact in self.facts.recent() for name in fact.unknowns}
         nodes = (
             node for tree in self.context.closure(trees) for node in tree.mentions if node.kind == "name"
@@ -234,7 +232,7 @@ class Record:
         free = (
             n
             for n in nodes
-            if n.name.letter in variables or (n.name.accent in ("hat", "*") and n.name.letter in u.PARAMETERS)
+            if n.name.letter in variables or (n.name.is_estimate and n.name.letter in u.PARAMETERS)
         )
         return frozenset(map(stem, free))
 
@@ -299,7 +297,7 @@ class Record:
                     premise = thread.premise
                     origin = "deduced" if premise else thread.origin
                     unknowns = frozenset() if has_moment(trees) else self.unknowns(trees)
-                    until = self.prose.reach(at)[1] if origin == "supposed" else 2**62
+                    until = self.prose.reach(at)[1] if origin == "supposed" else FOREVER
                     root = (premise.source, premise.is_stationarity) if premise else (None, False)
                     self.facts.add(Fact(trees, "=", place, origin, unknowns, until, *root))
 

@@ -8,7 +8,7 @@ from derivations.reading.latex.definitions import Context, Definition, stem
 from derivations.reading.latex.readings import read
 from derivations.reading.latex.scopes import Depth
 from derivations.reading.latex.statements import Side
-from derivations.reading.latex.syntax import Node, product
+from derivations.reading.latex.syntax import FOREVER, Node, product
 
 _STEP_SIZES = "alpha", "eta", "gamma", "epsilon", "mu", "rho", "lambda"
 _ITERATE = re.compile(r"[tkni](?:[-+]1)?|new|old|next")
@@ -69,7 +69,7 @@ def body_for(head: Node, tree: Node) -> Node:
 
 
 def definition(
-    context: Context, subject: Node, forms: tuple[Node, ...], at: int, until: int = 2**62
+    context: Context, subject: Node, forms: tuple[Node, ...], at: int, until: int = FOREVER
 ) -> Definition:
     name = subject.name
     is_value = subject.kind == "name" and (

@@ -13,13 +13,13 @@ from derivations.reading.latex.parser import split
 from derivations.reading.latex.prose import FILL, INLINE, Offer, Prose
 from derivations.reading.latex.spelling import spelled
 from derivations.reading.latex.statements import Chain
-from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.syntax import FOREVER, Name, Node
 from derivations.reading.latex.tokens import Token
 from derivations.reading.latex.usage import factors, is_gaussian
 
 Sizes = tuple[str, ...]  # () for a scalar, one size for a column; "" is a size without a name
 _LOOK_AHEAD = 500  # a shape is often given just after the formula that needs it
-_EVERYWHERE = 0, 2**62
+_EVERYWHERE = 0, FOREVER
 
 # The first that matches takes its words away from the later ones.
 PROPERTIES = {
@@ -231,7 +231,7 @@ def _from_relations(prose: Prose, chains: Sequence[Chain]) -> Iterator[tuple[Nam
         if len(sides) > 1 and sides[1].sign == r"\in" and (sizes := _space(sides[1].tokens)) is not None:
             positive = frozenset(["positive"] if "+" in texts[1] and not sizes else [])
             for name in _subjects(chains, position):
-                yield name, Declaration(at, (prose.reach(at)[0], _EVERYWHERE[1]), sizes, positive)
+                yield name, Declaration(at, (prose.reach(at)[0], FOREVER), sizes, positive)
         elif len(sides) == 2 and texts[1] == "0" and sides[1].sign in SIGN_TRAITS:
             sign = frozenset([SIGN_TRAITS[sides[1].sign]])
             for name in _subjects(chains, position):
@@ -245,7 +245,7 @@ def _from_relations(prose: Prose, chains: Sequence[Chain]) -> Iterator[tuple[Nam
             elif texts[1] == "0":
                 yield bare, Declaration(at, prose.reach(at), properties=frozenset(["general"]))
         for name in (name for side in sides if side.tree for name in _covariances(side.tree)):
-            yield name, Declaration(at, (prose.section(at)[0], _EVERYWHERE[1]), properties=frozenset(["spd"]))
+            yield name, Declaration(at, (prose.section(at)[0], FOREVER), properties=frozenset(["spd"]))
         if len(sides) == 2 and sides[1].sign == r"\sim" and sides[1].tree and is_gaussian(sides[1].tree):
             for name in _subjects(chains, position):
                 yield name, Declaration(at, prose.reach(at), properties=frozenset(["signed"]))
@@ -253,7 +253,7 @@ def _from_relations(prose: Prose, chains: Sequence[Chain]) -> Iterator[tuple[Nam
             yield from _factors(prose, sides[1].tree, at)
         head = sides[0].tokens
         if len(head) == 2 and head[1].text == "_" and r"\times" in spelled(head[1].arguments[0]):
-            yield Name(head[0].text), Declaration(at, (at, _EVERYWHERE[1]), _sizes(head[1].arguments[0]))
+            yield Name(head[0].text), Declaration(at, (at, FOREVER), _sizes(head[1].arguments[0]))
         if (
             len(sides) == 2
             and sides[1].sign == "="
@@ -279,7 +279,7 @@ def _from_words(
         elif name and len(chain.sides) == 1:
             yield (
                 name,
-                Declaration(at, (at, _EVERYWHERE[1]), None, _understood(chain.lead + chain.remarks)[0]),
+                Declaration(at, (at, FOREVER), None, _understood(chain.lead + chain.remarks)[0]),
             )
 
     def sizes_between(start: int, end: int) -> Sizes | None:

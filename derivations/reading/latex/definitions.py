@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from derivations.reading.latex.conventions import usual_meanings
 from derivations.reading.latex.declarations import Declaration, Declarations, key_of
 from derivations.reading.latex.prose import Prose
-from derivations.reading.latex.syntax import Name, Node
+from derivations.reading.latex.syntax import FOREVER, Name, Node
 from derivations.reading.latex.usage import PARAMETERS, PROBABILITIES, Kind, Usage, is_function_name, is_word
 
 Key = tuple[str, str, tuple[str, ...]]
@@ -27,7 +27,7 @@ class Definition:
     forms: tuple[Node, ...]
     at: int
     is_value: bool = False
-    until: int = 2**62
+    until: int = FOREVER
     kind: Kind | None = None  # of its first form, which a name keeps where it is not put in
     convention: str = ""  # its formula, if it is the field's and not the document's
 

@@ -9,7 +9,7 @@ from derivations.reading.latex.syntax import Name, Node, Unreadable, added
 def _differences(first: Node, last: Node) -> set[tuple[str, str]] | None:
     """The marks in which two trees differ, or None where they differ in anything else."""
     outline = [
-        [(node.kind, node.text, node.name[:2], len(node.name.marks)) for node in tree.nodes]
+        [(node.kind, node.text, node.name.accented, len(node.name.marks)) for node in tree.nodes]
         for tree in (first, last)
     ]
     if outline[0] != outline[1]:

@@ -237,7 +237,7 @@ class _Translation:
         if name.letter in indices and not name.marks:
             raise self.refusal(node, f"the index {name.letter} can only pick an entry")
         positions = [mark for mark in name.marks if mark in indices or mark == ":"]
-        if name[:2] == ("I", "") and len(name.marks) == 1 and not positions:
+        if name.accented == ("I", "") and len(name.marks) == 1 and not positions:
             return self.made("name", ["I", self._size(node, name.marks[0])], [], node)
         whole = name._replace(marks=tuple(mark for mark in name.marks if mark not in positions))
         if (loose := set(whole.marks) & set("ij")) and parse_name(str(name)) not in self.names.declared:

@@ -379,7 +379,7 @@ class Meaning:
     def _power(self, node: Node, scope: Scope) -> Draft:
         written, raised = node.children
         drafting = self.drafting
-        if written.kind == "name" and written.name[:3] == ("e", "", ()) and raised.kind != "number":
+        if written.kind == "name" and written.name.spelling == ("e", "", ()) and raised.kind != "number":
             exponent = self.of(raised, scope)
             if not exponent.is_vector:
                 drafting.scalar(exponent, "an exponent")

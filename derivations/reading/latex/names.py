@@ -118,8 +118,8 @@ class Names:
             )
             uses = self.step.uses
             if is_position and (
-                (name.letter, False, True) in uses
-                or (name.letter in u.COEFFICIENTS and (name.letter, False, False) in uses)
+                u.indexed_use(name.letter) in uses
+                or (name.letter in u.COEFFICIENTS and u.whole_use(name.letter) in uses)
             ):
                 self.notes.doubts.append(f"{name} may be an entry of {name.letter}")
         return self.symbols.indexed(reference)
@@ -136,7 +136,7 @@ class Names:
             if not definition.is_value:
                 self.notes.doubts.append(f"{definition.head.name} is defined in a circle")
             return False
-        if definition.head.name[:2] in self.step.distributed:
+        if definition.head.name.accented in self.step.distributed:
             return False
         if any(definition.head.name == u.undecorated(x) for x in self.depth.estimates):
             return False
@@ -162,7 +162,7 @@ class Names:
         definition, count = found
         indices = [mark for mark in definition.head.name.marks if mark in self.context.indices]
         if count > len(slots):  # ŷ, where ŷᵢ was defined
-            if (name.letter, False, False) not in self.step.wide and not self.step.is_matrix_algebra:
+            if u.whole_use(name.letter) not in self.step.wide and not self.step.is_matrix_algebra:
                 return None
             slot, inner = scope.binding(indices[0], Axis(wide=True))
             return self.drafting.stack(slot, self.expanded(definition, inner))
@@ -276,6 +276,6 @@ class Names:
                 value = value._replace(slots=())
             key = parameter.name.letter, parameter.name.accent, labels
             arguments[key] = value
-            if isinstance(value, Reference) and value.name[:3] == key and not value.slots:
+            if isinstance(value, Reference) and value.name.spelling == key and not value.slots:
                 del arguments[key]  # it stands for itself
         return replace(scope, slots=slots, arguments=arguments)

@@ -84,7 +84,7 @@ class Symbols:
         is_declared = self.context.shape(name) is not None
         if name == Name("pi") and not is_declared and not self.is_pi_a_symbol():
             return Draft(e.Pi, ())
-        if name[:2] == ("I", "") and "I" not in self.context.declarations.forced:
+        if name.accented == ("I", "") and "I" not in self.context.declarations.forced:
             return self.drafting.identity(self.sized(name.marks))
         if name.letter == "iota":
             return self.drafting.filled(e.Ones, self.sized(name.marks), ONE)
@@ -106,10 +106,8 @@ class Symbols:
 
     def is_pi_a_symbol(self) -> bool:
         """As it is where it is solved for, or is the vector of the probabilities πᵢ."""
-        has_entries = ("pi", False, True) in self.context.scope.uses
-        return "pi" in self.context.whole.variables or (
-            has_entries and ("pi", False, False) in self.step.wide
-        )
+        has_entries = u.indexed_use("pi") in self.context.scope.uses
+        return "pi" in self.context.whole.variables or (has_entries and u.whole_use("pi") in self.step.wide)
 
     def sized(self, marks: tuple[str, ...]) -> Axis:
         """The axis of Iₙ or 1ₙ."""
@@ -141,12 +139,12 @@ class Symbols:
             or any(other.accent == "bar" for other in step.names)
         )
         if not name.marks and name.letter in self.context.declarations.sizes and has_axes:
-            return step.use(name) not in step.wide and (name.letter, False, True) not in step.uses
+            return step.use(name) not in step.wide and u.indexed_use(name.letter) not in step.uses
         if name.marks or not has_axes or step.use(name) in step.wide:
             return False
         has_design = any(other.letter in u.DESIGNS for other in step.names)
         return name.letter in u.SAMPLE_COUNTS or (
-            name.letter in "pd" and has_design and ("p", False, True) not in step.uses
+            name.letter in "pd" and has_design and u.indexed_use("p") not in step.uses
         )
 
     def properties(self, name: Name) -> set[str]:
@@ -279,7 +277,7 @@ class Symbols:
         if (
             kind == "matrix"
             and name.letter == "W"
-            and ("w", False, True) in self.step.uses
+            and u.indexed_use("w") in self.step.uses
             and not self.is_whole("w")
             and "W" not in self.context.heads
         ):
@@ -306,7 +304,7 @@ class Symbols:
             return self.wholes[name]
         if len(slots) > 2 or not any(slots):
             raise Unreadable(f"{name} has more indices than a matrix")
-        if len(slots) == 2 and name[:3] == ("delta", "", ()) and slots[0] and slots[1]:
+        if len(slots) == 2 and name.spelling == ("delta", "", ()) and slots[0] and slots[1]:
             return drafting.entry(drafting.identity(slots[0].axis), *slots)
         if len(slots) == 2:
             return self.part(name, self.symbol(self.parent(name), "matrix"), slots)
@@ -328,7 +326,7 @@ class Symbols:
                 name.letter in "xy"
                 and self.is_whole(name.letter.upper())
                 and not self.is_whole(name.letter)
-                and (name.letter == "y" or ("X", False, False) not in self.step.wide)
+                and (name.letter == "y" or u.whole_use("X") not in self.step.wide)
             ):
                 name = name._replace(letter=name.letter.upper())
             return drafting.entry(self.symbol(name, "column"), slot)

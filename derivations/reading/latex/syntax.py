@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from derivations.errors import DerivationError
 
+FOREVER = 2**62  # an offset beyond the end of any document
+
 
 class Unreadable(DerivationError):
     """Notation that is not understood. `at` is its offset in the source, where that is known."""
@@ -29,6 +31,21 @@ class Name(NamedTuple):
     @property
     def is_capital(self) -> bool:
         return self.letter[:1].isupper() and (len(self.letter) == 1 or self.letter[1:].islower())
+
+    @property
+    def is_estimate(self) -> bool:
+        """θ̂ or θ*."""
+        return self.accent in ("hat", "*")
+
+    @property
+    def accented(self) -> tuple[str, str]:
+        """The letter and its accent, which β̂ and β̂ⱼ share."""
+        return self.letter, self.accent
+
+    @property
+    def spelling(self) -> tuple[str, str, tuple[str, ...]]:
+        """All but the typeface, as a key."""
+        return self.letter, self.accent, self.marks
 
     @property
     def plain(self) -> Name:
@@ -78,7 +95,7 @@ Kind = Literal[
     "law",  # children: a Gaussian's mean and covariance; a matrix normal has two covariances
     "optimum",  # text: argmin, argmax, min or max; children: the body, the variables, then the constraints
     "cases",  # children: a value, the relation under which it is taken, and the value otherwise
-    "relation",  # text: its sign; with no children, a constraint that was not read
+    "relation",  # text: its sign; with no sign, the x of x ~ …; with no children, an unread constraint
 ]
 
 
@@ -126,7 +143,7 @@ class Node:
 
     @cached_property
     def mentions(self) -> tuple[Node, ...]:
-        """Its names and calls."""
+        """The nodes in it that are names or calls."""
         return tuple(node for node in self.nodes if node.kind in ("name", "call"))
 
     @cached_property
@@ -154,6 +171,11 @@ class Node:
         return tuple(child for child in self.children[1:] if child.kind != "relation")
 
     @property
+    def before_bar(self) -> tuple[Node, ...]:
+        """Of a call: the x and y of cov(x, y | z)."""
+        return self.children[: self.text.partition("|")[0].count(",") + 1]
+
+    @property
     def is_zero(self) -> bool:
         return self.core.kind == "number" and not self.core.text.strip("0.")
 
@@ -163,6 +185,7 @@ class Node:
         return any(term.children[0].name.letter == "const" for term in self.terms())
 
     def over(self, *children: Node) -> Node:
+        """The same node with other children."""
         return Node(self.kind, children, self.text, self.name, self.at)
 
     def exchanged(self, old: Node, new: Node) -> Node:

@@ -42,7 +42,7 @@ class Unknowns:
 
         def joint(events: Sequence[Node]) -> Draft:
             ordered = sorted(
-                events, key=lambda one: [(node.kind, node.text, node.name[:3]) for node in one.nodes]
+                events, key=lambda one: [(node.kind, node.text, node.name.spelling) for node in one.nodes]
             )
             return self.arbitrary(replace(call, children=tuple(ordered), text=""), scope, is_defined)
 
@@ -84,7 +84,7 @@ class Unknowns:
         """What tells one part of an argument from another: not its typeface, nor the letter of an index."""
         marks = tuple(indices.index(mark) if mark in indices else mark for mark in node.name.marks)
         if node.kind != "name":
-            return node.kind, node.text, node.name[:2], marks, len(node.children)
+            return node.kind, node.text, node.name.accented, marks, len(node.children)
         meant = self.names.resolved(node, scope)
         if isinstance(meant, Draft):
             return meant

@@ -10,7 +10,7 @@ from derivations.reading.latex.syntax import Name, Node
 from derivations.reading.latex.tokens import GREEK
 
 Kind = Literal["scalar", "column", "row", "matrix"]
-Use = tuple[str, bool, bool]  # a letter, whether it is numbered, and whether it has an index
+Use = tuple[str, bool, bool]  # a letter, whether it is numbered as x₁ is, and whether it has an index
 
 # The letters that are usually solved for, the likeliest first.
 COEFFICIENTS = "theta", "beta", "w"
@@ -40,8 +40,18 @@ _SAMPLED = "x", "y", "epsilon"
 _FUNCTIONS = frozenset({*"fghlJLFQ", "ell", "phi", "psi", "Gamma", *MOMENTS, *PROBABILITIES})
 
 
+def whole_use(letter: str, is_numbered: bool = False) -> Use:
+    """x, with no index."""
+    return letter, is_numbered, False
+
+
+def indexed_use(letter: str, is_numbered: bool = False) -> Use:
+    """xᵢ."""
+    return letter, is_numbered, True
+
+
 def is_word(name: Name) -> bool:
-    """RSS, Cost and ℒ name numbers."""
+    """Whether it is more than a Latin or Greek letter, as RSS, Cost and ℒ are. These are scalars."""
     return len(name.letter) > 1 and name.letter not in _LETTERS
 
 
@@ -124,19 +134,22 @@ class Usage:
             return name.letter, False, False
         return name.letter, any(map(str.isdecimal, name.marks)), not self.indices.isdisjoint(name.marks)
 
+    def is_indexed(self, name: Name) -> bool:
+        return not self.indices.isdisjoint(name.marks)
+
     @cached_property
     def uses(self) -> set[Use]:
         return set(map(self.use, self.names))
 
     @cached_property
     def transposed(self) -> set[Use]:
-        """Nobody transposes a number."""
+        """The letters that are transposed somewhere, and so are no scalars."""
         found = (n.children[0] for n in self.nodes if n.kind == "transpose" and n.text != "layout")
         return {self.use(one.name) for one in found if one.kind == "name"}
 
     @cached_property
     def wide(self) -> set[Use]:
-        """The letters that stand where a scalar seldom does."""
+        """The letters that are probably arrays: bold, transposed, or inside a norm or a trace."""
         found = {name for name in self.names if name.bold}
         for node in self.nodes:
             is_of_matrix = node.kind == "function" and node.text in ("tr", "det", "logdet")
@@ -148,15 +161,16 @@ class Usage:
             ):
                 found |= {one.name for child in node.children for one in _summands(child)}
             if is_of_matrix or (node.kind in ("transpose", "norm") and node.text != "layout"):
-                found |= {name for name in node.names if name.is_capital and not self.use(name)[2]}
-            for first, second in pairwise(factors(node) if node.kind == "product" else ()):
-                if first.kind == "transpose":
-                    found |= {one.name for one in _summands(second)}
+                found |= {name for name in node.names if name.is_capital and not self.is_indexed(name)}
+            if node.kind == "product":
+                for first, second in pairwise(factors(node)):
+                    if first.kind == "transpose":
+                        found |= {one.name for one in _summands(second)}
         return set(map(self.use, found)) | self.transposed
 
     @cached_property
     def narrow(self) -> set[Use]:
-        """The letters that stand where only a scalar can."""
+        """The letters that are probably scalars: those in a divisor or an exponent, or under a power."""
         found: set[Name] = set()
         for node in self.nodes:
             places = node.children[-1:] if node.kind in ("fraction", "power") else ()
@@ -195,7 +209,7 @@ class Usage:
             for n in self.nodes
             if (n.kind, n.text) == ("relation", "") or (n.kind, len(n.children)) == ("law", 4)
         )
-        return {law.children[0].name[:2] for law in laws if law.children}
+        return {law.children[0].name.accented for law in laws if law.children}
 
     @cached_property
     def averaged(self) -> set[str]:
@@ -206,7 +220,7 @@ class Usage:
     def random(self) -> set[str]:
         """The letters whose mean or variance is taken."""
         moments = (n for n in self.nodes if n.kind == "call" and n.name.letter in MOMENTS)
-        alone = (one for n in moments for one in n.children[: n.text.partition("|")[0].count(",") + 1])
+        alone = (one for n in moments for one in n.before_bar)
         return {one.name.letter + one.name.accent for one in alone if one.kind == "name"}
 
     @cached_property
@@ -233,7 +247,7 @@ class Usage:
 
 def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
     """What an undeclared name with no index may be. The most general comes first; only shapes rule it out."""
-    use, letter = step.use(name), name.letter
+    letter, is_numbered, _ = use = step.use(name)
     is_wide = use in step.wide or (use in scope.wide and use not in step.narrow)
     scalar: list[Kind] = [] if use in step.transposed and letter not in SCALARS else ["scalar"]
     if is_word(name):
@@ -249,23 +263,21 @@ def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
         if letter in step.random and is_wide:
             return ["column", "matrix"]
         if letter in DESIGNS and is_wide:
-            return (
-                ["matrix"] if (("y", False, False) in scope.uses or not step.random) else ["matrix", "column"]
-            )
+            return ["matrix"] if (whole_use("y") in scope.uses or not step.random) else ["matrix", "column"]
         return ["matrix", "column"] if use in step.wide else ["matrix", "column", *scalar]
     if is_wide:
         kinds: list[Kind] = ["column", *scalar] if use not in step.wide or letter in SCALARS else ["column"]
         return [*kinds, "matrix"] if letter == "x" else kinds
     has_matrix = any(other.is_capital and step.use(other) in scope.wide for other in step.names)
     is_sampled = any(
-        other.letter in _SAMPLED and (step.use(other)[2] or other.accent == "bar") for other in step.names
+        other.letter in _SAMPLED and (step.is_indexed(other) or other.accent == "bar") for other in step.names
     )
-    is_whole = (letter, use[1], True) in step.uses or (
+    is_whole = indexed_use(letter, is_numbered) in step.uses or (
         is_sampled and letter in _SAMPLED and "bar" not in name.accent
     )
     if (
         letter in SCALARS
-        or use[1]
+        or is_numbered
         or use in step.narrow
         or not (step.is_matrix_algebra or has_matrix or is_whole)
     ):
@@ -275,7 +287,7 @@ def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
 
 def likely_roles(name: Name, index: str, is_declared: bool, step: Usage, scope: Usage) -> list[str]:
     """What one index may pick: an entry of a vector, a row or column of a matrix, or a matrix of its own."""
-    use, letter = step.use(name._replace(marks=(*name.marks, "i"))), name.letter
+    letter, is_numbered, _ = use = step.use(name._replace(marks=(*name.marks, "i")))
     is_data = letter.lower() in ("x", "phi")
     lines = ["column", "row", "flat row"] if index == "j" and is_data else ["row", "column", "flat row"]
     if name.is_capital and letter != "Y" and index != "j" and use not in step.transposed:
@@ -288,7 +300,7 @@ def likely_roles(name: Name, index: str, is_declared: bool, step: Usage, scope: 
         return lines
     if use in step.wide:
         return [*lines, "entry"]
-    whole = (letter, use[1], False)
+    whole = whole_use(letter, is_numbered)
     is_row = use in scope.wide or (letter == "x" and whole in step.wide)
     if is_data and use not in step.narrow and step.is_matrix_algebra:
         has_partner = any(other.letter in (*DESIGNS, *WEIGHTS) for other in step.names)
