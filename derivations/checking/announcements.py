@@ -4,12 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from derivations.algebra.deciding import Verdict
-from derivations.checking import roles, statements
+from derivations.checking import patterns, statements
 from derivations.checking.distributions import law_of
 from derivations.checking.evidence import Claim, gather
 from derivations.checking.policy import BLUNDERS, Finding
-from derivations.checking.record import Record, Thread
+from derivations.checking.record import Record
 from derivations.checking.repair import mending_edit
+from derivations.checking.threads import Thread
 from derivations.effort import at_most
 from derivations.reading.latex.prose import Offer
 from derivations.reading.latex.statements import Chain, Side
@@ -68,7 +69,7 @@ class Announcements:
             ):
                 self.compare_as_written(earlier.side, side)
         elif len(thread.steps) == 1 and len(chain.sides) == 2 and not (finding and finding.holds):
-            subject = roles.subject_of(thread.first)
+            subject = patterns.subject_of(thread.first)
             is_estimate = bool(subject and subject.name.is_estimate)
             is_claim = self.record.offer(chain) is not Offer.SUPPOSED or (
                 chain.formula.display and not chain.aside

@@ -65,7 +65,7 @@ def _is_gaussian(trial: Trial) -> bool:
 
 
 def same_law(claims: Claims, before: Node, law: Node, standing: Standing) -> Finding:
-    facts = claims.facts.bearing_on([before, law], False)
+    facts = claims.facts.bearing_on([before, law])
     evidence = gather(Claim(before, law, statements.same_moments), claims.context, facts)
     holds, fails = "the two distributions are the same", "this step changes the distribution"
     return verdict(evidence, standing, claims.context, holds, fails)
@@ -79,7 +79,7 @@ def _has_matrix_law(claims: Claims, value: Node, law: Node, standing: Standing) 
     if len(laws) != 1:
         return unread("it is not a linear transformation of one matrix normal")
     claim = Claim(value, law, statements.transformed, (laws[0],), depth=Depth())
-    evidence = gather(claim, claims.context, claims.facts.bearing_on([value, law, *laws], False))
+    evidence = gather(claim, claims.context, claims.facts.bearing_on([value, law, *laws]))
     # A factor can move from one covariance to the other, so a failure alone shows no mistake.
     standing = replace(standing, role=Role.RESTATEMENT)
     finding = verdict(
@@ -92,7 +92,7 @@ def has_law(claims: Claims, value: Node, law: Node, standing: Standing) -> Findi
     if len(law.children) > 2:
         return _has_matrix_law(claims, value, law, standing)
     claim = Claim(moments_of(value), law, statements.same_moments)
-    evidence = gather(claim, claims.context, claims.facts.bearing_on([claim.left, law], False))
+    evidence = gather(claim, claims.context, claims.facts.bearing_on([claim.left, law]))
     if evidence.proof and not _is_gaussian(evidence.proof):
         return unread(
             "its mean and covariance are right, but it is not shown to be Gaussian",

@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from derivations.algebra.deciding import Verdict
 from derivations.checking.report import Report, Step
 from derivations.checking.reports.locating import Located
-from derivations.checking.wording import steps_of
+from derivations.checking.steps import steps_of
 from derivations.effort import fewer_collections, forget
 from derivations.processes import available_cores, process_pool
 from derivations.reading.documents.formulas import Document

@@ -150,6 +150,10 @@ class Evidence:
     clashes: list[tuple[Claim, Clash]] = field(default_factory=list)
     obstacle: str = ""  # what kept something that is known from being put in
 
+    @property
+    def last_failure(self) -> Trial | None:
+        return self.failures[-1] if self.failures else None
+
 
 def trial_as(claim: Claim, context: Context, answers: Answers) -> Trial | None:
     """The claim with these answers to the questions of shape, if it can be read so."""

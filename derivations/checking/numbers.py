@@ -11,7 +11,7 @@ _LOOSE = "the numbers are not exact"
 
 def between_numbers(evidence: Evidence) -> Finding | None:
     """None where the claim has symbols, or is to be judged as any other."""
-    trial = evidence.failures[-1] if evidence.failures else None
+    trial = evidence.last_failure
     case = trial and trial.failure
     if not trial or not case or case.point.values or case.point.sizes or not trial.left.is_scalar:
         return None

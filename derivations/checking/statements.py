@@ -9,6 +9,8 @@ from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Proposition, Relation, Statement, against_zero
 from derivations.terms.traversal import contains, free_indices, random_symbols, symbols
 
+RELATIONS = {"<": "<", ">": ">", r"\le": "≤", r"\ge": "≥", r"\succ": "≻", r"\succeq": "⪰", r"\ne": "≠"}
+
 # From the two sides, and the variables, to all that must hold.
 Meaning = Callable[[e.Expr, e.Expr, Sequence[e.Expr]], list[Statement]]
 

@@ -65,6 +65,11 @@ def undecorated(name: Name) -> Name:
     return name._replace(accent=re.sub(r"hat|\*", "", name.accent), marks=marks)
 
 
+def is_undecorated(name: Name) -> bool:
+    """θ or β₁, with no accent and no label."""
+    return not name.accent and undecorated(name) == name
+
+
 def kind_of(sizes: Sequence[str]) -> Kind:
     rows, columns = (size != "1" for size in (*sizes, "1", "1")[:2])
     return ("matrix" if columns else "column") if rows else ("row" if columns else "scalar")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from derivations.checking import argument, check
+from derivations.checking import argument, check, relations
 
 MODEL = r"Let $y = X\beta + \varepsilon$ with $\varepsilon \sim \mathcal{N}(0, \sigma^2 I)$."
 ESTIMATE = r"$$\hat\beta = (X^TX)^{-1}X^Ty$$"
@@ -128,7 +128,7 @@ def test_a_fault_of_the_checker_costs_one_step(monkeypatch):
         raise KeyError
 
     monkeypatch.setattr(argument, "_FAULTS", (Exception,))
-    monkeypatch.setattr(argument.Argument, "comparison", fail)
+    monkeypatch.setattr(relations, "follow_comparison", fail)
     steps = check(r"$$a^2 + b^2 \ge 2ab$$ $$(a + b)^2 = a^2 + b^2$$").steps
     assert [(step.verdict, step.cause) for step in steps] == [
         ("unread", "a fault of the checker"),
