@@ -14,10 +14,9 @@ from derivations.checking.points import look, sure_to_matter, tried
 from derivations.effort import at_most, is_spent
 from derivations.errors import DerivationError, TooLarge
 from derivations.kernel.refutation import Case
-from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.choices import Answers, Choices
 from derivations.reading.latex.definitions import Context, Definition
-from derivations.reading.latex.meaning import Answers, Clash, Group, Reading
-from derivations.reading.latex.readings import read, read_as, usage_of
+from derivations.reading.latex.readings import Clash, Group, Reading, read, read_as, usage_of
 from derivations.reading.latex.scopes import Depth
 from derivations.reading.latex.syntax import Node
 from derivations.terms import nodes as e

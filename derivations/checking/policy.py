@@ -27,7 +27,7 @@ from derivations.effort import is_spent
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.calculus import likely_variables
 from derivations.reading.latex.definitions import Context
-from derivations.reading.latex.meaning import Clash
+from derivations.reading.latex.readings import Clash
 from derivations.terms import nodes as e
 from derivations.terms.traversal import contains, free_indices, random_symbols, symbols, walk
 

@@ -13,9 +13,8 @@ from derivations.checking.points import Probe, look, sure_to_matter
 from derivations.effort import at_most, is_spent
 from derivations.errors import DerivationError
 from derivations.reading.latex import usage as u
-from derivations.reading.latex.choices import Choices
+from derivations.reading.latex.choices import Answers, Choices
 from derivations.reading.latex.definitions import Context
-from derivations.reading.latex.meaning import Answers
 from derivations.reading.latex.readings import read_as, reader_of_variants, usage_of
 from derivations.reading.latex.syntax import Name
 from derivations.terms import nodes as e

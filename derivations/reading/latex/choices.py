@@ -8,12 +8,13 @@ from typing import TypeVar
 from derivations.errors import DerivationError
 
 T = TypeVar("T")
+Answers = Mapping[Hashable, int]  # for each question, the position of the option that is taken
 
 
 class Choices:
-    def __init__(self, answers: Mapping[Hashable, int]) -> None:
+    def __init__(self, answers: Answers) -> None:
         self.answers = answers
-        self.asked: dict[Hashable, int] = {}
+        self.asked: dict[Hashable, int] = {}  # how many options each had
 
     def choose(self, question: Hashable, options: Sequence[T]) -> T:
         """The same question always gets the same answer. List the likeliest option first."""
@@ -22,9 +23,7 @@ class Choices:
         return options[min(self.answers.get(question, 0), len(options) - 1)]
 
 
-def search(
-    read: Callable[[Choices], T], tries: int, earlier: Mapping[Hashable, int]
-) -> Iterator[T | DerivationError]:
+def search(read: Callable[[Choices], T], tries: int, earlier: Answers) -> Iterator[T | DerivationError]:
     """What `read` gives, or raises, under one set of answers after another, the likeliest first.
 
     Only questions that came up before a failure can mend it, so only those are answered anew.

@@ -216,6 +216,9 @@ class Drafting:
     def divide(self, above: Draft, below: Draft) -> Draft:
         return self.make(e.Div, above, self.scalar(below, "a divisor"), like=above)
 
+    def mean(self, slot: Slot, body: Draft) -> Draft:
+        return self.divide(self.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+
     def entry(self, draft: Draft, row: Slot | None, column: Slot | None = None) -> Draft:
         for slot, axis in ((row, draft.rows), (column, draft.columns)):
             if slot and (axis.is_one or not self.merge(slot.axis, axis)):

@@ -14,7 +14,6 @@ from derivations.reading.latex.drafts import Axis, Draft, Slot
 from derivations.reading.latex.scopes import RUNNING, Depth, Scope, parameter_of
 from derivations.reading.latex.symbols import SIZED_ANEW, Reference, Symbols
 from derivations.reading.latex.syntax import Name, Node, Unreadable
-from derivations.terms import nodes as e
 
 
 class Names:
@@ -104,9 +103,9 @@ class Names:
             and not self.context.lookup(self.context.key_of(name))
         ):
             slot, inner = scope.binding("i", Axis(wide=True))
-            body = self.referred(self.symbols.mean(reference, slot), inner)
+            body = self.referred(self.symbols.sample_of(reference, slot), inner)
             self.notes.conventions.append("a bar is a mean")
-            return drafting.divide(drafting.make(e.Sum, slot, body, like=body), Draft(e.Size, (slot.axis,)))
+            return drafting.mean(slot, body)
         if self.context.has_lapsed(name):
             self.notes.doubts.append(f"what was supposed of {name} above may still be meant")
         if name.accent.startswith("wide"):

@@ -1,28 +1,22 @@
 """What a letter stands for: a scalar, a vector or a matrix, and with an index, an entry or a row of one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.choices import Choices
-from derivations.reading.latex.declarations import ROLES, Declaration
-from derivations.reading.latex.definitions import Context, Definition
+from derivations.reading.latex.declarations import ROLES
+from derivations.reading.latex.definitions import Context
 from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
-from derivations.reading.latex.syntax import Name, Node, Unreadable
+from derivations.reading.latex.notes import Notes
+from derivations.reading.latex.randomness import Randomness
+from derivations.reading.latex.syntax import Name, Unreadable
 from derivations.terms import nodes as e
 
 SIZED_ANEW = "I", "iota"  # wherever one stands, it has a size of its own
 _TRAITS = frozenset(get_args(e.Trait))
-_RANDOM_DESIGN = r"(?<!non-)\brandom[- ](?:design|regressor|covariate|predictor)|随机设计"
-_DEPENDENT = (
-    r"(?:\bnot|n't|\bwithout)\b[^.,;]{0,40}\bindependen|(?<!not )\b(?:auto)?correlated|不[^，。]{0,6}独立"
-)
-_INDEPENDENT = (
-    r"(?<!not )(?<!not be )(?<!necessarily )(?<!linearly )\bindependen(?!t var)"
-    r"|\bi\.? ?i\.? ?d\b|(?<![不非])独立"
-)
-_ALLOWED = {
+_SIGNED_LAMBDA = "eigenvalue|multiplier|特征值|乘子"
+_ALLOWED = {  # the properties that each kind but a matrix can have
     "scalar": {"positive", "nonzero", "binary", "signs"},
     "column": {"positive", "nonzero", "binary", "signs", "orthonormal", "centred"},
     "row": {"positive"},
@@ -37,22 +31,6 @@ class Reference(NamedTuple):
     slots: tuple[Slot | None, ...] = ()
 
 
-@dataclass
-class Notes:
-    """What a reading rests on."""
-
-    doubts: list[str] = field(default_factory=list)  # why a failure need not be the author's
-    conventions: list[str] = field(default_factory=list)
-    definitions: list[Definition] = field(default_factory=list)  # those that were put in
-    declarations: list[Declaration] = field(default_factory=list)
-    properties: list[tuple[Draft, str]] = field(default_factory=list)  # those that are no trait
-    undeclared: set[str] = field(default_factory=set)
-    described: set[str] = field(default_factory=set)  # in words that were not understood
-    opaque: list[Node] = field(default_factory=list)  # parts that were not read, and stand for any value
-    are_independent: bool = False  # the symbols that are given as Gaussian
-    general: set[str] = field(default_factory=set)  # said to have no special property
-
-
 class Symbols:
     """The symbols of one step."""
 
@@ -65,8 +43,7 @@ class Symbols:
         self.wholes: dict[Name, Draft] = {}
         self.counts: list[str] = []
         self.ranges: dict[str, Axis] = {}  # of the indices whose sums give none
-        self.fixed: set[str] = set()  # the letters that stand outside every moment
-        self.observed: set[Name] = set()  # the data that a given distribution is conditional on
+        self.randomness = Randomness(context, step, self.notes)
         shapes = filter(None, map(context.shape, step.names))
         self.sizes = step.limits | {size for shape in shapes for size in shape.sizes or ()}
 
@@ -81,6 +58,7 @@ class Symbols:
         return None
 
     def bare(self, name: Name) -> Draft:
+        """A name with no index: π, I, a count such as n, or a symbol."""
         is_declared = self.context.shape(name) is not None
         if name == Name("pi") and not is_declared and not self.is_pi_a_symbol():
             return Draft(e.Pi, ())
@@ -88,11 +66,8 @@ class Symbols:
             return self.drafting.identity(self.sized(name.marks))
         if name.letter == "iota":
             return self.drafting.filled(e.Ones, self.sized(name.marks), ONE)
-        if (
-            not is_declared
-            and self.is_count(name)
-            and (name.letter != "N" or self.choose("N", [True, False]))
-        ):
+        may_be_count = not is_declared and self.is_count(name)
+        if may_be_count and (name.letter != "N" or self.choose("N", [True, False])):
             self.counts.append(str(name))
             return Draft(e.Size, (self.drafting.axis(str(name)),))
         sizes = self.declared(name)
@@ -111,7 +86,8 @@ class Symbols:
 
     def sized(self, marks: tuple[str, ...]) -> Axis:
         """The axis of Iₙ or 1ₙ."""
-        self.counts += [mark for mark in marks[:1] if mark.isalpha()]
+        if marks and marks[0].isalpha():
+            self.counts.append(marks[0])
         return self.drafting.axis(marks[0]) if len(marks) == 1 and marks[0] else Axis(wide=True)
 
     def unlimited(self, index: str) -> Axis:
@@ -121,12 +97,13 @@ class Symbols:
         sums = (
             node for node in self.step.nodes if node.kind in ("sum", "prod") and node.name.letter == index
         )
-        limits = {node.text[2:] for node in sums if node.text.startswith("1:")} - {""}
+        limits = {node.text.removeprefix("1:") for node in sums if node.text.startswith("1:")} - {""}
         if len(limits) == 1 and (limit := limits.pop()).isalpha():
             return self.drafting.axis(limit)
         return self.ranges.setdefault(index, Axis(wide=True))
 
     def is_count(self, name: Name) -> bool:
+        """Whether it is the length of an axis, as the n of (1/n)XᵀX is, and no free scalar."""
         step = self.step
         if name.accent or name.bold or step.use(name) in step.transposed or name.letter in step.variables:
             return False
@@ -181,122 +158,88 @@ class Symbols:
         return rows, columns
 
     def by_convention(self, name: Name, kind: str) -> set[str]:
-        shape = self.context.shape(name)
-        is_other = name.letter.lower() == "lambda" and self.context.prose.mentions(
-            "eigenvalue|multiplier|特征值|乘子", self.context.at
-        )
-        if name.letter != "sigma" and (definition := self.context.lookup(self.context.key_of(name))):
-            letters = {other.letter for form in definition.forms[:1] for other in form.names}
-            is_other |= (
-                not letters <= u.POSITIVE | u.SAMPLE_COUNTS
-            )  # τ = 1/σ² is positive, and η = wᵀx is not
-        if (
-            kind == "scalar"
-            and name.letter in u.POSITIVE
-            and not is_other
-            and not (shape and shape.sizes == ())
-        ):
-            return {"positive"}
-        if (
-            kind == "matrix"
-            and name.letter in u.COVARIANCES
-            and not (is_other and name.letter == "Lambda")
-            and self.step.use(name) not in self.step.transposed
-        ):
-            return {"spd"}
+        """σ and λ are positive and Σ is positive definite, unless the text uses them otherwise."""
+        if kind == "scalar" and name.letter in u.POSITIVE:
+            shape = self.context.shape(name)
+            is_declared_real = shape and shape.sizes == ()
+            return set() if is_declared_real or self.may_be_negative(name) else {"positive"}
+        if kind == "matrix" and name.letter in u.COVARIANCES:
+            is_indefinite = name.letter == "Lambda" and self.may_be_negative(name)
+            return set() if is_indefinite or self.step.use(name) in self.step.transposed else {"spd"}
         return set()
 
-    def take_laws(self, laws: Sequence[Sequence[Node]]) -> None:
-        """Each is a Gaussian's value, mean and covariance."""
-        values = {name.plain for law in laws for name in law[0].names}
-        parameters = self.context.closure(tree for law in laws for tree in law[1:])
-        data = {name.plain for tree in parameters for name in tree.names if name.letter in "yY"}
-        alone = {one.children[0].name.plain for one in self.step.nodes if one.kind == "call"}
-        self.observed = {name for name in data - values if name not in alone}
-        is_denied = any(self.context.prose.says(_DEPENDENT, law[0].at, further=1) for law in laws)
-        if is_denied and any(law[0].free_marks & self.context.indices for law in laws):
-            raise Unreadable("the joint distribution of entries that are not independent is not given")
-        if len(laws) > 1 and not is_denied:
-            is_said = self.context.prose.mentions(_INDEPENDENT, self.context.at)
-            self.notes.are_independent = is_said or sum(name.letter != "epsilon" for name in values) == 1
-            if self.notes.are_independent:
-                self.notes.conventions.append("the Gaussians are independent")
-
-    def is_random(self, name: Name, kind: str, said: set[str]) -> bool:
-        context, letter = self.context, name.letter + name.accent
-        if name in self.observed:
-            self.notes.conventions.append(f"moments are conditional on {name}")
+    def may_be_negative(self, name: Name) -> bool:
+        """As an eigenvalue λ may, or η = wᵀx. τ = 1/σ² may not."""
+        context = self.context
+        if name.letter.lower() == "lambda" and context.prose.mentions(_SIGNED_LAMBDA, context.at):
+            return True
+        definition = None if name.letter == "sigma" else context.lookup(context.key_of(name))
+        if not definition or not definition.forms:
             return False
-        fixed = [one.at for one in context.said_of(name) if "fixed" in one.properties]
-        if fixed and fixed[-1] > context.random.get(letter, fixed[-1]):
-            return False  # a prior of an earlier chapter has ended
-        if "random" in said or letter in context.random or letter in context.scope.random:
-            return True
-        if "fixed" in said:
-            return False
-        if name.letter in u.DESIGNS and context.prose.says(_RANDOM_DESIGN, context.at):
-            return True
-        if name.letter in u.NOISE or name.accent in ("hat", "tilde"):
-            return True
-        if any(name.letter in subscript.partition("|")[0] for subscript in self.step.averaged):
-            return True
-        if definition := context.meaning_of(Node("name", name=name)):
-            inside = {
-                other.letter for tree in context.closure(definition.forms, True) for other in tree.names
-            }
-            return bool(inside & (u.NOISE | context.random.keys() | context.scope.random))
-        is_regression = any(other.letter in u.COEFFICIENTS for other in context.whole.names)
-        is_constant = name.letter in u.PARAMETERS or name.letter in u.SCALARS
-        is_fixed = is_constant or (
-            is_regression and (name.letter in (*u.DESIGNS, "x", "d") or kind == "matrix")
-        )
-        if is_fixed or name.letter in self.fixed:
-            self.notes.conventions.append(f"{name} is not random")
-        return not (is_fixed or name.letter in self.fixed)
+        return not {other.letter for other in definition.forms[0].names} <= u.POSITIVE | u.SAMPLE_COUNTS
 
     def fresh(self, name: Name, kind: str) -> Draft:
-        notes, statements, written = self.notes, self.context.said_of(name), str(name)
-        said = self.properties(name)
-        if kind == "column" and not name.is_capital:  # "wᵢ > 0" is said of each entry
-            statements = [*statements, *self.context.said_of(name._replace(marks=("i", *name.marks)))]
-            said |= {word for one in statements for word in one.properties} - {"nonzero"}
-        if statements:
-            notes.declarations += [
-                one for one in statements if one.properties - ROLES - {"general", "signed"}
-            ]
-            notes.described |= {written for one in statements if one.is_described}
-            notes.general |= {written} if said & {"general", "skew"} else set()
-        is_square = False
+        """A new symbol, with the shape and the traits that the text or a convention gives it."""
+        said, is_square = self.take_declarations(name, kind), False
         if "orthogonal" in said:  # authors say so of a square matrix, and of any with orthonormal columns
             said = said - {"orthogonal"} | {"orthonormal"}
             is_square = kind == "matrix" and self.choose(("grouping", "square", name), [False, True])
-        usual = set() if said - ROLES - {"nonzero"} else self.by_convention(name, kind)
-        properties = (said | usual) & _ALLOWED.get(kind, said | usual) - ROLES - {"signed"}
-        if kind == "matrix" and name.letter in u.DESIGNS:
-            properties -= _SQUARE if self.step.use(name) in self.context.whole.transposed else set()
-        if (
-            kind == "matrix"
-            and name.letter == "W"
-            and u.indexed_use("w") in self.step.uses
-            and not self.is_whole("w")
-            and "W" not in self.context.heads
-        ):
-            notes.conventions.append("W is diag(w)")
+        if kind == "matrix" and self.is_diagonal_of_weights(name):
+            self.notes.conventions.append("W is diag(w)")
             return self.drafting.diagonal(self.symbol(Name("w"), "column"))
+        properties = self.fitting_properties(name, kind, said)
         rows, columns = self.axes(name, kind, is_square or bool(properties & _SQUARE))
         if rows.root is not columns.root:
             properties -= _SQUARE
-        traits = properties & _TRAITS | ({"symmetric"} if "psd" in properties else set())
-        traits |= {"random"} if self.has_moments and self.is_random(name, kind, said) else set()
-        shown = written + "'" * self.readings.count(name)
+        traits = properties & _TRAITS
+        if "psd" in properties:
+            traits.add("symmetric")
+        if self.has_moments and self.randomness.is_random(name, kind, said):
+            traits.add("random")
+        shown = str(name) + "'" * self.readings.count(name)
         symbol = Draft(e.Symbol, (shown, (rows, columns), frozenset(traits)), rows, columns)
-        notes.properties += [(symbol, word) for word in sorted(properties - _TRAITS - {"general"})]
+        self.notes.properties += [(symbol, word) for word in sorted(properties - _TRAITS - {"general"})]
         return symbol
 
+    def take_declarations(self, name: Name, kind: str) -> set[str]:
+        """The properties that the text gives the name. The notes keep where it does so."""
+        notes, declarations, said = self.notes, self.context.said_of(name), self.properties(name)
+        if kind == "column" and not name.is_capital:  # "wᵢ > 0" is said of each entry
+            declarations = [*declarations, *self.context.said_of(name._replace(marks=("i", *name.marks)))]
+            said |= {word for one in declarations for word in one.properties} - {"nonzero"}
+        for declaration in declarations:
+            if declaration.properties - ROLES - {"general", "signed"}:
+                notes.declarations.append(declaration)
+            if declaration.is_described:
+                notes.described.add(str(name))
+        if said & {"general", "skew"}:
+            notes.general.add(str(name))
+        return said
+
+    def fitting_properties(self, name: Name, kind: str, said: set[str]) -> set[str]:
+        """What is said, and what is usual if nothing is, as far as a symbol of this kind can have it."""
+        is_restricted = said - ROLES - {"nonzero"}
+        properties = (said if is_restricted else said | self.by_convention(name, kind)) - ROLES - {"signed"}
+        if kind != "matrix":
+            return properties & _ALLOWED[kind]
+        is_design = name.letter in u.DESIGNS and self.step.use(name) in self.context.whole.transposed
+        return properties - _SQUARE if is_design else properties
+
+    def is_diagonal_of_weights(self, name: Name) -> bool:
+        """Whether it is a W that is never defined, in a step that has wᵢ and no w."""
+        return (
+            name.letter == "W"
+            and u.indexed_use("w") in self.step.uses
+            and not self.is_whole("w")
+            and "W" not in self.context.heads
+        )
+
     def is_whole(self, letter: str) -> bool:
+        """Whether the step has the letter with no index."""
         return any(other == letter and not is_indexed for other, _, is_indexed in self.step.uses)
 
     def indexed(self, reference: Reference) -> Draft:
+        """The symbol, or the entry, row or column of it that the indices pick."""
         name, slots, drafting = reference.name, reference.slots, self.drafting
         if not slots:
             if name not in self.wholes or name.letter in SIZED_ANEW:
@@ -322,15 +265,16 @@ class Symbols:
         if role == "unit":
             return drafting.entry(drafting.identity(slot.axis), None, slot)
         if role == "entry":
-            if (
-                name.letter in "xy"
-                and self.is_whole(name.letter.upper())
-                and not self.is_whole(name.letter)
-                and (name.letter == "y" or u.whole_use("X") not in self.step.wide)
-            ):
+            if self.is_entry_of_capital(name):
                 name = name._replace(letter=name.letter.upper())
             return drafting.entry(self.symbol(name, "column"), slot)
         return self.line(self.symbol(self.parent(name), "matrix"), slot, role)
+
+    def is_entry_of_capital(self, name: Name) -> bool:
+        """Whether yᵢ is an entry of a vector that the step writes Y, or xᵢ of X."""
+        letter = name.letter
+        is_capital_only = letter in "xy" and self.is_whole(letter.upper()) and not self.is_whole(letter)
+        return is_capital_only and (letter == "y" or u.whole_use("X") not in self.step.wide)
 
     def parent(self, name: Name) -> Name:
         """X for xᵢ, and for the x̃ᵢ of a step that has X and no X̃."""
@@ -369,11 +313,8 @@ class Symbols:
                 if whole.rows.is_one
                 else drafting.entry(whole, slots[0])
             )
-        roles = [
-            r
-            for r in u.likely_roles(name, slots[0].letter, True, self.step, self.context.scope)
-            if r not in ("own", "unit", "entry")
-        ]
+        likely = u.likely_roles(name, slots[0].letter, True, self.step, self.context.scope)
+        roles = [role for role in likely if role not in ("own", "unit", "entry")]
         return self.line(whole, slots[0], self.choose(("role", name, "part"), roles or ["row"]))
 
     def attach_counts(self) -> None:
@@ -383,45 +324,38 @@ class Symbols:
         axes += self.ranges.values()
         for letter in dict.fromkeys(self.counts):
             count = drafting.axis(letter).root
-            if (
-                count.parts
-                or any(drafting.includes(axis, count) for axis in axes)
-                or letter in self.step.limits
-            ):
+            is_attached = count.parts or any(drafting.includes(axis, count) for axis in axes)
+            if is_attached or letter in self.step.limits:
                 continue
-            unnamed = [
-                a.root for a in axes if not (a.is_one or a.root.label or a.root.length or a.root.parts)
-            ]
-            wanted = "n" if letter in u.SAMPLE_COUNTS else "d"
-            usual = [axis for axis in unnamed if axis.usual == wanted]
-            is_order = any(other.letter == "I" and letter in other.marks for other in self.step.names)
-            has_vector = any(draft.is_vector for draft in self.known.values())
-            if (
-                (is_order or has_vector)
-                and not any(axis.root.usual for axis in axes)
-                and len(set(unnamed)) == 1
-            ):
-                usual = unnamed
-            if usual and drafting.merge(usual[0], count):
-                self.notes.conventions.append(
-                    f"{letter} counts the {'samples' if wanted == 'n' else 'features'}"
-                )
-            elif (
-                axes
-                and not self.context.said_of(Name(letter))
-                and letter not in self.sizes
-                and (
-                    not self.context.prose.mentions(r"samples|features|样本", self.context.at)
-                    or letter not in "nm"
-                )
-            ):
+            axis = self.axis_counted_by(letter, axes)
+            if axis and drafting.merge(axis, count):
+                counted = "samples" if letter in u.SAMPLE_COUNTS else "features"
+                self.notes.conventions.append(f"{letter} counts the {counted}")
+            elif axes and not self.is_explained(letter):
                 self.notes.doubts.append(f"nothing says what {letter} counts")
         for axis in axes:  # n and d go to the data before any other axis can take them
             if axis.root.usual:
                 drafting.dim(axis)
 
-    def mean(self, reference: Reference, slot: Slot) -> Reference:
-        """The sample that a bar is the mean of."""
+    def axis_counted_by(self, letter: str, axes: Sequence[Axis]) -> Axis | None:
+        roots = [axis.root for axis in axes]
+        unnamed = [root for root in roots if not (root.label or root.length or root.parts)]
+        is_order = any(other.letter == "I" and letter in other.marks for other in self.step.names)  # Iₙ
+        has_vector = any(draft.is_vector for draft in self.known.values())
+        if (is_order or has_vector) and len(set(unnamed)) == 1 and not any(root.usual for root in roots):
+            return unnamed[0]
+        wanted = "n" if letter in u.SAMPLE_COUNTS else "d"
+        return next((root for root in unnamed if root.usual == wanted), None)
+
+    def is_explained(self, count: str) -> bool:
+        """Whether the text says something of what the letter counts."""
+        context = self.context
+        if context.said_of(Name(count)) or count in self.sizes:
+            return True
+        return count in "nm" and context.prose.mentions(r"samples|features|样本", context.at)
+
+    def sample_of(self, reference: Reference, slot: Slot) -> Reference:
+        """The xᵢ that x̄ is the mean of."""
         slot.axis.root.usual = "n"
         name = reference.name._replace(accent=reference.name.accent.removesuffix("bar"))
         return Reference(name, (slot, *reference.slots))
