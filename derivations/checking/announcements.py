@@ -46,36 +46,40 @@ class Announcements:
         self.tested: set[int] = set()
 
     def follow(self, thread: Thread, chain: Chain, side: Side) -> None:
+        """After each step: it may announce a result, or reach one that was announced."""
         at, finding = chain.formula.start, self.findings.get(side)
         thread.steps.append(side)
-        for place in finding.uses if finding else ():
-            self.grounds[at] |= {place, *self.grounds[place]}
-        if finding and finding.verdict in (Verdict.WRONG, Verdict.UNREAD):
-            self.gaps.add(at)
-        if finding and finding.verdict is Verdict.TESTED:
-            self.tested.add(at)
+        if finding:
+            self.note_grounds(at, finding)
         if not thread.first or side.sign not in ("=", r"\sim"):
             return
         key = thread.first.core, "~" if thread.law else "="
         earlier = self.open.get(key)
-        if earlier and earlier.at < at and self.context.is_in_scope(earlier.at):
-            earlier.definitions += (
-                side is thread.steps[0] and bool(finding) and not (finding and finding.holds)
-            )
-            if finding and finding.holds and side is chain.sides[-1]:
+        if not (earlier and earlier.at < at and self.context.is_in_scope(earlier.at)):
+            if len(thread.steps) == 1 and self.may_announce(chain, finding):
+                subject = patterns.subject_of(thread.first)
+                self.open[key] = Announcement(side, at, bool(subject and subject.name.is_estimate))
+        elif finding:
+            if side is thread.steps[0] and not finding.holds:
+                earlier.definitions += 1
+            if side is chain.sides[-1] and finding.holds:
                 self.settle(key, thread, side, at)
-            elif (
-                finding and finding.verdict is Verdict.UNREAD and side is chain.sides[-1] and thread.links > 1
-            ):
+            elif side is chain.sides[-1] and finding.verdict is Verdict.UNREAD and thread.links > 1:
                 self.compare_as_written(earlier.side, side)
-        elif len(thread.steps) == 1 and len(chain.sides) == 2 and not (finding and finding.holds):
-            subject = patterns.subject_of(thread.first)
-            is_estimate = bool(subject and subject.name.is_estimate)
-            is_claim = self.record.offer(chain) is not Offer.SUPPOSED or (
-                chain.formula.display and not chain.aside
-            )
-            if is_claim and not (finding and finding.verdict is Verdict.WRONG):
-                self.open[key] = Announcement(side, at, is_estimate)
+
+    def note_grounds(self, at: int, finding: Finding) -> None:
+        for place in finding.uses:
+            self.grounds[at] |= {place, *self.grounds[place]}
+        if finding.verdict in (Verdict.WRONG, Verdict.UNREAD):
+            self.gaps.add(at)
+        elif finding.verdict is Verdict.TESTED:
+            self.tested.add(at)
+
+    def may_announce(self, chain: Chain, finding: Finding | None) -> bool:
+        """Whether it is a claim of one step that has not been decided."""
+        if len(chain.sides) != 2 or (finding and (finding.holds or finding.verdict is Verdict.WRONG)):
+            return False
+        return self.record.offer(chain) is not Offer.SUPPOSED or (chain.formula.display and not chain.aside)
 
     def compare_as_written(self, stated: Side, reached: Side) -> None:
         """The end of a chain that could not be checked must still be the result that was announced."""
@@ -89,6 +93,7 @@ class Announcements:
             self.findings[reached] = Finding(Verdict.WRONG, message, spot=new.at)
 
     def settle(self, key: tuple[Node, str], thread: Thread, side: Side, at: int) -> None:
+        """A chain has come to an end that holds: confirm the announcement with its head, or report it."""
         announced, own = self.open[key], [self.findings.get(step) for step in thread.steps]
         stated, derived = announced.side.tree, side.tree
         if not (stated and derived):
@@ -97,28 +102,21 @@ class Announcements:
         used = {place for one in own if one for use in one.uses for place in (use, *self.grounds[use])}
         if announced.at in used or (thread.steps[0].tree == stated and not (own[0] and own[0].holds)):
             return
-        laws = law_of(derived), law_of(stated)
-        claim = (
-            Claim(laws[0], laws[1], statements.same_moments)
-            if laws[0] and laws[1]
-            else Claim(derived, stated)
-        )
+        derived_law, stated_law = law_of(derived), law_of(stated)
+        claim = Claim(derived, stated)
+        if derived_law and stated_law:
+            claim = Claim(derived_law, stated_law, statements.same_moments)
         line = self.record.claims.line(derived.at)
         with at_most(_WORK):
             evidence = None if stated == derived else gather(claim, self.context)
             if evidence and not evidence.proof:
                 letters = self.record.facts.letters
-                is_comparable = (
-                    announced.is_estimate and thread.premise and letters([stated]) == letters([derived])
-                )
-                if (
-                    is_comparable
-                    and evidence.failures
-                    and (edit := mending_edit(evidence, self.context, "right", BLUNDERS))
-                ):
+                is_solution = announced.is_estimate and thread.premise
+                is_comparable = is_solution and letters([stated]) == letters([derived]) and evidence.failures
+                if is_comparable and (edit := mending_edit(evidence, self.context, "right", BLUNDERS)):
                     message = f"this differs from what is derived on {line}"
                     self.findings[announced.side] = Finding(
-                        Verdict.WRONG, message, evidence.failures[-1], edit
+                        Verdict.WRONG, message, evidence.last_failure, edit
                     )
                     del self.open[key]
                 return

@@ -24,7 +24,7 @@ def excuse_for(chain: Chain, chains: Sequence[Chain], record: Record) -> Finding
 
 
 def _is_another_case(chain: Chain, earlier: Sequence[Chain], record: Record) -> bool:
-    """Nobody repeats an equation right after itself, unless "so" or an arrow says that it follows."""
+    """Whether it is a sibling of an earlier equation, as x = −2 is of x = 2, and is not said to follow."""
     recent = [other for other in earlier if len(other.sides) > 1]
     twins = [at for at, other in enumerate(recent) if _is_twin(chain, other, record)]
     if not twins:

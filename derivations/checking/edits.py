@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, get_args
 
 from derivations.reading.latex.syntax import Name, Node, added, product
 from derivations.reading.latex.usage import factors as factors_of
 
 Kind = Literal["sign", "transpose", "factor", "scale", "order", "power", "term"]
-_ORDER: tuple[Kind, ...] = ("sign", "transpose", "factor", "scale", "order", "power", "term")
+_ORDER = get_args(Kind)  # the likeliest first
+_OFTEN_SQUARED = "sigma", "D", "d"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Edit:
         return self.root.exchanged(self.old, self.new)
 
 
-Change = tuple[Kind, str, int, Node, Node]
+Change = tuple[Kind, str, int, Node, Node]  # an Edit without its root
 
 
 def _number(value: int) -> Node:
@@ -42,68 +43,77 @@ def _scalings(node: Node, counts: Iterable[Name]) -> Iterator[Change]:
         yield "scale", f"with a factor 1/{shown} here", node.at, node, Node("fraction", (node, scale))
 
 
-def _changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Change]:
-    above = parent.kind if parent else None
+def _sign_changes(node: Node, parent: Node | None, counts: list[Name]) -> Iterator[Change]:
     if node.kind == "term":
         sign = "+" if node.text == "-" else "-"
         yield "sign", f'with "{sign}" here', node.at, node, replace(node, text=sign)
         yield from _scalings(node.children[0], counts)
-    elif (
-        node.kind != "add"
-        and above in (None, "brackets", "function", "optimum", "derivative", "sum")
-        and (parent is None or node is parent.children[0])
-    ) or (above == "law" and node.kind != "add"):
+    elif node.kind != "add" and _is_whole_operand(node, parent):
         yield "sign", 'with a "-" here', node.at, node, _negated(node)
-    if above in (None, "function", "law") and node.kind != "brackets":
+    if (parent is None or parent.kind in ("function", "law")) and node.kind != "brackets":
         yield from _scalings(node, counts)
+
+
+def _is_whole_operand(node: Node, parent: Node | None) -> bool:
+    """Whether a minus could be written before it with no further brackets."""
+    if parent is None or parent.kind == "law":
+        return True
+    return (
+        parent.kind in ("brackets", "function", "optimum", "derivative", "sum") and node is parent.children[0]
+    )
+
+
+def _number_changes(node: Node, counts: list[Name]) -> Iterator[Change]:
     if node.kind == "number" and node.text.isdecimal() and not node.is_zero:
         value = int(node.text)
         for other in dict.fromkeys((1, 2, value - 1, value + 1, value * 2, value // 2)):
             if other not in (0, value):
                 yield "factor", f"with {other} in place of this {value}", node.at, node, _number(other)
-    if node.kind == "prod":
-        yield "power", "with a sum in place of this product", node.at, node, replace(node, kind="sum")
-    if node.kind == "name" and node.name.letter in "nmN" and node.name[1:] == ("", (), False):
+    if node.kind == "name" and node.name.letter in "nmN" and node.name == Name(node.name.letter):
         for count in counts:
-            yield (
-                "factor",
-                f"with {count} in place of this {node.name}",
-                node.at,
-                node,
-                replace(node, name=count),
-            )
-    if (
-        node.kind == "name"
-        and above != "power"
-        and (node.name.letter in ("sigma", "D", "d") or node.name.accent == "bar")
-    ):
-        yield "power", "with this squared", node.at, node, Node("power", (node, _number(2)))
+            words = f"with {count} in place of this {node.name}"
+            yield "factor", words, node.at, node, replace(node, name=count)
+
+
+def _transpose_changes(node: Node, parent: Node | None) -> Iterator[Change]:
+    above = parent.kind if parent else None
+    is_variable = parent and above in ("derivative", "optimum") and node is not parent.children[0]
     if node.kind == "transpose":
         yield "transpose", "without this transpose", node.at, node, node.children[0]
-    elif (
-        node.kind in ("name", "brackets")
-        and above != "transpose"
-        and (
-            not (parent and above in ("derivative", "optimum") and node is not parent.children[0])
-            and above != "call"
-        )
-    ):
+    elif node.kind in ("name", "brackets") and above not in ("transpose", "call") and not is_variable:
         yield "transpose", "with this transposed", node.at, node, Node("transpose", (node,))
-    if node.kind == "power":
+
+
+def _power_changes(node: Node, parent: Node | None) -> Iterator[Change]:
+    if node.kind == "prod":
+        yield "power", "with a sum in place of this product", node.at, node, replace(node, kind="sum")
+    elif node.kind == "power":
         exponent = node.children[1]
         yield "power", "without this power", exponent.at, node, node.children[0]
         if exponent.kind == "number":
             yield "sign", 'with a "-" here', exponent.at, exponent, _negated(exponent)
-    elif (
-        node.kind in ("brackets", "name") and above != "power" and any(name.is_capital for name in node.names)
-    ):
-        inverse = Node("power", (node, _negated(_number(1))))
-        yield "power", "with this inverted", node.at, node, inverse
-    if node.kind == "fraction" and all(part.names for part in node.children):
+    elif node.kind == "fraction" and all(part.names for part in node.children):
         yield "power", "with this fraction the other way up", node.at, node, node.over(*node.children[::-1])
-    if node.kind == "product" or (node.kind == "apply" and above != "product"):
+    elif node.kind in ("name", "brackets") and not (parent and parent.kind == "power"):
+        if node.kind == "name" and (node.name.letter in _OFTEN_SQUARED or node.name.accent == "bar"):
+            yield "power", "with this squared", node.at, node, Node("power", (node, _number(2)))
+        if any(name.is_capital for name in node.names):
+            yield "power", "with this inverted", node.at, node, Node("power", (node, _negated(_number(1))))
+
+
+def _changes(
+    node: Node, parent: Node | None, counts: list[Name], matrices: Sequence[Name]
+) -> Iterator[Change]:
+    yield from _sign_changes(node, parent, counts)
+    yield from _number_changes(node, counts)
+    yield from _transpose_changes(node, parent)
+    yield from _power_changes(node, parent)
+    if node.kind == "product":
         yield from _rearrangements(node)
-    if node.kind == "add" and len(node.children) > 1:
+        yield from _insertions(node, matrices)
+    elif node.kind == "apply" and not (parent and parent.kind == "product"):
+        yield from _rearrangements(node)
+    elif node.kind == "add" and len(node.children) > 1:
         for term in node.children:
             rest = added(*(other for other in node.children if other is not term))
             yield "term", "without this term", term.at, node, rest
@@ -143,15 +153,8 @@ def edits(root: Node, counts: list[Name], matrices: Sequence[Name]) -> list[Edit
         node, parent = pending.pop()
         if id(node) not in seen:
             seen.add(id(node))
-            found += [
-                Edit(kind, words, at, root, old, new)
-                for kind, words, at, old, new in (
-                    *_changes(node, parent, counts),
-                    *_insertions(node, matrices if node.kind == "product" else ()),
-                )
-            ]
-            pending += [
-                (child, node)
-                for child in (node.children[:1] if node.kind == "either" else node.children[::-1])
-            ]
+            changes = _changes(node, parent, counts, matrices)
+            found += [Edit(kind, words, at, root, old, new) for kind, words, at, old, new in changes]
+            children = node.children[:1] if node.kind == "either" else node.children
+            pending += [(child, node) for child in reversed(children)]
     return sorted(found, key=lambda edit: _ORDER.index(edit.kind))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 from derivations.algebra.deciding import Judgement, Verdict, decide_trial
 from derivations.checking import statements
@@ -23,13 +24,16 @@ from derivations.terms import nodes as e
 from derivations.terms.propositions import Gaussian, Independent, Proposition, Statement, moments
 from derivations.terms.traversal import symbols
 
-_ROUNDS, _LAYOUTS = 4, 6
+_ROUNDS = 4  # of putting in a few definitions, before all are put in
+_LAYOUTS = 6
 _GATHERING = 200_000  # operations
 _WEAKNESS = Verdict.PROVED, Verdict.TESTED, Verdict.UNREAD, Verdict.WRONG
 
 
 @dataclass(frozen=True)
 class Claim:
+    """Two sides as written, what is claimed of them, and what may be used to show it."""
+
     left: Node
     right: Node
     meaning: statements.Meaning = statements.equal
@@ -46,9 +50,16 @@ class Claim:
         ]
 
 
+class OneSided(NamedTuple):
+    """The symbols that a step drops or brings in. For a deduction, the step is from its premises."""
+
+    lost: list[e.Symbol]
+    gained: list[e.Symbol]
+
+
 @dataclass(eq=False)
 class Trial:
-    """A claim as read."""
+    """A claim under one reading, as statements and givens for the kernel."""
 
     claim: Claim
     reading: Reading
@@ -66,8 +77,9 @@ class Trial:
         further: list[Proposition] = [statements.of_property(*pair) for pair in self.reading.properties]
         if len(normals) > 1 and self.reading.notes.are_independent:
             further.append(Independent(tuple(normal.value for normal in normals)))
-        for normal in () if self.reading.notes.are_independent else normals[1:]:
-            self.sources |= dict.fromkeys(moments(normal), self.sources.pop(normal))
+        if not self.reading.notes.are_independent:  # with no joint law, the others give only their moments
+            for normal in normals[1:]:
+                self.sources |= dict.fromkeys(moments(normal), self.sources.pop(normal))
         self.givens: tuple[Proposition, ...] = (*self.sources, *further)
 
     @cached_property
@@ -103,24 +115,17 @@ class Trial:
         return any(x.name in alone for x in sure_to_matter(self.left - self.right))
 
     @property
-    def strangers(self) -> tuple[list[e.Symbol], list[e.Symbol]]:
-        """The symbols that only what is known has, and those that only what is claimed has."""
+    def one_sided(self) -> OneSided:
         known, claimed = symbols(self.left), symbols(self.right)
-        if (
-            any(fact.unknowns or fact.origin != "supposed" for fact in self.claim.givens[:1])
-            and self.is_deduction
-        ):
-            known, claimed = (
-                symbols(*(x for given in self.sources for x in given.expressions)),
-                known + claimed,
-            )
+        given = symbols(*(x for source in self.sources for x in source.expressions))
+        premises = self.claim.givens
+        if self.is_deduction and premises and (premises[0].unknowns or premises[0].origin != "supposed"):
+            known, claimed = given, known + claimed
         elif self.sources:
-            tied = symbols(*(x for given in self.sources for x in given.expressions))
-            return [x for x in known if x not in claimed + tied], [
-                x for x in claimed if x not in known + tied
-            ]
+            lost = [x for x in known if x not in claimed + given]
+            return OneSided(lost, [x for x in claimed if x not in known + given])
         gained = dict.fromkeys(x for x in claimed if x not in known and x.name != "const")
-        return [x for x in known if x not in claimed], list(gained)
+        return OneSided([x for x in known if x not in claimed], list(gained))
 
     @property
     def is_deduction(self) -> bool:
@@ -130,10 +135,9 @@ class Trial:
     def uses(self) -> list[int]:
         """Where the hypotheses that it rests on stand."""
         theorem, notes = self.judgement.theorem, self.reading.notes
-        exact = theorem and len(self.statements) == 1
-        facts = [
-            fact for given, fact in self.sources.items() if not (exact and theorem) or given in theorem.givens
-        ]
+        facts = list(self.sources.values())
+        if theorem and len(self.statements) == 1:  # the theorem tells which it needed
+            facts = [fact for given, fact in self.sources.items() if given in theorem.givens]
         places = (
             {x.at for x in facts} | {x.at for x in notes.definitions} | {x.at for x in notes.declarations}
         )
@@ -172,15 +176,15 @@ def _other_layouts(trial: Trial, context: Context) -> Iterator[Trial]:
 
 
 def _next_to_open(reading: Reading) -> frozenset[Definition]:
-    """Meanings go before values, and of each, those on one side alone."""
+    """The definitions to put in next: abbreviations before values, and first those on one side alone."""
     left, right, *others = reading.closed
     groups = left ^ right, frozenset[Definition]().union(left, right, *others)
     meanings = (frozenset(one for one in group if not one.is_value) for group in groups)
     return next(filter(None, (*meanings, *groups)), frozenset())
 
 
-def _climb(evidence: Evidence, claim: Claim, context: Context) -> int:
-    """Open definitions until the claim holds. Returns the most forms that one of them has."""
+def _open_definitions(evidence: Evidence, claim: Claim, context: Context) -> int:
+    """Put in more definitions until the claim holds. Returns the most forms that one of them has."""
     forms = 1
     for round_ in range(_ROUNDS + 2):
         opened = claim.depth.opened
@@ -188,12 +192,13 @@ def _climb(evidence: Evidence, claim: Claim, context: Context) -> int:
             trial = Trial(claim, read(claim.groups, context, claim.depth))
         except DerivationError as error:
             is_clash = isinstance(error, Clash)
-            evidence.clashes += [(claim, error.with_traceback(None))] if isinstance(error, Clash) else []
+            if isinstance(error, Clash):
+                evidence.clashes.append((claim, error.with_traceback(None)))
             context = claim.depth.view(context)
             bodies = context.closure([tree for group in claim.groups for tree in group], values=True)
             mentioned = filter(None, (context.meaning_of(node) for tree in bodies for node in tree.mentions))
             forms = max([forms, *(len(one.forms) for one in mentioned)])
-            if is_clash and opened is not None and not opened and len(bodies) > 2:
+            if is_clash and opened is not None and not opened and len(bodies) > 2:  # try with all put in
                 claim = replace(claim, depth=replace(claim.depth, opened=None))
                 continue
             if evidence.failures or not is_clash:
@@ -240,12 +245,12 @@ def _has_standard_names(claim: Claim, context: Context) -> bool:
 
 def _gather(claim: Claim, context: Context, facts: Sequence[Fact]) -> Evidence:
     evidence = Evidence(claim)
-    forms = _climb(evidence, claim, context)
+    forms = _open_definitions(evidence, claim, context)
     for form in range(1, forms):
         if evidence.proof:
             break
         other = Evidence(claim)
-        _climb(other, replace(claim, depth=replace(claim.depth, form=form)), context)
+        _open_definitions(other, replace(claim, depth=replace(claim.depth, form=form)), context)
         evidence.obstacle = evidence.obstacle or ("the step is too large" if is_spent() else "")
         if other.proof or (other.failures and not evidence.failures):
             evidence = other
@@ -254,9 +259,10 @@ def _gather(claim: Claim, context: Context, facts: Sequence[Fact]) -> Evidence:
     if evidence.proof or not facts or not evidence.failures:
         return evidence
     last, checked = evidence.failures[-1].claim, [fact for fact in facts if fact.origin != "unread"]
-    for some in (checked, facts) if 0 < len(checked) < len(facts) else (facts,):
-        if not evidence.proof:
-            _suppose(evidence, last, some, context)
+    if 0 < len(checked) < len(facts):
+        _suppose(evidence, last, checked, context)
+    if not evidence.proof:
+        _suppose(evidence, last, facts, context)
     return evidence
 
 
@@ -272,9 +278,10 @@ def _suppose(evidence: Evidence, last: Claim, facts: Sequence[Fact], context: Co
             return None
 
     trial, usable = given(facts), list[Fact]()
-    for fact in facts if not trial and len(facts) > 1 else ():
-        if fuller := given([*usable, fact]):
-            trial, usable = fuller, [*usable, fact]
+    if not trial and len(facts) > 1:
+        for fact in facts:
+            if fuller := given([*usable, fact]):
+                trial, usable = fuller, [*usable, fact]
     if not trial:
         return
     # With its names left as they are, a claim that holds is smaller, and so more often proved.

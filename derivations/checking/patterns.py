@@ -8,92 +8,74 @@ from derivations.reading.latex.definitions import Context, Definition, stem
 from derivations.reading.latex.readings import read
 from derivations.reading.latex.scopes import Depth
 from derivations.reading.latex.statements import Side
-from derivations.reading.latex.syntax import FOREVER, Node, product
+from derivations.reading.latex.syntax import Name, Node, product
 
 _STEP_SIZES = "alpha", "eta", "gamma", "epsilon", "mu", "rho", "lambda"
+_DEFINED_BY_SQUARE = "sigma", "s", "R", "r", "tau", "S"
+_BUILT_IN = "const", "vec", "rank", "factorial", "binom", "max", "min"
 _ITERATE = re.compile(r"[tkni](?:[-+]1)?|new|old|next")
 
 
 def subject_of(tree: Node | None) -> Node | None:
-    """The name that this side could define: J(θ), θ̂, σ² or log L(θ)."""
-    node = tree.core if tree else None
-    if node and node.kind == "function" and node.text == "log" and not node.name.marks:
-        node = node.children[0].core
-        return (
-            subject_of(node)
-            if node.kind == "call" or node.name.is_capital or u.is_function_name(node.name)
-            else None
-        )
-    if node and node.kind == "power" and node.children[1].text == "2":
-        node = node.children[0].core
-        is_spread = node.name.letter in ("sigma", "s", "R", "r", "tau", "S") and node.kind == "name"
-        return node if is_spread else None
-    if (
-        not node
-        or node.kind not in ("name", "call")
-        or node.name.accent == "wide bar"
-        or (node.name.letter == "I" and len(node.children) < 2)
-        or node.name.letter in ("const", "vec", "rank", "factorial", "binom", "max", "min")
-    ):
+    """The name that this side could define: J(θ), θ̂, the σ of σ², or the L(θ) of log L(θ)."""
+    if tree is None:
         return None
-    if node.kind == "call":
-        is_plain = all(
-            one.kind in ("name", "number") or (one.kind == "power" and len(one.names) == 1)
-            for one in node.children
-        )
-        is_plain &= node.name.letter in u.PROBABILITIES or all(one.names for one in node.children)
-        is_plain &= not (node.name.letter in ("N", "script N") and len(node.children) == 3)
-        is_cost = node.name.letter == "E" and all(
-            one.name.letter in ("w", "theta", "W") for one in node.children
-        )
-        is_product = (
-            tree is not None
-            and tree.kind == "apply"
-            and node.name.letter in ("X", "A")
-            and not node.name.marks
-        )
-        return (
-            node if is_plain and (node.name.letter not in u.MOMENTS or is_cost) and not is_product else None
-        )
-    return node
+    node = tree.core
+    if node.kind == "function" and node.text == "log" and not node.name.marks:
+        inside = node.children[0].core
+        is_function = inside.kind == "call" or inside.name.is_capital or u.is_function_name(inside.name)
+        return subject_of(inside) if is_function else None
+    if node.kind == "power" and node.children[1].text == "2":
+        base = node.children[0].core
+        return base if base.kind == "name" and base.name.letter in _DEFINED_BY_SQUARE else None
+    if node.kind not in ("name", "call"):
+        return None
+    name = node.name
+    is_identity_matrix = name.letter == "I" and len(node.children) < 2  # I(x; y) is not
+    if is_identity_matrix or name.letter in _BUILT_IN or name.accent == "wide bar":
+        return None
+    is_product = tree.kind == "apply" and name.letter in ("X", "A") and not name.marks  # X(θ)
+    return node if node.kind == "name" or (_is_definable(node) and not is_product) else None
+
+
+def _is_definable(call: Node) -> bool:
+    """Whether it can head a definition, as J(θ, σ²) can, and f(x + 1), f(0) and E(y) cannot."""
+    letter, arguments = call.name.letter, call.children
+    if not all(x.kind in ("name", "number") or (x.kind == "power" and len(x.names) == 1) for x in arguments):
+        return False
+    if letter in ("N", "script N") and len(arguments) == 3:  # a Gaussian's density
+        return False
+    if letter in u.MOMENTS:
+        return letter == "E" and all(x.name.letter in ("w", "theta", "W") for x in arguments)  # an error E(w)
+    return letter in u.PROBABILITIES or all(x.names for x in arguments)
 
 
 def body_for(head: Node, tree: Node) -> Node:
-    """What the subject is, where σ² or log L stands on the left."""
-    kind = head.core.kind
-    return (
-        Node("function", (tree,), "exp" if kind == "function" else "sqrt", at=tree.at)
-        if kind in ("function", "power")
-        else tree
-    )
+    """The subject's own value: √tree where the head is σ², and exp(tree) where it is log L."""
+    if head.core.kind == "function":
+        return Node("function", (tree,), "exp", at=tree.at)
+    if head.core.kind == "power":
+        return Node("function", (tree,), "sqrt", at=tree.at)
+    return tree
 
 
-def definition(
-    context: Context, subject: Node, forms: tuple[Node, ...], at: int, until: int = FOREVER
-) -> Definition:
-    name = subject.name
-    is_value = subject.kind == "name" and (
-        (name.letter in u.DATA and not name.accent)
-        or (
-            name.letter in context.whole.variables
-            and u.undecorated(name) == name
-            and not name.accent
-            and name.letter in u.PARAMETERS
-        )
-        or (not forms and name.letter in u.PARAMETERS)
-        or any(not form.names or form.core.kind in ("matrix", "stack") for form in forms)
-    )
-    old = context.meaning_of(subject)
+def definition(context: Context, subject: Node, forms: tuple[Node, ...], at: int, until: int) -> Definition:
+    is_name, old = subject.kind == "name", context.meaning_of(subject)
     if old and old.at == at and old.forms[:1] == forms[:1]:  # a later row of the same chain
-        return Definition(subject, forms, at, is_value, until, old.kind)
-    return Definition(
-        subject,
-        forms,
-        at,
-        is_value,
-        until,
-        kind_of(forms[0], context) if forms and subject.kind == "name" else None,
-    )
+        kind = old.kind
+    else:
+        kind = kind_of(forms[0], context) if forms and is_name else None
+    return Definition(subject, forms, at, is_name and _is_value(subject.name, forms, context), until, kind)
+
+
+def _is_value(name: Name, forms: tuple[Node, ...], context: Context) -> bool:
+    """Whether it says where a symbol stands, as y = Xβ + ε and λ = 0 do, and is no abbreviation."""
+    if name.letter in u.DATA and not name.accent:
+        return True
+    is_variable = name.letter in context.whole.variables and u.is_undecorated(name)
+    if name.letter in u.PARAMETERS and (is_variable or not forms):
+        return True
+    return any(not form.names or form.core.kind in ("matrix", "stack") for form in forms)
 
 
 def kind_of(form: Node, context: Context) -> u.Kind | None:
@@ -121,6 +103,7 @@ def names_own_parts(subject: Node, tree: Node) -> bool:
 
 
 def is_iterate(mark: str) -> bool:
+    """Whether a mark such as t, k+1 or "new" counts the steps of an iteration."""
     return bool(_ITERATE.fullmatch(mark))
 
 
@@ -158,8 +141,5 @@ def may_be_objective(subject: Node, context: Context) -> bool:
     letter = subject.name.letter
     if subject.kind == "name" and letter in ("F", "S", "R", "C"):
         return bool(context.whole.kinds & {"derivative", "optimum"})
-    return (subject.kind == "call" or u.is_function_name(subject.name)) and letter not in (
-        "h",
-        "phi",
-        "sigma",
-    )
+    is_function = subject.kind == "call" or u.is_function_name(subject.name)
+    return is_function and letter not in ("h", "phi", "sigma")

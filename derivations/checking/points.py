@@ -130,7 +130,9 @@ def multiplier(given: e.Expr, wanted: e.Expr, without: Sequence[e.Expr] = ()) ->
             return None
         ratios.append(ratio)
         values.append([value for (value,) in rest])
-    for powers in product(_POWERS, repeat=len(scales)) if ratios else ():
+    if not ratios:
+        return None
+    for powers in product(_POWERS, repeat=len(scales)):
         numbers = (ratio / prod(map(pow, row, powers)) for ratio, row in zip(ratios, values, strict=True))
         size = next(numbers)
         if all(isclose(size, other) for other in numbers) and isclose(

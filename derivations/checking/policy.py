@@ -65,7 +65,7 @@ class Standing:
 
     role: Role
     is_left_checked: bool = False
-    has_loose_end: bool = False  # an equation between its letters was not read
+    has_loose_end: bool = False  # a relation between its letters was not read, or could not be used
     is_supposed: bool = False  # its chain is a hypothesis, in which any link may be the news
     is_in_passing: bool = False  # it stands in running text that does not assert it
     is_bridged: Callable[[], bool] = lambda: False  # the next row is again equal to the row before
@@ -122,16 +122,15 @@ def verdict(evidence: Evidence, standing: Standing, context: Context, holds: str
         return _misshapen(evidence, standing, context)
     doubt = _doubt(evidence, standing, context)
     last, edit = _slip(evidence, standing, context, has_doubt=bool(doubt))
-    excuse = (
-        ""
-        if edit and not _mends_by_chance(edit, last, standing)
-        else doubt or _missing(last, standing, context) or _unknown_property(evidence, context)
-    )
-    if excuse and not (last.strangers[1] or evidence.obstacle) and standing.is_bridged():
+    excuse = ""
+    if not edit or _mends_by_chance(edit, last, standing):
+        excuse = doubt or _missing(last, standing, context) or _unknown_property(evidence, context)
+    if excuse and not (last.one_sided.gained or evidence.obstacle) and standing.is_bridged():
         excuse = ""  # the rows before and after it agree, so the author knows nothing that we lack
     if excuse and doubt and len(symbols(last.left, last.right)) > _FEW:
         return _unexplained(excuse)
-    for trial in dict.fromkeys((last, evidence.failures[0]) if evidence.obstacle else (last,)):
+    trials = [last, evidence.failures[0]] if evidence.obstacle else [last]
+    for trial in dict.fromkeys(trials):
         if condition := usual_condition(trial, context):
             remedy = f'say so, as in "where {condition}"'
             return unread(f"it holds if {condition}", UNSTATED, remedy)
@@ -159,7 +158,7 @@ def _slip(
 
 
 def _mends_by_chance(edit: Edit, trial: Trial, standing: Standing) -> bool:
-    """Short formulas are one edit apart whatever they say, and so are the items of a list of cases."""
+    """Whether the edit shows nothing: x = 1 is one edit from x = −1, as cases in a list often are."""
     if standing.role is Role.LINK and standing.is_left_checked:
         return False
     if not edit.root.names and trial.reading.notes.doubts and symbols(trial.left, trial.right):
@@ -170,7 +169,7 @@ def _mends_by_chance(edit: Edit, trial: Trial, standing: Standing) -> bool:
 
 
 def _hidden_by_a_number(evidence: Evidence, standing: Standing, context: Context) -> Edit | None:
-    """A step that keeps its letters is about all their values, whatever μ = 0 an earlier case supposed."""
+    """A wrong sign, as in x + μ for x − μ, that holds only by the μ = 0 of an earlier sentence."""
     used = evidence.proof.reading.notes.definitions if evidence.proof else ()
     start = context.prose.sentence(context.at)[0]
     numbers = {one.head.name for one in used if one.at < start and not any(form.names for form in one.forms)}
@@ -190,11 +189,14 @@ def _convincing_edits(trial: Trial, standing: Standing, context: Context) -> tup
         fact.origin == "objective" or (fact.is_solved and fact.at < context.at)
         for fact in trial.claim.givens[:1]
     )
-    if context.prose.says(_INEXACT, context.at):
-        return BLUNDERS
-    if standing.role is Role.RESTATEMENT or is_stale or (standing.role is Role.SEQUEL and is_of_objective):
-        return BLUNDERS
-    return BLUNDERS if standing.role is Role.EQUATION and trial.reading.notes.doubts else SLIPS
+    may_be_rescaled = (
+        is_stale
+        or context.prose.says(_INEXACT, context.at)
+        or standing.role is Role.RESTATEMENT
+        or (standing.role is Role.SEQUEL and is_of_objective)
+        or (standing.role is Role.EQUATION and trial.reading.notes.doubts)
+    )
+    return BLUNDERS if may_be_rescaled else SLIPS
 
 
 def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Finding:
@@ -206,9 +208,11 @@ def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Find
     is_guessed = notes.undeclared or notes.described or notes.doubts or evidence.obstacle
     is_declared = not (is_guessed or notes.definitions or claim.givens)
     has_design = _has_design_matrix(claim)
-    sides = ("right", "left") if standing.may_blame_the_left else ("right",)
-    for side in sides if is_declared or has_design else ():
-        if edit := mending_edit(evidence, context, side, BLUNDERS):
+    if is_declared or has_design:
+        edit = mending_edit(evidence, context, "right", BLUNDERS)
+        if not edit and standing.may_blame_the_left:
+            edit = mending_edit(evidence, context, "left", BLUNDERS)
+        if edit:
             return replace(wrong, edit=edit)
     if standing.role in (Role.LINK, Role.IDENTITY) and _is_plain_clash(claim, clash, is_declared):
         return wrong
@@ -253,29 +257,27 @@ def _doubt(evidence: Evidence, standing: Standing, context: Context) -> str:
         return "it may be the hypothesis of its sentence"
     if any(not (context.is_in_scope(context.last_meant(one)) or one.convention) for one in notes.definitions):
         return "it does not hold with a definition from another section"
-    if standing.has_loose_end or any(
-        fact.origin == "unread" for fact in trial.claim.givens if not trial.is_deduction
-    ):
+    has_unread_given = not trial.is_deduction and any(fact.origin == "unread" for fact in trial.claim.givens)
+    if standing.has_loose_end or has_unread_given:
         return "it may rest on an earlier equation that was not read"
-    sources = {x for x in symbols(trial.left, trial.right) if random_symbols(x)}
-    is_by_entry = any(
-        isinstance(part, e.Entry) and random_symbols(part) for part in walk(trial.left, trial.right)
-    )
     if bool(random_symbols(trial.left)) != bool(random_symbols(trial.right)):
         return "one side is random and the other is not"
-    has_fixed = len(symbols(trial.left, trial.right)) > len(sources)
-    if (
-        len(sources) > 1
-        or is_by_entry
-        or (sources and not trial.sources and (has_fixed or any(trial.strangers)))
-    ):
-        return "it may rest on independence, or on moments that are not given"
-    return ""
+    return "it may rest on independence, or on moments that are not given" if _needs_moments(trial) else ""
+
+
+def _needs_moments(trial: Trial) -> bool:
+    """Whether it has several random symbols or entries, or one of which nothing is given."""
+    present = symbols(trial.left, trial.right)
+    random = {x for x in present if random_symbols(x)}
+    entries = (part for part in walk(trial.left, trial.right) if isinstance(part, e.Entry))
+    if len(random) > 1 or any(map(random_symbols, entries)):
+        return True
+    return bool(random) and not trial.sources and (len(present) > len(random) or any(trial.one_sided))
 
 
 def _missing(trial: Trial, standing: Standing, context: Context) -> str:
     """What the author may know that would make the claim true. Empty if all that it depends on is known."""
-    lost, gained = trial.strangers
+    lost, gained = trial.one_sided
     if standing.role is Role.CONSEQUENCE:
         return _missing_from_consequence(trial)
     if standing.role not in (Role.LINK, Role.IDENTITY):
@@ -285,28 +287,27 @@ def _missing(trial: Trial, standing: Standing, context: Context) -> str:
     counts = {x for x in trial.claim.left.names if str(x) in u.SAMPLE_COUNTS}
     if not trial.claim.right.names and counts - {one.head.name for one in trial.reading.notes.definitions}:
         return "it may rest on a count that is given in words"
-    is_slope = isinstance(trial.left, e.Derivative) or "derivative" in trial.claim.left.kinds
-    if not is_slope and _drops_a_constant(trial, context):
+    is_derivative = isinstance(trial.left, e.Derivative) or "derivative" in trial.claim.left.kinds
+    if not is_derivative and _drops_a_constant(trial, context):
         return "the two sides differ by a constant"
     if lost or gained:
-        is_known = (is_slope and not gained) or _are_strangers_known(trial, standing, context)
+        is_known = (is_derivative and not gained) or _are_one_sided_known(trial, standing, context)
         return "" if is_known else _unrelated(trial)
     notes = trial.reading.notes
     vague = (notes.undeclared | notes.described) - {"X", *notes.general}
-    return (
-        _NOT_IN_GENERAL
-        if standing.role is Role.IDENTITY and not is_slope and _has_matrix(trial, vague)
-        else ""
-    )
+    may_be_special = standing.role is Role.IDENTITY and not is_derivative and _has_matrix(trial, vague)
+    return _NOT_IN_GENERAL if may_be_special else ""
 
 
 def _unknown_property(evidence: Evidence, context: Context) -> str:
-    """An estimate that the page does not work out meets equations of its own, as Σ(yᵢ − ŷᵢ) = 0.
+    """A property that a symbol may have off the page, as ŷ has Σ(yᵢ − ŷᵢ) = 0. Empty if there is none.
 
-    Words about data and parameters mostly name them. Those about another letter may restrict it.
+    Words that were not understood count, except about data and parameters, which they mostly just name.
     """
     trial = evidence.failures[-1]
-    for symbol in () if trial.is_deduction else symbols(trial.left, trial.right):
+    if trial.is_deduction:
+        return ""
+    for symbol in symbols(trial.left, trial.right):
         letter, *marks = symbol.name.split("_")
         if {"hat", "star"} & set(marks) and (
             letter in u.PARAMETERS or mending_edit(evidence, context, "left", ["term"])
@@ -318,7 +319,7 @@ def _unknown_property(evidence: Evidence, context: Context) -> str:
 
 
 def _unrelated(trial: Trial) -> str:
-    return f"nothing relates {', '.join(x.name for each in trial.strangers for x in each)} to the other side"
+    return f"nothing relates {', '.join(x.name for each in trial.one_sided for x in each)} to the other side"
 
 
 def _has_matrix(trial: Trial, names: Collection[str]) -> bool:
@@ -327,7 +328,7 @@ def _has_matrix(trial: Trial, names: Collection[str]) -> bool:
 
 def _missing_from_consequence(trial: Trial) -> str:
     """A dropped penalty or weight is reported, as in XᵀXθ = Xᵀy after (XᵀX + λI)θ = Xᵀy."""
-    lost, gained = trial.strangers
+    lost, gained = trial.one_sided
     if _has_matrix(trial, trial.reading.notes.described - {"X", "W"}):
         return _NOT_IN_GENERAL
     is_penalty = all(x.name.partition("_")[0] in u.PENALTIES for x in lost)
@@ -346,10 +347,10 @@ def _drops_a_constant(trial: Trial, context: Context) -> bool:
     )
 
 
-def _are_strangers_known(trial: Trial, standing: Standing, context: Context) -> bool:
+def _are_one_sided_known(trial: Trial, standing: Standing, context: Context) -> bool:
     """Whether the page says all there is to say of the symbols that stand on one side alone."""
     notes, present = trial.reading.notes, symbols(trial.left, trial.right)
-    lost, gained = trial.strangers
+    lost, gained = trial.one_sided
     if notes.definitions and has_moment([trial.claim.left]) and any(x.name == "epsilon" for x in present):
         return True  # it is a moment under a model that has been put in
     vague = notes.described | notes.undeclared | {x.name for x in present if "_hat" in x.name}

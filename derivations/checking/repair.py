@@ -1,10 +1,10 @@
 """Why a claim fails: the one edit that mends it, or the usual condition under which it holds."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse, takewhile
-from typing import cast
+from typing import NamedTuple, cast
 
 from derivations.checking import statements
 from derivations.checking.edits import Edit, Kind, edits
@@ -16,35 +16,47 @@ from derivations.reading.latex import usage as u
 from derivations.reading.latex.choices import Answers, Choices
 from derivations.reading.latex.definitions import Context
 from derivations.reading.latex.readings import read_as, reader_of_variants, usage_of
-from derivations.reading.latex.syntax import Name
+from derivations.reading.latex.syntax import Name, Node
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Proposition, Statement
 from derivations.terms.traversal import random_symbols, substitute, symbols, walk
 
 _EDIT_WORK = _CONDITION_WORK = 120_000  # operations
+_MOST_CLASHES = 3
+_MOST_TRIED_ALONE = 4  # symbols, for each condition
+_COVARIANCE_LETTERS = frozenset("VSKWPCH")
 _BUILT_IN = {*u.MOMENTS, "script N", "script MN", "vec", "max", "min", "h"}
 _LABELS = "0 or 1", "±1"
 _OF_SHAPE: tuple[Kind, ...] = "transpose", "order"
 
-# A condition, the letters that usually have it, and the words that suggest it of any letter.
-_USUAL: dict[str, tuple[Collection[str] | None, str]] = {
-    "symmetric": (None, r"symmetr|covariance|hessian|对称|协方差"),
-    "positive": (None, r"positive(?![- ](?:semi|def))|non-?negative|正数"),
-    "orthonormal": (
+
+class _Usual(NamedTuple):
+    letters: Collection[str] | None  # those that usually meet the condition; None for all
+    words: str  # those that suggest it of any letter
+
+
+_USUAL = {
+    "symmetric": _Usual(None, r"symmetr|covariance|hessian|对称|协方差"),
+    "positive": _Usual(None, r"positive(?![- ](?:semi|def))|non-?negative|正数"),
+    "orthonormal": _Usual(
         "UVQP",
         r"orthogonal(?! to| proj)|orthonormal|rotation|unit |normali[sz]|standardi|正交|标准化|归一",
     ),
-    "diagonal": (("D", "Lambda", "Sigma", "S", "W"), r"diagonal|对角"),
-    "centred": ((), r"cent(?:er|r)(?:ed|ing)|standardi|zero.mean|mean (?:of )?(?:zero|0)|中心化|标准化"),
-    "of sum 1": (
+    "diagonal": _Usual(("D", "Lambda", "Sigma", "S", "W"), r"diagonal|对角"),
+    "centred": _Usual(
+        (), r"cent(?:er|r)(?:ed|ing)|standardi|zero.mean|mean (?:of )?(?:zero|0)|中心化|标准化"
+    ),
+    "of sum 1": _Usual(
         (),
         r"one.hot|probability (?:vector|distribution)|(?:sum|add)\w* (?:up )?to (?:one|1|unity)"
         r"|simplex|和为|独热",
     ),
-    "of mean 0": ((), r"zero.mean|mean (?:of )?(?:zero|0)|standard (?:normal|Gaussian)|零均值|标准正态"),
-    "0 or 1": ((), r"binary|indicator|\blabels?\b|二分类|示性"),
-    "±1": ((), r"binary|\blabels?\b|二分类"),
-    "idempotent": ("HPM", r"idempotent|projection|幂等|投影"),
+    "of mean 0": _Usual(
+        (), r"zero.mean|mean (?:of )?(?:zero|0)|standard (?:normal|Gaussian)|零均值|标准正态"
+    ),
+    "0 or 1": _Usual((), r"binary|indicator|\blabels?\b|二分类|示性"),
+    "±1": _Usual((), r"binary|\blabels?\b|二分类"),
+    "idempotent": _Usual("HPM", r"idempotent|projection|幂等|投影"),
 }
 
 
@@ -55,7 +67,7 @@ def _holds(claim: Claim, context: Context, step: u.Usage, answers: Answers) -> b
         return False
 
 
-def _screen(trial: Trial | None, context: Context) -> Callable[[Claim], bool]:
+def _quick_test(trial: Trial | None, context: Context) -> Callable[[Claim], bool]:
     """A quick test that an edit must pass: it keeps the shapes, and holds where the claim failed."""
     case = trial and (trial.failure or (not trial.is_lopsided and trial.judgement.counterexample))
     if not trial or not case:
@@ -73,7 +85,7 @@ def _screen(trial: Trial | None, context: Context) -> Callable[[Claim], bool]:
 
 
 def _is_past_mending(trial: Trial, side: str, kinds: Collection[Kind]) -> bool:
-    """Whether one side moves with a symbol that the other lacks: no edit adds one, no sign drops one."""
+    """Whether only one side depends on some symbol. No edit adds a symbol, and no sign drops one."""
     if trial.is_deduction or trial.claim.meaning is not statements.equal:
         return False
     own, other = (trial.left, trial.right) if side == "left" else (trial.right, trial.left)
@@ -94,13 +106,15 @@ def _has_doubtful_randomness(trial: Trial) -> bool:
 
 
 def _counts(trial: Trial | None, claim: Claim) -> list[Name]:
+    """The counts, such as the n of 1/n, that the claim may have lost or confused."""
     parts = walk(trial.left, trial.right) if trial else ()
     dims = {
         str(part.dim if isinstance(part, e.Size) else part.index.dim)
         for part in parts
         if isinstance(part, e.Size | e.Sum)
     }
-    dims |= {"n"} if "ones" in claim.right.kinds else set()
+    if "ones" in claim.right.kinds:
+        dims.add("n")
     return [Name(letter) for letter in "Nmn" if letter in dims]
 
 
@@ -121,7 +135,7 @@ def _mend(
     hidden = {id(node) for part in (*unknown, *opaque) for node in part.nodes[1:]}
     found = [edit for edit in found if id(edit.old) not in hidden]
     with at_most(_EDIT_WORK), suppress(DerivationError):
-        passes = _screen(trial if found else None, context)
+        passes = _quick_test(trial if found else None, context)
         for edit in takewhile(lambda _: not is_spent(), found):
             mended = replace(claim, left=edit.tree()) if side == "left" else replace(claim, right=edit.tree())
             if passes(mended) and _holds(mended, context, step, answers):
@@ -131,41 +145,48 @@ def _mend(
 
 def mending_edit(evidence: Evidence, context: Context, side: str, kinds: Collection[Kind]) -> Edit | None:
     """A single edit of that side after which the claim holds."""
-    even = [trial for trial in evidence.failures if not trial.strangers[1]]
-    even = [*(trial for trial in even if not trial.strangers[0]), *even]
+    # First the trials that bring in no symbol, and of those, the ones that drop none.
+    balanced = [trial for trial in evidence.failures if not trial.one_sided.gained]
+    balanced = [*(trial for trial in balanced if not trial.one_sided.lost), *balanced]
     # A symbol that is added and taken away again is on one side alone until the sign is right.
-    trials = dict.fromkeys([*even[:1], *even[-1:], *evidence.failures[-1:]])
+    trials = dict.fromkeys([*balanced[:1], *balanced[-1:], *evidence.failures[-1:]])
     for trial in filterfalse(_has_doubtful_randomness, trials):
-        has_arrays = any(not x.is_scalar for x in symbols(trial.left, trial.right))
-        is_algebra = has_arrays and "transpose" in trial.claim.left.kinds | trial.claim.right.kinds
-        is_algebra |= any(
-            1 not in part.shape and not isinstance(part, e.Symbol) for part in walk(trial.left, trial.right)
-        )
-        allowed = [
-            kind
-            for kind in kinds
-            if (is_algebra or kind not in _OF_SHAPE) and (trial in even or kind == "sign")
-        ]
+        allowed = [kind for kind in kinds if trial in balanced or kind == "sign"]
+        if not _is_matrix_algebra(trial):
+            allowed = [kind for kind in allowed if kind not in _OF_SHAPE]
         if not allowed or _is_past_mending(trial, side, allowed):
             continue
         if edit := _mend(trial.claim, trial, trial.reading.answers, context, side, allowed):
             return edit
     of_shape = [kind for kind in kinds if kind in _OF_SHAPE]
-    # The likeliest shapes clashed, whether or not others then fitted.
-    strained: list[tuple[Claim, Answers]] = [
-        (t.claim, {})
-        for t in trials
-        if any(q[0] == "kind" for q in t.reading.answers if isinstance(q, tuple))
-    ]
-    for claim, clash in evidence.clashes[:1] + evidence.clashes[-1:] if not evidence.failures else ():
-        strained += [(claim, one.answers) for one in (clash, *clash.further) if not one.notes.doubts]
-    for claim, answers in strained[:3] if of_shape else ():
-        if edit := _mend(claim, None, answers, context, side, of_shape):
-            return edit
+    if of_shape:
+        for claim, answers in _clashing_readings(evidence, trials)[:_MOST_CLASHES]:
+            if edit := _mend(claim, None, answers, context, side, of_shape):
+                return edit
     return None
 
 
-def _with(symbol: e.Symbol, condition: str) -> e.Expr | None:
+def _is_matrix_algebra(trial: Trial) -> bool:
+    has_arrays = any(not x.is_scalar for x in symbols(trial.left, trial.right))
+    if has_arrays and "transpose" in trial.claim.left.kinds | trial.claim.right.kinds:
+        return True
+    return any(1 not in x.shape and not isinstance(x, e.Symbol) for x in walk(trial.left, trial.right))
+
+
+def _clashing_readings(evidence: Evidence, trials: Iterable[Trial]) -> list[tuple[Claim, Answers]]:
+    """Those with the likeliest shapes, where these clashed, whether or not others then fitted."""
+    found: list[tuple[Claim, Answers]] = [
+        (trial.claim, {})
+        for trial in trials
+        if any(isinstance(question, tuple) and question[0] == "kind" for question in trial.reading.answers)
+    ]
+    if not evidence.failures:
+        for claim, clash in evidence.clashes[:1] + evidence.clashes[-1:]:
+            found += [(claim, one.answers) for one in (clash, *clash.further) if not one.notes.doubts]
+    return found
+
+
+def _restricted(symbol: e.Symbol, condition: str) -> e.Expr | None:
     """The symbol, restricted to meet the condition, where one of its shape can."""
     rows, columns = symbol.shape
     is_square = rows == columns != 1
@@ -197,43 +218,58 @@ def _conditions(trial: Trial, context: Context) -> Iterator[dict[e.Symbol, str]]
     defined = {str(one.head.name) for closed in trial.reading.closed for one in closed}
     present = [symbol for symbol in present if symbol.name not in notes.general | defined]
     present = [symbol for symbol in present if "…" not in symbol.name]  # the author has no name for these
+    together: dict[e.Symbol, str] = {}
+    for condition in _USUAL:
+        if condition == "positive" and not _depends_on_signs(trial):
+            continue
+        is_suggested = context.prose.mentions(_USUAL[condition].words, context.at)
+        some = [
+            symbol
+            for symbol in present
+            if (is_suggested or _goes_without_saying(symbol, condition, trial, context))
+            and _restricted(symbol, condition)
+        ]
+        yield from ({symbol: condition} for symbol in some[:_MOST_TRIED_ALONE])
+        if condition != "idempotent":
+            together |= {symbol: condition for symbol in some if _is_usual_letter(symbol, condition)}
+        if condition == "symmetric" and not is_suggested:  # A, B and C are general matrices
+            some = [symbol for symbol in some if symbol.name[0] not in "ABC"]
+        if len(some) > 1:
+            yield dict.fromkeys(some, condition)
+    if len(set(together.values())) > 1:
+        yield together
+    if not any(map(_shows_arrays, (trial.claim.left, trial.claim.right))):
+        capitals = [x for x in present if x.name in notes.undeclared and _restricted(x, "diagonal")]
+        if capitals:
+            yield dict.fromkeys(capitals, "scalar")
+
+
+def _depends_on_signs(trial: Trial) -> bool:
+    """Whether it has a function, a norm or a root, whose rules may need a positive argument."""
     parts = walk(*(x for one in trial.statements for x in one.expressions))
-    has_branches = any(
+    return any(
         isinstance(x, e.Apply | e.Norm | e.Sqrtm) or (isinstance(x, e.Pow) and not e.is_whole(x.exponent))
         for x in parts
     )
-    together: dict[e.Symbol, str] = {}
-    for condition, (letters, words) in _USUAL.items():
-        if condition == "positive" and not has_branches:
-            continue
-        is_suggested = context.prose.mentions(words, context.at)
-        some = {}
-        for symbol in present:
-            letter = symbol.name.partition("_")[0]
-            is_usual = letters is None or letter in tuple(letters)
-            is_open = symbol.name in notes.undeclared or symbol.name in notes.described
-            is_open &= condition != "positive" or context.prose.mentions(r"\w", context.at)
-            is_covariance = condition == "symmetric" and letter in ("V", "S", "K", "W", "P", "C", "H")
-            if (is_suggested or (is_usual and is_open) or is_covariance) and _with(symbol, condition):
-                some[symbol] = condition
-                together |= {symbol: condition} if is_usual and condition != "idempotent" else {}
-        yield from ({symbol: condition} for symbol in list(some)[:4])
-        usual = {
-            x: word
-            for x, word in some.items()
-            if word != "symmetric" or is_suggested or x.name[0] not in "ABC"
-        }
-        if len(usual) > 1:
-            yield usual
-    if len(set(together.values())) > 1:
-        yield together
-    if not any(
-        tree.kinds & {"transpose", "norm"} or "tr" in {n.text for n in tree.nodes}
-        for tree in (trial.claim.left, trial.claim.right)
-    ):
-        capitals = [x for x in present if x.name in notes.undeclared and _with(x, "diagonal")]
-        if capitals:
-            yield dict.fromkeys(capitals, "scalar")
+
+
+def _is_usual_letter(symbol: e.Symbol, condition: str) -> bool:
+    letters = _USUAL[condition].letters
+    return letters is None or symbol.name.partition("_")[0] in tuple(letters)
+
+
+def _goes_without_saying(symbol: e.Symbol, condition: str, trial: Trial, context: Context) -> bool:
+    if condition == "symmetric" and symbol.name.partition("_")[0] in _COVARIANCE_LETTERS:
+        return True
+    if condition == "positive" and not context.prose.mentions(r"\w", context.at):
+        return False
+    notes = trial.reading.notes
+    is_vague = symbol.name in notes.undeclared or symbol.name in notes.described
+    return is_vague and _is_usual_letter(symbol, condition)
+
+
+def _shows_arrays(tree: Node) -> bool:
+    return bool(tree.kinds & {"transpose", "norm"}) or any(node.text == "tr" for node in tree.nodes)
 
 
 def _holds_with(trial: Trial, changes: dict[e.Symbol, e.Expr]) -> bool:
@@ -255,7 +291,9 @@ def usual_condition(trial: Trial, context: Context) -> str:
     if trial.claim.meaning is not statements.equal and trial.is_deduction:
         return ""
     for conditions in _conditions(trial, context):
-        changes = {x: _with(x, word.replace("scalar", "diagonal")) or x for x, word in conditions.items()}
+        changes = {
+            x: _restricted(x, word.replace("scalar", "diagonal")) or x for x, word in conditions.items()
+        }
         # One point shows only one of a label's two values.
         others = {x: substitute(changes[x], {x: -x}) for x, word in conditions.items() if word in _LABELS}
         if (

@@ -12,7 +12,8 @@ from derivations.reading.latex.prose import Prose
 from derivations.reading.latex.syntax import FOREVER, Name, Node
 from derivations.reading.latex.usage import PARAMETERS, PROBABILITIES, Kind, Usage, is_function_name, is_word
 
-Key = tuple[str, str, tuple[str, ...]]
+Key = tuple[str, str, tuple[str, ...]]  # a letter, its accent, and its labels after a "." for each index
+_OLD_VERSIONS = 3  # of a name, which hold again when a later definition ends
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -33,7 +34,7 @@ class Definition:
 
 
 def stem(argument: Node) -> str:
-    """What tells one argument of a function from another."""
+    """Its letter and number, without accent, label or power: "beta1" for β̂₁, and "sigma" for σ²."""
     name = (argument.children[0].core if argument.kind == "power" else argument).name
     return name.letter + "".join(filter(str.isdecimal, name.marks)) or argument.text
 
@@ -44,10 +45,10 @@ def _remembered(method: Method) -> Method:
     @wraps(method)
     def remembering(context: "Context", *arguments: Hashable) -> Any:
         try:
-            return context.answers[method, arguments]
+            return context.memo[method, arguments]
         except KeyError:
             pass
-        answer = context.answers[method, arguments] = method(context, *arguments)
+        answer = context.memo[method, arguments] = method(context, *arguments)
         return answer
 
     return cast(Method, remembering)
@@ -75,18 +76,18 @@ class Context:
         self._section = cache(self.prose.section)
         self.usual: dict[Key, Definition] = {}
         self.indices = self.whole.indices
-        self.answers: dict[Hashable, Any] = {}
+        self.memo: dict[Hashable, Any] = {}
         self.move_to(self.at)
 
     def move_to(self, at: int) -> None:
         self.at, self.scope = at, self._usage(self._section(at))
-        self.answers.clear()
+        self.memo.clear()
 
     @_remembered
     def by_convention(self) -> "Context":
-        """The same, but that standard names such as RSS have their usual meaning until they are defined."""
+        """A copy in which standard names such as RSS have their usual meaning until they are defined."""
         wider = copy(self)
-        wider.answers, wider.usual = {}, self._conventions
+        wider.memo, wider.usual = {}, self._conventions
         return wider
 
     @cached_property
@@ -98,15 +99,15 @@ class Context:
             head = left.children[0] if is_squared else left.core
             needed = {self.key_of(x) for x in right.names if x.accent == "hat" and x.letter in PARAMETERS}
             has_design = Name("X") not in right.names or any(x.letter == "X" for x in self.whole.names)
-            is_taken = (
-                len(str(head.name)) == 1 and str(head.name) in self.declarations.by_key
-            )  # "H is symmetric"
+            # A letter that the text describes, as in "H is symmetric", is the document's own.
+            is_taken = len(str(head.name)) == 1 and str(head.name) in self.declarations.by_key
             if has_design and needed <= estimates and not is_taken:
                 body = Node("function", (right,), "sqrt") if is_squared else right
                 found.setdefault(self.key(head), Definition(head, (body,), -1, convention=text))
         return found
 
     def is_in_scope(self, at: int) -> bool:
+        """Whether the place is in the current section, or later."""
         return at >= self._section(self.at)[0]
 
     def last_meant(self, definition: Definition) -> int:
@@ -131,7 +132,7 @@ class Context:
         """Indices count by number only, and h_θ is h. A probability is known by its arguments."""
         name = node.name
         if node.kind == "call" and (name.letter in PROBABILITIES or "|" in node.text):
-            stems = [stem(one).lower() + "." * bool(self.indices & one.free_marks) for one in node.children]
+            stems = [stem(x).lower() + ("." if self.indices & x.free_marks else "") for x in node.children]
             return "p", node.text.replace(";", ","), (*name.marks, *stems)
         is_function = node.kind == "call" or (is_function_name(name) and not is_word(name))
         marks = [mark for mark in name.marks if not (is_function and mark in PARAMETERS)]
@@ -148,9 +149,9 @@ class Context:
         for definition in reversed(self.definitions.get(key, ())):
             if self.at < definition.until and self._takes(definition, arguments):
                 shape = definition.head.kind == "name" and self.shape(definition.head.name)
-                is_new = shape and shape.reach[0] > definition.at and shape.at < self.at
-                is_new = is_new and shape and self._section(shape.at) != self._section(definition.at)
-                return None if is_new else definition
+                if shape and shape.reach[0] > definition.at and shape.at < self.at:
+                    return definition if self._section(shape.at) == self._section(definition.at) else None
+                return definition
         return None if key in self.definitions else self.usual.get(key)
 
     @_remembered
@@ -175,12 +176,12 @@ class Context:
 
     def define(self, definition: Definition) -> None:
         versions = self.definitions.setdefault(self.key(definition.head), [])
-        versions[:] = [*versions[-3:], definition]
-        self.answers.clear()
+        versions[:] = [*versions[-_OLD_VERSIONS:], definition]
+        self.memo.clear()
 
     def forget(self, definition: Definition) -> None:
         self.definitions[self.key(definition.head)] = []
-        self.answers.clear()
+        self.memo.clear()
 
     @_remembered
     def candidate(self, name: Name, count: int) -> tuple[Definition, int] | None:
@@ -191,22 +192,23 @@ class Context:
             tries.append((letter.capitalize(), 0))
         meanings = [(spelt, own, self.lookup((spelt, accent, (*"." * own, *labels)))) for spelt, own in tries]
         for spelt, own, found in sorted(meanings, key=lambda one: bool(one[2] and one[2].convention)):
-            if (
-                found
-                and (
-                    found.head.kind == "name"
-                    or (own == count and (name.is_capital or is_function_name(name)))
-                )
-                and (spelt == letter or count == 2 or name.letter in "xy" or self.use_is_wide(name))
-                and (
-                    spelt == letter or not any(x.letter == letter for form in found.forms for x in form.names)
-                )
+            if not found:
+                continue
+            is_call_without_brackets = own == count and (
+                name.is_capital or is_function_name(name)
+            )  # J for J(θ)
+            if (found.head.kind == "name" or is_call_without_brackets) and (
+                spelt == letter or self._is_part_of(name, count, found)
             ):
                 return found, own
         return None
 
-    def use_is_wide(self, name: Name) -> bool:
-        return self.scope.use(name._replace(marks=(*name.marks, "i"))) in self.scope.wide
+    def _is_part_of(self, name: Name, count: int, matrix: Definition) -> bool:
+        """Whether hᵢⱼ is an entry of H, or xᵢ a row of X, and not what the matrix is defined by."""
+        is_row = self.scope.use(name._replace(marks=(*name.marks, "i"))) in self.scope.wide
+        if not (count == 2 or name.letter in "xy" or is_row):
+            return False
+        return not any(other.letter == name.letter for form in matrix.forms for other in form.names)
 
     @_remembered
     def meaning_of(self, node: Node) -> Definition | None:
@@ -246,7 +248,7 @@ class Context:
         return any(name.letter + name.accent in self.random for name in sources)
 
     def letters(self, trees: Iterable[Node]) -> set[str]:
-        """Those that are left once definitions are put in. xᵢ is part of X."""
+        """The letters that are left once definitions are put in. xᵢ is part of X."""
         mentions = (node for tree in self.closure(trees) for node in tree.mentions if node.kind == "name")
         left = (
             node.name.letter for node in mentions if not (found := self.meaning_of(node)) or found.is_value

@@ -19,6 +19,7 @@ from derivations.terms import sizes
 
 MOST_NODES = 4000
 LARGEST_LITERAL = 12
+_WORK_OF_A_NODE = 10  # operations
 
 
 class Axis:
@@ -55,6 +56,8 @@ class Slot(NamedTuple):
 
 @dataclass(eq=False)
 class Draft:
+    """The expression `kind(*parts)`, to be built once its axes have their sizes."""
+
     kind: Callable[..., e.Expr]
     parts: tuple[Any, ...]
     rows: Axis = ONE
@@ -119,6 +122,7 @@ class Drafting:
         return axis.root is part or any(self.includes(inner, part) for inner in axis.root.parts)
 
     def merge(self, first: Axis, second: Axis) -> bool:
+        """Make the two one size, if they can be. The one of which more is known becomes the root."""
         a, b = first.root, second.root
         if a is b:
             return True
@@ -159,7 +163,7 @@ class Drafting:
 
     def count(self, nodes: int = 1) -> None:
         self.nodes += nodes
-        spend(10 * bool(nodes))
+        spend(_WORK_OF_A_NODE if nodes else 0)
         if self.nodes > MOST_NODES:
             raise TooLarge(f"with its definitions put in, this step has more than {MOST_NODES} parts")
 

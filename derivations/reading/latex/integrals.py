@@ -47,7 +47,8 @@ def integral(names: Names, node: Node, scope: Scope) -> Draft:
             is_inner = bool(scope.arguments)
             if is_inner and names.choose(("grouping", "an inner density"), [True, False]):
                 break
-            names.notes.definitions += [definition] if definition and form is not body else []
+            if definition and form is not body:
+                names.notes.definitions.append(definition)
             rest = [factor for factor in _factors(form) if factor is not moving[0]]
             constant = names.meaning(product(*rest), scope) if rest else names.drafting.number(1)
             if not any(_limits(node)):
@@ -87,5 +88,6 @@ def _weight(names: Names, slot: Slot, variable: str, lower: str, upper: str) -> 
         return drafting.entry(Draft(e.Symbol, (name + RUNNING, shape, traits), *shape), slot)
 
     inside = [at_each_point(f"[{variable} < {upper}]") if upper else drafting.number(1)]
-    inside += [drafting.make(e.Neg, at_each_point(f"[{variable} < {lower}]"))] if lower else []
+    if lower:
+        inside.append(drafting.make(e.Neg, at_each_point(f"[{variable} < {lower}]")))
     return drafting.times(at_each_point(f"d{variable}", frozenset(["positive"])), drafting.add(inside))

@@ -12,7 +12,7 @@ from derivations.names import parse_name
 from derivations.notation import checked_name
 from derivations.reading.elaboration.calls import function_names
 from derivations.reading.elaboration.tree import DEEPEST_NESTING, Syntax, check_length, pointing
-from derivations.reading.latex.parser import CLOSING, Habits, parse
+from derivations.reading.latex.parser import Habits, nesting, parse
 from derivations.reading.latex.spelling import normalise
 from derivations.reading.latex.statements import RELATIONS
 from derivations.reading.latex.syntax import Name, Node, Unreadable
@@ -95,7 +95,7 @@ def _sides(tokens: list[Token]) -> tuple[list[str], list[Node]]:
     parts: list[list[Token]] = [[]]
     depth = 0
     for token, after in zip(tokens, [*tokens[1:], None], strict=False):
-        depth += (token.text in CLOSING) - (token.text in CLOSING.values())
+        depth += nesting(token)
         if token.text in RELATIONS and not depth:
             if token.text not in _SIGNS:
                 raise Unreadable(f"{token.text} is not a relation that can be proved or given", token.at)
@@ -158,7 +158,7 @@ class _Translation:
                 return self.made("number", [node.text], [], node)
             case "ones":
                 size = self._size(node, node.name.marks[0])
-                return self.made("ones", [size] * bool(size), [], node)
+                return self.made("ones", [size] if size else [], [], node)
             case "name":
                 return self._name(node, indices)
             case "brackets":
@@ -245,7 +245,9 @@ class _Translation:
             raise self.refusal(node, f"no sum runs over the index {min(loose)}: {remedy}")
         # As is usual, xᵢ is a row of X, written as a column, and aᵢⱼ is an entry of A.
         capital = whole._replace(letter=whole.letter.capitalize())
-        is_column = name.letter in self.names.columns or self._is_known(capital) > self._is_known(whole)
+        is_column = name.letter in self.names.columns or (
+            self._is_known(capital) and not self._is_known(whole)
+        )
         is_row = len(positions) == 1 and not name.is_capital and (name.bold or is_column)
         if is_row or len(positions) == 2:
             whole = capital
@@ -266,17 +268,14 @@ class _Translation:
     def _over(self, node: Node, indices: Indices) -> Syntax:
         first, _, last = node.text.partition(":")
         index = node.name.letter
-        if (
-            first not in ("1", "0" if last else "1")
-            or node.name.marks
-            or index in indices
-            or not index.isalpha()
-        ):
+        is_full_range = first == "1" or (first == "0" and last)
+        if not is_full_range or node.name.marks or index in indices or not index.isalpha():
             raise self.refusal(
                 node, "a sum or product must run from 0 or 1 over all positions, by a new index"
             )
         size = self._size(node, last) or f"?{id(node)}"
-        size += "+1" * (first == "0")
+        if first == "0":
+            size += "+1"
         body = self.of(node.children[0], {**indices, index: size})
         if not last and index not in node.children[0].free_marks:
             raise self.refusal(node, f"nothing says how far {index} runs: give its limits")
@@ -300,7 +299,8 @@ class _Translation:
         left = node.children[0]
         if node.text == "^":
             return self.made("power", [".^"], parts, node)
-        if left.kind == "entrywise" and left.text != "^" and not left.text == node.text != r"\oslash":
+        is_associative = left.text == node.text and node.text != r"\oslash"
+        if left.kind == "entrywise" and left.text != "^" and not is_associative:
             raise self.refusal(node, f"put brackets to say whether {left.text} or {node.text} comes first")
         if node.text == r"\otimes":
             return self.made("call", ["kron"], parts, node)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakMethod
@@ -14,6 +14,21 @@ from derivations.reading.latex.drafts import Axis, Draft, Slot
 from derivations.reading.latex.scopes import RUNNING, Depth, Scope, parameter_of
 from derivations.reading.latex.symbols import SIZED_ANEW, Reference, Symbols
 from derivations.reading.latex.syntax import Name, Node, Unreadable
+
+
+def _mismatch(call: Node) -> Unreadable:
+    return Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
+
+
+def _paired(parameters: Sequence[Node], call: Node) -> list[tuple[Node, Node]]:
+    """Each parameter with its argument: by position, or by letter where their numbers differ."""
+    if len(parameters) == len(call.children):
+        return list(zip(parameters, call.children, strict=True))
+    named = {stem(argument): argument for argument in call.children if argument.kind == "name"}
+    if not named:
+        raise _mismatch(call)
+    pairs = [(parameter, named[stem(parameter)]) for parameter in parameters if stem(parameter) in named]
+    return pairs or [(Node("name", name=u.undecorated(x.name)), x) for x in named.values()]
 
 
 class Names:
@@ -55,16 +70,23 @@ class Names:
         """A name, with a parameter replaced by its argument."""
         reference = self.reference(node.name, scope)
         name = reference.name
-        for labels in dict.fromkeys((name.marks, ())) if scope.arguments else ():
+        if scope.arguments and (argument := self._argument(reference, scope)):
+            return argument
+        if self.depth.estimates and parameter_of(name) in self.depth.estimates:
+            return reference._replace(name=u.undecorated(name))
+        return reference
+
+    def _argument(self, reference: Reference, scope: Scope) -> Reference | Draft | None:
+        """What a parameter is bound to. With θ bound to β, θ₁ is β₁."""
+        name = reference.name
+        for labels in dict.fromkeys((name.marks, ())):
             argument = scope.arguments.get((name.letter, name.accent, labels))
             if isinstance(argument, Reference) and (labels == name.marks or "".join(name.marks).isdecimal()):
                 given = argument.name._replace(marks=argument.name.marks + name.marks[len(labels) :])
                 return Reference(given, argument.slots + reference.slots)
             if isinstance(argument, Draft) and labels == name.marks:
                 return self.symbols.part(name, argument, reference.slots)
-        if self.depth.estimates and parameter_of(name) in self.depth.estimates:
-            return reference._replace(name=u.undecorated(name))
-        return reference
+        return None
 
     def name(self, node: Node, scope: Scope) -> Draft:
         if node.name.letter in scope.slots and not node.name.marks:
@@ -97,11 +119,8 @@ class Names:
             return self.running(reference)
         if defined := self.defined(reference, scope):
             return defined
-        if (
-            name.accent.endswith("bar")
-            and " " not in name.accent
-            and not self.context.lookup(self.context.key_of(name))
-        ):
+        is_mean = name.accent.endswith("bar") and " " not in name.accent
+        if is_mean and not self.context.lookup(self.context.key_of(name)):
             slot, inner = scope.binding("i", Axis(wide=True))
             body = self.referred(self.symbols.sample_of(reference, slot), inner)
             self.notes.conventions.append("a bar is a mean")
@@ -110,18 +129,20 @@ class Names:
             self.notes.doubts.append(f"what was supposed of {name} above may still be meant")
         if name.accent.startswith("wide"):
             self.notes.doubts.append(f"{name.letter} is not defined")
-        if name.marks and not reference.slots and name.letter not in ("I", "sigma"):
-            is_position = any(
-                mark.isdecimal() or mark in self.step.limits or "+" in mark or "-" in mark
-                for mark in name.marks
-            )
-            uses = self.step.uses
-            if is_position and (
-                u.indexed_use(name.letter) in uses
-                or (name.letter in u.COEFFICIENTS and u.whole_use(name.letter) in uses)
-            ):
-                self.notes.doubts.append(f"{name} may be an entry of {name.letter}")
+        if name.marks and not reference.slots and self._may_be_entry(name):
+            self.notes.doubts.append(f"{name} may be an entry of {name.letter}")
         return self.symbols.indexed(reference)
+
+    def _may_be_entry(self, name: Name) -> bool:
+        """As x₁ or xₙ may be beside xᵢ, and θ₀ beside θ. It is read as a symbol of its own."""
+        letter, step = name.letter, self.step
+        if letter in ("I", "sigma"):
+            return False
+        is_position = any(x.isdecimal() or x in step.limits or "+" in x or "-" in x for x in name.marks)
+        return is_position and (
+            u.indexed_use(letter) in step.uses
+            or (letter in u.COEFFICIENTS and u.whole_use(letter) in step.uses)
+        )
 
     def running(self, reference: Reference) -> Draft:
         """An integral's variable, at one of its points."""
@@ -131,6 +152,7 @@ class Names:
         return self.drafting.entry(self.symbols.symbol(reference.name, "column"), reference.slots[0])
 
     def is_open(self, definition: Definition, scope: Scope) -> bool:
+        """Whether the definition is put in here. If not, the notes say why where that is a doubt."""
         if definition in scope.expanding:
             if not definition.is_value:
                 self.notes.doubts.append(f"{definition.head.name} is defined in a circle")
@@ -201,7 +223,7 @@ class Names:
             raise
 
     def call_or_product(self, node: Node) -> Node:
-        """An unknown function is arbitrary: f(a + b) is no product."""
+        """Which reading of an "apply" node is meant: f(a + b) is a call, and λ(a + b) a product."""
         as_call, as_product = node.children
         call = next(part for part in as_call.nodes if part.kind == "call")
         name, argument = node.name, call.children[0]
@@ -225,26 +247,15 @@ class Names:
         if name.letter == "sigma" and "transpose" in argument.kinds and name not in scope.alone:
             return as_call
         if name in scope.alone or self.context.shape(name):
-            return (
-                as_call
-                if is_simple
-                and (u.is_function_name(name) or not name.is_capital)
-                and argument.name.letter not in u.SCALARS - {"t"}
-                and use not in scope.wide
-                else as_product
-            )
+            may_be_function = (u.is_function_name(name) or not name.is_capital) and use not in scope.wide
+            is_variable = is_simple and argument.name.letter not in u.SCALARS - {"t"}
+            return as_call if may_be_function and is_variable else as_product
         return as_call if is_simple or u.is_function_name(name) or name.letter == "sigma" else as_product
 
     def bind(self, definition: Definition, call: Node, scope: Scope) -> Scope:
+        """The scope for the definition's body, with its parameters and indices bound to those of the call."""
         slots, arguments = dict(scope.slots), dict(scope.arguments)
-        parameters, indices = definition.head.children, self.context.indices
-        pairs = list(zip(parameters, call.children, strict=False))
-        if len(parameters) != len(call.children):
-            named = {stem(a): a for a in call.children if a.kind == "name"}
-            pairs = [(p, named[stem(p)]) for p in parameters if stem(p) in named]
-            pairs = pairs or [(Node("name", name=u.undecorated(a.name)), a) for a in named.values()]
-            if not pairs:
-                raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
+        indices, pairs = self.context.indices, _paired(definition.head.children, call)
         for own, given in zip(definition.head.name.marks, call.name.marks, strict=False):
             if (
                 own in indices
@@ -259,7 +270,7 @@ class Names:
                 argument = argument.children[0].core if is_square else Node("function", (argument,), "sqrt")
             if parameter.kind != "name":
                 if parameter != argument:
-                    raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
+                    raise _mismatch(call)
                 continue
             value = (
                 self.resolved(argument, scope) if argument.kind == "name" else self.meaning(argument, scope)
@@ -268,7 +279,7 @@ class Names:
             labels = tuple(mark for mark in parameter.name.marks if mark not in indices)
             if own_indices:
                 if not isinstance(value, Reference) or len(value.slots) != len(own_indices):
-                    raise Unreadable(f"the arguments of {call.name} do not match its definition", call.at)
+                    raise _mismatch(call)
                 slots.update(
                     (index, slot) for index, slot in zip(own_indices, value.slots, strict=True) if slot
                 )

@@ -134,7 +134,8 @@ class _Run:
 
     def operated(self, prefix: Prefix, start: int, end: int) -> Node:
         options, rest = [], self.items[start:end]
-        for reach in [_one_reach(prefix, rest)] if self.is_literal else dict.fromkeys(_reaches(prefix, rest)):
+        reaches = [_one_reach(prefix, rest)] if self.is_literal else _reaches(prefix, rest)
+        for reach in dict.fromkeys(reaches):
             operand, after = product(*self.factors(start, start + reach)), self.factors(start + reach, end)
             if prefix.kind == "fraction":
                 options.append(product(prefix.nodes[0].over(Node("number", text="1"), operand), *after))

@@ -24,6 +24,9 @@ _ENDS = frozenset({"", "+", "-", *_SEPARATORS, r"\odot", r"\oslash", r"\otimes",
 _MOMENTS = "E", "blackboard E", "blackboard V", "var", "cov"
 _CONSTRAINTS = "=", "<", ">", r"\le", r"\ge", r"\ne", r"\in", r"\succ", r"\succeq"
 _INTEGRALS = {r"\int": 1, r"\iint": 2, r"\iiint": 3}
+_PRIMED_FUNCTIONS = "f", "g", "h", "l", "ell", "L", "J", "sigma", "phi", "psi", "rho"  # f′(x) is a derivative
+_MOST_DIGITS, _MOST_CASES = 30, 4
+_MINUS_ONE = Token("sign", "-", 0, 0), Token("number", "1", 0, 0)
 _END = Token("sign", "", 0, 0)
 
 
@@ -46,12 +49,19 @@ def parse(tokens: Sequence[Token], habits: Habits) -> Node:
     return tree
 
 
+def nesting(token: Token) -> int:
+    """How it changes the depth of brackets."""
+    if token.text in CLOSING:
+        return 1
+    return -1 if token.text in CLOSING.values() else 0
+
+
 def split(tokens: Sequence[Token], *separators: str) -> list[list[Token]]:
     """The parts between separators that stand outside brackets."""
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:
-        depth += (token.text in CLOSING) - (token.text in CLOSING.values())
+        depth += nesting(token)
         if token.text in separators and depth <= 0:
             parts.append([])
         else:
@@ -84,12 +94,19 @@ def _without_rules(cell: Sequence[Token]) -> Sequence[Token]:
     return cell[is_rule.index(False) : len(cell) - is_rule[::-1].index(False)] if is_ruled else cell
 
 
+def _is_row_of_blocks(node: Node) -> bool:
+    """As the X₁ X₂ of [X₁ X₂] is."""
+    if node.kind != "product" or len({part.name.letter for part in node.children}) != 1:
+        return False
+    return all(part.kind == "name" and "".join(part.name.marks).isdecimal() for part in node.children)
+
+
 def _is_d(token: Token) -> bool:
     return token.text == r"\partial" or (token.text == "d" and not token.bold)
 
 
-def _with_slopes_as_fractions(tokens: Sequence[Token]) -> Sequence[Token]:
-    """∂f/∂x. The variable is one letter with its scripts."""
+def _with_derivatives_as_fractions(tokens: Sequence[Token]) -> Sequence[Token]:
+    """∂f/∂x as a \\frac. The variable is one letter with its scripts."""
     texts = [token.text for token in tokens]
     for slash in range(len(texts) - 2):
         if texts[slash : slash + 2] == ["/", r"\partial"] and r"\partial" in texts[:slash]:
@@ -100,13 +117,13 @@ def _with_slopes_as_fractions(tokens: Sequence[Token]) -> Sequence[Token]:
                     end += 1
             halves = tuple(tokens[start:slash]), tuple(tokens[slash + 1 : end])
             fraction = tokens[start]._replace(text=r"\frac", arguments=halves)
-            return [*tokens[:start], fraction, *_with_slopes_as_fractions(tokens[end:])]
+            return [*tokens[:start], fraction, *_with_derivatives_as_fractions(tokens[end:])]
     return tokens
 
 
 class _Parser:
     def __init__(self, tokens: Sequence[Token], habits: Habits, depth: int) -> None:
-        self.tokens, self.habits, self.depth = _with_slopes_as_fractions(tokens), habits, depth
+        self.tokens, self.habits, self.depth = _with_derivatives_as_fractions(tokens), habits, depth
         self.position = 0
         self.open: list[str] = []
 
@@ -164,7 +181,7 @@ class _Parser:
     def is_closed(self, bar: str) -> bool:
         depth = 0
         for token in self.tokens[self.position + 1 :]:
-            depth += (token.text in CLOSING) - (token.text in CLOSING.values())
+            depth += nesting(token)
             if depth < 0 or (token.text == bar and not depth):
                 return depth == 0
         return False
@@ -227,21 +244,7 @@ class _Parser:
             self.take()
             return self.indexed(token, *self.scripts())
         if token.kind == "word" and token.text in FUNCTIONS:
-            self.take()
-            below, above = self.scripts()
-            function = Node("function", text=token.text, at=token.at)
-            if spelled(above).isdecimal() and not below:  # sin²x
-                return Prefix(Node("power", (self.inner(above),), at=token.at), function)
-            if (
-                token.text == "log"
-                and spelled(below).isdecimal()
-                and not above
-                and not self.habits.is_literal
-            ):
-                return Prefix(replace(function, name=Name("", marks=(spelled(below),))))
-            if above or spelled(below) not in ("", "e"):
-                raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
-            return Prefix(function)
+            return self.function(self.take())
         if token.kind == "word" and token.text in OPTIMA and not self.is_extreme(token, self.peek(1)):
             self.take()
             return Prefix(Node("optimum", self.domain(self.scripts()[0]), token.text, at=token.at))
@@ -256,6 +259,18 @@ class _Parser:
             return Prefix(derivative[0])
         return None
 
+    def function(self, token: Token) -> Prefix:
+        below, above = self.scripts()
+        function = Node("function", text=token.text, at=token.at)
+        if spelled(above).isdecimal() and not below:  # sin²x
+            return Prefix(Node("power", (self.inner(above),), at=token.at), function)
+        has_base = token.text == "log" and spelled(below).isdecimal() and not above
+        if has_base and not self.habits.is_literal:
+            return Prefix(replace(function, name=Name("", marks=(spelled(below),))))
+        if above or spelled(below) not in ("", "e"):
+            raise Unreadable(f"{token.text} with a base or a power is not read", token.at)
+        return Prefix(function)
+
     def variables(self, tokens: Sequence[Token]) -> tuple[Node, ...]:
         if len(tokens) > 2 and tokens[0].text in CLOSING and tokens[-1].text in CLOSING.values():
             tokens = tokens[1:-1]
@@ -267,11 +282,10 @@ class _Parser:
         constraint = rest[0] if rest else named
         signs = [token.text for token in constraint if token.text in _CONSTRAINTS]
         parts = split(constraint, *_CONSTRAINTS)
-        if not signs or (
-            signs == [r"\in"] and spelled(parts[1][:1]).endswith("R") and "+" not in spelled(parts[1])
-        ):
-            return self.variables(named if rest else parts[0])
         variables = self.variables(named if rest else parts[0])
+        is_free = signs == [r"\in"] and spelled(parts[1][:1]).endswith("R") and "+" not in spelled(parts[1])
+        if not signs or is_free:  # θ ∈ ℝᵈ is no constraint
+            return variables
         if len(signs) > 1 or signs == [r"\in"]:
             return *(one for one in variables if one.kind == "name"), Node("relation")
         relation = Node("relation", tuple(map(self.inner, parts)), signs[0])
@@ -320,32 +334,9 @@ class _Parser:
     def atom(self, token: Token) -> Node:
         at = token.at
         if token.kind == "number":
-            token = token._replace(text=digits(token, self.habits.is_comma_decimal))
-            if token.text in ("0", "1") and (token.bold or self.peek().text == "_"):
-                size = Name(
-                    "", marks=(spelled(self.take().arguments[0]),) if self.peek().text == "_" else ("",)
-                )
-                return Node("ones" if token.text == "1" else "number", text=token.text, name=size, at=at)
-            if len(token.text) > 30:
-                raise Unreadable("a number has more than 30 digits", at)
-            return Node("number", text=token.text, at=at)
+            return self.number(token)
         if token.text in CLOSING:
-            items, separators = self.listed(token)
-            if token.text == r"\langle" and separators in (",", "|"):
-                return Node("inner", items, at=at)
-            if token.text == r"\langle" and not separators:
-                marks = (spelled(self.take().arguments[0]),) if self.peek().text == "_" else ()
-                return Node("call", items, name=Name("blackboard E", marks=marks), at=at)
-            if not separators:
-                parts = items[0].children if token.text == "[" and items[0].kind == "product" else ()
-                if len({part.name.letter for part in parts}) == 1 and all(
-                    part.kind == "name" and "".join(part.name.marks).isdecimal() for part in parts
-                ):  # [X₁ X₂]
-                    return matrix_of([parts], at)
-                return Node("brackets", items, at=at)
-            if set(separators) in ({","}, {";"}):
-                return matrix_of([items] if "," in separators else [[item] for item in items], at)
-            raise Unreadable("a list with mixed separators is not read", at)
+            return self.bracketed(token)
         if token.text in ("|", r"\|"):
             self.open.append(token.text)
             body = self.expression()
@@ -361,12 +352,7 @@ class _Parser:
         if token.text == r"\sqrt":
             return Node("function", (self.inner(token.arguments[0]),), "sqrt", at=at)
         if token.text == "matrix" and token.arguments:
-            rows = [split(row, "&", ",") for row in split(token.arguments[0], "\\\\")]
-            rows = rows[:-1] if rows[-1] == [[]] else rows
-            if self.habits.is_literal and not all(cell for row in rows for cell in row):
-                raise Unreadable("a block is empty: write its 0", at)
-            cells = [[self.inner(cell) for cell in map(_without_rules, row) if cell] for row in rows]
-            return matrix_of([row for row in cells if row], at)
+            return self.matrix(token)
         if token.text == "cases" and token.arguments and not self.habits.is_literal:
             return self.cases([row for row in split(token.arguments[0], "\\\\") if row], at)
         if token.text == r"\dots":
@@ -374,6 +360,42 @@ class _Parser:
         if token.text in _INTEGRALS and not self.habits.is_literal:
             return self.integral(token)
         raise self.refuse(token)
+
+    def subscript(self) -> tuple[str, ...]:
+        """The subscript that follows, if there is one, as a mark."""
+        return (spelled(self.take().arguments[0]),) if self.peek().text == "_" else ()
+
+    def number(self, token: Token) -> Node:
+        text = digits(token, self.habits.is_comma_decimal)
+        if text in ("0", "1") and (token.bold or self.peek().text == "_"):  # an array of them
+            size = Name("", marks=self.subscript() or ("",))
+            return Node("ones" if text == "1" else "number", text=text, name=size, at=token.at)
+        if len(text) > _MOST_DIGITS:
+            raise Unreadable(f"a number has more than {_MOST_DIGITS} digits", token.at)
+        return Node("number", text=text, at=token.at)
+
+    def bracketed(self, opening: Token) -> Node:
+        """Plain brackets, a list of entries, an inner product ⟨a, b⟩ or a mean ⟨a⟩."""
+        at, (items, separators) = opening.at, self.listed(opening)
+        if opening.text == r"\langle" and separators in (",", "|"):
+            return Node("inner", items, at=at)
+        if opening.text == r"\langle" and not separators:
+            return Node("call", items, name=Name("blackboard E", marks=self.subscript()), at=at)
+        if not separators:
+            if opening.text == "[" and _is_row_of_blocks(items[0]):
+                return matrix_of([items[0].children], at)
+            return Node("brackets", items, at=at)
+        if set(separators) in ({","}, {";"}):
+            return matrix_of([items] if "," in separators else [[item] for item in items], at)
+        raise Unreadable("a list with mixed separators is not read", at)
+
+    def matrix(self, token: Token) -> Node:
+        rows = [split(row, "&", ",") for row in split(token.arguments[0], "\\\\")]
+        rows = rows[:-1] if rows[-1] == [[]] else rows
+        if self.habits.is_literal and not all(cell for row in rows for cell in row):
+            raise Unreadable("a block is empty: write its 0", token.at)
+        cells = [[self.inner(cell) for cell in map(_without_rules, row) if cell] for row in rows]
+        return matrix_of([row for row in cells if row], token.at)
 
     def integral(self, sign: Token) -> Node:
         """It ends with the last of its differentials, one for each ∫."""
@@ -395,7 +417,7 @@ class _Parser:
 
     def cases(self, rows: Sequence[Sequence[Token]], at: int) -> Node:
         """The last row is taken wherever no earlier one is."""
-        if not 0 < len(rows) <= 4:
+        if not 0 < len(rows) <= _MOST_CASES:
             raise Unreadable("these cases are not read", at)
         value, *conditions = split(rows[0], "&")
         first = self.inner([token for token in value if token.text != ","])
@@ -435,8 +457,9 @@ class _Parser:
             return ("perp",)
         if self.habits.is_literal:
             is_word = text.isalpha() and len(text) > 2 and (len(raised) == 1 or text.isupper())
-            is_index = re.fullmatch(r"\([a-z]\)", text)
-            return _marks(raised) if is_index else (text,) * (is_word and text not in GREEK)
+            if re.fullmatch(r"\([a-z]\)", text):
+                return _marks(raised)
+            return (text,) if is_word and text not in GREEK else ()
         if re.fullmatch(r"[(\[]\w+(?:[-+]\d)?[)\]]", text) or (text in "ij" and name.letter in "xyXYwz"):
             return _marks(raised)
         if re.fullmatch(r"[tk](?:[-+]1)?", text) and (
@@ -451,7 +474,8 @@ class _Parser:
         )
         return (text,) if is_label and not (len(raised) == 1 and text in ("alpha", "beta", "lambda")) else ()
 
-    def named(self, token: Token) -> Node:
+    def scripted(self, token: Token) -> tuple[Name, list[Token]]:
+        """A letter with the scripts that are part of its name, and the others, such as powers."""
         name = Name(token.text, token.accent, (), token.bold)
         later: list[Token] = []  # x^T_i is (x_i)^T
         while self.peek().text in ("_", "^", "'"):
@@ -472,13 +496,14 @@ class _Parser:
                 name = name._replace(marks=marks + name.marks)
             else:
                 later.append(script._replace(text="^", arguments=(inside,)))
+        return name, later
+
+    def named(self, token: Token) -> Node:
+        """A name, a call, or an "apply" node where f(x) may be a call or a product."""
+        name, later = self.scripted(token)
         primes = sum(set(spelled(script.arguments[0])) == {"'"} for script in later)
-        if (
-            primes
-            and not self.habits.is_literal
-            and self.peek().text == "("
-            and name.letter in ("f", "g", "h", "l", "ell", "L", "J", "sigma", "phi", "psi", "rho")
-        ):
+        is_called = self.peek().text == "(" and name.letter in _PRIMED_FUNCTIONS
+        if primes and is_called and not self.habits.is_literal:
             items, separators = self.listed(self.take())
             call = Node("call", items, separators, name, token.at)
             return self.postfix(Node("derivative", (call,), str(primes), at=token.at))
@@ -508,23 +533,21 @@ class _Parser:
             if script.text == "!":
                 node = Node("call", (node,), name=Name("factorial"), at=node.at)
             elif script.text == "'":
-                is_scalar = node.kinds & {"fraction", "function", "power"} and not any(
-                    n.is_capital or n.bold for n in node.names
-                )
-                node = (
-                    Node("derivative", (node,), "1", at=script.at)
-                    if is_scalar and "transpose" not in node.kinds and not self.habits.is_literal
-                    else Node(
-                        "transpose", (node,), "" if "transpose" in node.kinds else "prime", at=script.at
-                    )
-                )
+                node = self.primed(node, script)
             elif script.text == "^":
                 node = self.raised(node, script)
-            elif r"\times" not in spelled(
-                script.arguments[0]
-            ):  # a size written under a matrix says nothing new
+            elif r"\times" not in spelled(script.arguments[0]):  # a size under a matrix says nothing new
                 node = self.lowered(node, script)
         return node
+
+    def primed(self, node: Node, prime: Token) -> Node:
+        """(1/x)′ is a derivative, and (Xβ)′ a transpose."""
+        if "transpose" in node.kinds:
+            return Node("transpose", (node,), at=prime.at)
+        has_array = any(name.is_capital or name.bold for name in node.names)
+        if node.kinds & {"fraction", "function", "power"} and not (has_array or self.habits.is_literal):
+            return Node("derivative", (node,), "1", at=prime.at)
+        return Node("transpose", (node,), "prime", at=prime.at)
 
     def lowered(self, node: Node, script: Token) -> Node:
         if node.kind == "power" and node.children[0].kind in ("norm", "bars"):
@@ -538,7 +561,7 @@ class _Parser:
     def raised(self, node: Node, script: Token) -> Node:
         inside = script.arguments[0]
         text = spelled(inside)
-        if text in ("T", r"\top", "'") or (text == "t" and self.habits.t_transposes):
+        if text == "'" or self.is_transpose(text):
             return Node("transpose", (node,), at=script.at)
         if text in ("-T", r"-\top"):
             return Node(
@@ -549,6 +572,3 @@ class _Parser:
         if text.startswith(r"\odot"):
             return Node("entrywise", (node, self.inner(inside[1:])), "^", at=node.at)
         return Node("power", (node, self.inner(inside)), at=node.at)
-
-
-_MINUS_ONE = (Token("sign", "-", 0, 0), Token("number", "1", 0, 0))

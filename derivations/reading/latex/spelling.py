@@ -79,6 +79,7 @@ _ACCENTS = {
     "\\" + name: name.removeprefix("wide").replace("overline", "bar")
     for name in ("hat", "widehat", "bar", "overline", "tilde", "widetilde", "check", "dot", "ddot")
 }
+_STYLE_COMMANDS = _BOLD | _UPRIGHT | _TEXT | _SCRIPT | _BLACKBOARD | frozenset(_ACCENTS)
 _INFIXES = {r"\over": r"\frac", r"\choose": r"\binom"}
 _STYLES = 8  # fonts and accents on one letter
 _BRACKETS = {r"\norm": (r"\|", r"\|"), r"\abs": ("|", "|")}
@@ -156,7 +157,8 @@ def _raw_text(tokens: Iterable[Token]) -> str:
     parts: list[str] = []
     end = None
     for token in tokens:
-        parts += [" "] if end is not None and token.at > end else []
+        if end is not None and token.at > end:
+            parts.append(" ")
         parts.append(_raw_text(token.arguments[0]) if token.kind == "group" else token.text)
         end = token.end
     return "".join(parts)
@@ -165,16 +167,12 @@ def _raw_text(tokens: Iterable[Token]) -> str:
 def _text(command: Token, argument: tuple[Token, ...], before: Sequence[Token]) -> list[Token]:
     """A word in text is a name (RSS, tr, T); anything else is an aside."""
     text = _raw_text(argument).strip()
-    joined = text.replace(" ", "")
+    unspaced = text.replace(" ", "")
     set_apart = bool(before) and before[-1].text in (r"\quad", "&") and text.islower() and len(text) > 3
-    if joined.lower() in _WORDS:
-        return [_word(command, joined)]
-    if (
-        re.fullmatch("[A-Za-z]+", text)
-        and text.lower() not in _PROSE
-        and not set_apart
-        and "inter" not in command.text
-    ):
+    if unspaced.lower() in _WORDS:
+        return [_word(command, unspaced)]
+    is_name = re.fullmatch("[A-Za-z]+", text) and text.lower() not in _PROSE
+    if is_name and not set_apart and not command.text.endswith("intertext"):
         return [_word(command, text)._replace(bold=command.text == r"\textbf")]
     if text.lstrip("\\") in GREEK:
         return _restyled(normalise(argument), bold=command.text == r"\textbf")
@@ -208,11 +206,9 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
             break
         body.append(token)
     inside = normalise(body)
-    if (
-        name in (*_MATRICES, "cases")
-        and any(token.text in ("=", ":=") for token in inside)
-        and (name != "cases" or not done or done[-1].text not in ("=", ":="))
-    ):  # rows of equations
+    is_value_by_cases = name == "cases" and done and done[-1].text in ("=", ":=")
+    has_equations = any(token.text in ("=", ":=") for token in inside)
+    if name in (*_MATRICES, "cases") and has_equations and not is_value_by_cases:  # rows of equations
         if done and done[-1].text == r"\{":
             done.pop()
         if is_table:  # its cells do not run on into each other
@@ -232,21 +228,67 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
 def _pop_operand(pending: list[Token]) -> list[Token]:
     """An argument, where `^\\mathrm{T}`, `^\\frac{n}{2}` and `\\hat\\mathbf{x}` count as one."""
     taken: list[Token] = []
-    while (
-        len(pending) > 1
-        and len(taken) < _STYLES
-        and (
-            pending[-1].text in _ACCENTS
-            or any(pending[-1].text in fonts for fonts in (_BOLD, _UPRIGHT, _TEXT, _SCRIPT, _BLACKBOARD))
-        )
-    ):
+    while len(pending) > 1 and len(taken) < _STYLES and pending[-1].text in _STYLE_COMMANDS:
         taken.append(pending.pop())
     if pending and _SAME.get(pending[-1].text, pending[-1].text) == r"\frac" and len(pending) > 2:
         return normalise([*taken, pending.pop(), pending.pop(), pending.pop()])
     return normalise([*taken, pending.pop()] if taken else pop_argument(pending))
 
 
+def _pop_star(pending: list[Token]) -> None:
+    if pending and pending[-1].text == "*":
+        pending.pop()
+
+
+def _in_font(items: list[Token], is_script: bool) -> list[Token]:
+    """A script or blackboard letter is another letter, as ℒ is not L. A few, such as 𝕏, are just matrices."""
+    font, plain = ("script ", "IT") if is_script else ("blackboard ", "IXYW")
+    if len(items) > 1 and all(item.kind == "letter" and item.text.isupper() for item in items):
+        return [items[0]._replace(text=font + spelled(items), end=items[-1].end)]
+    return [
+        item._replace(text=font + item.text)
+        if item.kind == "letter" and item.text not in plain
+        else item._replace(bold=item.kind == "number" or item.text in "XY")
+        for item in items
+    ]
+
+
+def _accented(command: Token, accent: str, items: list[Token]) -> list[Token]:
+    """An accent over more than one letter with its scripts makes a name of all that is under it."""
+    is_letter = (
+        items and items[0].kind == "letter" and all(item.text in ("^", "_", "'") for item in items[1:])
+    )
+    is_mean_of_power = accent == "bar" and any(item.text == "^" for item in items)
+    if is_letter and not is_mean_of_power:
+        return [items[0]._replace(accent=items[0].accent + accent), *items[1:]]
+    return [command._replace(kind="letter", text=f"({spelled(items)})", accent="wide " + accent)]
+
+
+def _braced(command: Token, pending: list[Token], done: list[Token]) -> list[Token]:
+    """An underbrace loses its label. It groups a sum that stands beside a factor, and not after a minus."""
+    items = _pop_operand(pending)
+    if pending and pending[-1].text in ("^", "_"):
+        pending.pop()
+        _pop_operand(pending)
+    texts = [item.text for item in items]
+    is_factor = done and (done[-1].kind != "sign" or done[-1].text in (")", "^", "_", r"\frac"))
+    is_sum = ("+" in texts or "-" in texts) and texts[0] not in ("+", "-") and "=" not in texts
+    return [command._replace(text="("), *items, command._replace(text=")")] if is_factor and is_sum else items
+
+
+def _stacked(command: Token, pending: list[Token]) -> list[Token]:
+    """What is set over or under something counts only on a min or max, and on an `=`."""
+    note, items = _pop_operand(pending), _pop_operand(pending)
+    if items and items[-1].text in OPTIMA:
+        return [*items, command._replace(text="_", arguments=(tuple(note),))]
+    if [item.text for item in items] == ["="]:
+        is_definition = re.search("def|Delta|triangle", spelled(note))
+        return [command._replace(text=":=" if is_definition else "=", end=items[0].end, accent="noted")]
+    return items
+
+
 def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Token]:
+    """What a command becomes. It pops its arguments from `pending`, the tokens to come in reverse order."""
     text = _SAME.get(token.text, token.text)
     if text in _SPACES and len(pending) > 2 and all(later.text in _SPACES for later in pending[-2:]):
         return [token._replace(text=r"\quad")]
@@ -262,12 +304,10 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
         pop_option(pending)
         return []
     if text == r"\tag":
-        if pending and pending[-1].text == "*":
-            pending.pop()
+        _pop_star(pending)
         return [token._replace(kind="text", text=_raw_text(pop_argument(pending)) + " ")]
     if text in _DROPPED_WITH_ARGUMENT or text in (r"\hspace", r"\operatorname"):
-        if pending and pending[-1].text == "*":
-            pending.pop()
+        _pop_star(pending)
         if text != r"\operatorname":
             pop_argument(pending)
             return [token._replace(text=r"\quad")] if text == r"\hspace" else []
@@ -290,51 +330,13 @@ def _command(token: Token, pending: list[Token], done: list[Token]) -> list[Toke
     if text in _TEXT:
         return _text(token, pop_argument(pending), done)
     if text in _SCRIPT or text in _BLACKBOARD:
-        style = "script " if text in _SCRIPT else "blackboard "
-        items = _pop_operand(pending)
-        if len(items) > 1 and all(item.kind == "letter" and item.text.isupper() for item in items):
-            return [items[0]._replace(text=style + spelled(items), end=items[-1].end)]
-        return [
-            item._replace(text=style + item.text)
-            if item.kind == "letter" and item.text not in ("IT" if text in _SCRIPT else "IXYW")
-            else item._replace(bold=item.kind == "number" or item.text in "XY")
-            for item in items
-        ]
+        return _in_font(_pop_operand(pending), is_script=text in _SCRIPT)
     if text in _ACCENTS:
-        items = _pop_operand(pending)
-        is_mean_of_power = _ACCENTS[text] == "bar" and any(item.text == "^" for item in items)
-        if (
-            items
-            and items[0].kind == "letter"
-            and not is_mean_of_power
-            and all(item.text in ("^", "_", "'") for item in items[1:])
-        ):
-            return [items[0]._replace(accent=items[0].accent + _ACCENTS[text]), *items[1:]]
-        return [token._replace(kind="letter", text=f"({spelled(items)})", accent="wide " + _ACCENTS[text])]
+        return _accented(token, _ACCENTS[text], _pop_operand(pending))
     if text in (r"\underbrace", r"\overbrace"):
-        items = _pop_operand(pending)
-        if pending and pending[-1].text in ("^", "_"):
-            pending.pop()
-            _pop_operand(pending)
-        # A brace over a sum groups it where it stands beside a factor, and not after a minus.
-        is_factor = bool(done) and (done[-1].kind != "sign" or done[-1].text in (")", "^", "_", r"\frac"))
-        if (
-            is_factor
-            and items
-            and items[0].text not in ("+", "-")
-            and not any(i.text == "=" for i in items)
-            and any(item.text in ("+", "-") for item in items)
-        ):
-            return [token._replace(text="("), *items, token._replace(text=")")]
-        return items
+        return _braced(token, pending, done)
     if text in (r"\overset", r"\stackrel", r"\underset"):
-        note, items = _pop_operand(pending), _pop_operand(pending)
-        if items and items[-1].text in OPTIMA:
-            return [*items, token._replace(text="_", arguments=(tuple(note),))]
-        if [item.text for item in items] == ["="]:
-            is_definition = re.search("def|Delta|triangle", spelled(note))
-            return [token._replace(text=":=" if is_definition else "=", end=items[0].end, accent="noted")]
-        return items
+        return _stacked(token, pending)
     if text in (r"\xrightarrow", r"\xRightarrow", r"\xlongequal"):
         pop_option(pending)
         pop_argument(pending)

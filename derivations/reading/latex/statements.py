@@ -12,27 +12,20 @@ from derivations.reading.latex.syntax import Node, Unreadable
 from derivations.reading.latex.tokens import Token, flattened
 
 EQUALS = frozenset({"=", ":=", "=:", r"\leftarrow"})
-RELATIONS = EQUALS | {
-    "<",
-    ">",
-    *[
-        r"\le",
-        r"\ge",
-        r"\ne",
-        r"\approx",
-        r"\propto",
-        r"\sim",
-        r"\in",
-        r"\succ",
-        r"\succeq",
-        r"\prec",
-        r"\preceq",
-    ],
-}
+_ORDERS = frozenset({"<", ">", r"\le", r"\ge", r"\succ", r"\succeq", r"\prec", r"\preceq"})
+RELATIONS = EQUALS | _ORDERS | {r"\ne", r"\approx", r"\propto", r"\sim", r"\in"}
 _ARROWS = frozenset({r"\Rightarrow", r"\to"})
 _OPERATORS = frozenset({"+", "-", "*", r"\cdot", r"\times", r"\odot", r"\oslash", "/"})
 _GAPS = frozenset({"&", r"\quad"})
 _RARELY = 20  # once in so many
+
+
+def _ends_in_label(tokens: Sequence[Token]) -> bool:
+    """Whether an equation's number, such as (3), stands at the end after a space."""
+    if len(tokens) < 4:
+        return False
+    before, opening, number, closing = tokens[-4:]
+    return (opening.text, number.kind, closing.text) == ("(", "number", ")") and opening.at > before.end + 1
 
 
 @dataclass(eq=False)
@@ -58,12 +51,7 @@ class Side:
         tokens = list(self.tokens)
         while tokens and tokens[-1].text in (".", "?", "!", "\\"):
             tokens.pop()
-        if (
-            len(tokens) > 3
-            and [token.text for token in tokens[-3::2]] == ["(", ")"]
-            and tokens[-2].kind == "number"
-            and tokens[-3].at > tokens[-4].end + 1
-        ):  # an equation's number
+        if _ends_in_label(tokens):
             del tokens[-3:]
         try:
             return parse(tokens, self.habits) if tokens else Unreadable("one side is empty")
@@ -119,10 +107,11 @@ def _rows(tokens: Sequence[Token]) -> Iterator[list[Token]]:
         )
         if goes_on:  # a remark beside the first part moves behind the last
             cut = next((k for k, token in enumerate(current) if token.kind == "text" and k > 1), len(current))
-            repeated = body[0].text == last
-            current = current[: cut - repeated] + row + current[cut:]
+            end = cut - 1 if body[0].text == last else cut  # the operator may stand on both rows
+            current = current[:end] + row + current[cut:]
         elif (last in RELATIONS or last in _OPERATORS) and body[0].kind != "text":
-            current += body[1:] if body[0].text == last else row
+            is_repeated = body[0].text == last
+            current.extend(body[1:] if is_repeated else row)
         else:
             yield current
             current = row
@@ -151,7 +140,7 @@ def _without_remarks_in_brackets(row: list[Token]) -> list[Token]:
 
 def _chains(formula: Formula, habits: Habits) -> list[Chain]:
     chains: list[Chain] = []
-    main: Chain | None = None
+    main: Chain | None = None  # the one that a row with a relation at its start continues
     implied = False
     for written in map(_without_remarks_in_brackets, _rows(formula.tokens)):
         enclosed = _enclosed(written)
@@ -163,7 +152,7 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
         for position, token in enumerate(row):
             text = token.text
             if text in _GAPS:
-                gaps += 1 + (text == "&" and row[position - 1].text == "&")
+                gaps += 2 if text == "&" and row[position - 1].text == "&" else 1
                 continue
             if position in enclosed and current:
                 current.sides[-1].tokens.append(token)
@@ -171,7 +160,7 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
                 if token.kind == "text" and main:
                     main.remarks += " " + text
                     main.sides[-1].remark += " " + text
-                lead += " " + text * (token.kind == "text")
+                lead += " " + (text if token.kind == "text" else "")
                 is_arrow = text in _ARROWS
                 aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))
                 implied, current = implied or is_arrow, None
@@ -179,21 +168,17 @@ def _chains(formula: Formula, habits: Habits) -> list[Chain]:
                 if current is None and position and row[position - 1].kind == "text" and not aside:
                     current = main = Chain([Side(None, habits, [row[position - 1]])], formula)
                     chains.append(current)
-                if current is None:
-                    current = (
-                        main if main and not aside else Chain([Side(None, habits)], formula, aside=aside)
-                    )
-                    chains += [] if current is main else [current]
+                elif current is None and main and not aside:
+                    current = main
+                elif current is None:
+                    current = Chain([Side(None, habits)], formula, aside=aside)
+                    chains.append(current)
                     main = main if aside else current
                 current.sides.append(Side(token, habits))
             else:
                 before = current.sides[-1].tokens if current and len(current.sides) > 1 else []
-                if (
-                    gaps
-                    and before
-                    and before[-1].text not in _OPERATORS
-                    and _starts_anew(row, position, gaps)
-                ):
+                may_end = before and before[-1].text not in _OPERATORS
+                if gaps and may_end and _starts_anew(row, position, gaps):
                     current, aside = None, True
                 if current is None:
                     current = Chain([Side(None, habits)], formula, implied, aside, lead)
@@ -213,6 +198,11 @@ def _starts_anew(row: Sequence[Token], position: int, gaps: int) -> bool:
     return gaps > 1 or is_label or is_word or any(token.text in RELATIONS for token in row[position:])
 
 
+def _is_matrix_product(before: Token, after: Token) -> bool:
+    """Whether a mark between the two is likely a transpose, as in X′y."""
+    return before.text in (")", "X", "A", "H", "Z") and (after.kind == "letter" or after.text == "(")
+
+
 def habits_of(formulas: Sequence[Formula]) -> Habits:
     marks = {"'": 0, "t": 0, "T": 0}
     for formula in formulas:
@@ -222,12 +212,7 @@ def habits_of(formulas: Sequence[Formula]) -> Habits:
             mark = spelled(token.arguments[0]) if token.text == "^" else "'" if token.text == "'" else ""
             if mark in ("T", r"\top"):
                 marks["T"] += 1
-            elif (
-                mark in ("'", "t")
-                and after
-                and (after.kind == "letter" or after.text == "(")
-                and (before.text == ")" or before.text in tuple("XAHZ"))
-            ):
+            elif mark in ("'", "t") and after and _is_matrix_product(before, after):
                 marks[mark] += 1
     numbers = (token for formula in formulas for token in flattened(formula.tokens) if token.kind == "number")
     # Among many ᵀ, a stray prime makes a new name, as in z′.

@@ -16,12 +16,8 @@ from derivations.terms import nodes as e
 class Unknowns:
     def __init__(self, names: Names) -> None:
         self.names, self.symbols, self.unknown = names, names.symbols, names.unknown
-        self.context, self.drafting, self.notes, self.step = (
-            names.context,
-            names.drafting,
-            names.notes,
-            names.step,
-        )
+        self.context, self.drafting = names.context, names.drafting
+        self.notes, self.step = names.notes, names.step
 
     def call(self, node: Node, scope: Scope, is_defined: bool) -> Draft:
         """`is_defined`: it has a definition, which is not put in here."""
@@ -117,7 +113,9 @@ class Unknowns:
                 self.notes.doubts.pop()  # φ(xᵢ) is a row of Φ, which needs no definition
             return self.symbols.part(node.name, self.symbols.symbol(Name("Phi"), "matrix"), slots)
         if outline not in self.unknown:
-            axes = [Axis(wide=True) for _ in range(len(slots) + is_vector)]
+            axes = [Axis(wide=True) for _ in slots]
+            if is_vector:
+                axes.append(Axis(wide=True))
             shape = (*axes, ONE, ONE)[:2]
             is_positive = letter in u.PROBABILITIES | u.SPECIAL_FUNCTIONS
             traits = self.traits(is_positive)
@@ -127,13 +125,17 @@ class Unknowns:
                 inside = {name.letter for tree in self.context.closure(names) for name in tree.names}
                 shown += f" of {' '.join(sorted(inside)) or 'numbers'}"
             self.unknown[outline] = Draft(e.Symbol, (shown, shape, traits), *shape)
-        if scope.in_derivative:
-            letters = {name.letter for name in node.names} | set(node.name.marks)
-            is_fixed = letter in ("phi", *u.SPECIAL_FUNCTIONS)
-            is_data = is_fixed and letters - {letter} <= u.DATA | self.context.indices
-            moved = {name.rstrip("0123456789") for name in self.names.moving}
-            if letters & moved or not (
-                is_data or (moved and letter in u.PROBABILITIES | u.SPECIAL_FUNCTIONS and not scope.arguments)
-            ):
-                raise Unreadable(f"{node.name}(…) is not defined", node.at)
+        if scope.in_derivative and not self.is_constant(node, scope):
+            raise Unreadable(f"{node.name}(…) is not defined", node.at)
         return self.symbols.part(node.name, self.unknown[outline], slots)
+
+    def is_constant(self, call: Node, scope: Scope) -> bool:
+        """Whether an undefined function surely does not depend on a derivative's variables, as φ(x) or n!."""
+        letter = call.name.letter
+        letters = {name.letter for name in call.names} | set(call.name.marks)
+        moving = {name.rstrip("0123456789") for name in self.names.moving}
+        if letters & moving:
+            return False
+        if letter in ("phi", *u.SPECIAL_FUNCTIONS) and letters - {letter} <= u.DATA | self.context.indices:
+            return True
+        return bool(moving) and letter in u.PROBABILITIES | u.SPECIAL_FUNCTIONS and not scope.arguments

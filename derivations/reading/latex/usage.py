@@ -76,7 +76,9 @@ def kind_of(sizes: Sequence[str]) -> Kind:
 
 
 def factors(node: Node) -> Iterator[Node]:
-    for child in node.children if node.kind == "product" else (node,):
+    """Those of a product, where a(b) counts as a and (b). Anything else is one factor."""
+    children = node.children if node.kind == "product" else (node,)
+    for child in children:
         if child.kind == "apply" and not is_function_name(child.name):
             yield from factors(child.children[1])
         else:
@@ -280,14 +282,9 @@ def likely_kinds(name: Name, step: Usage, scope: Usage) -> list[Kind]:
     is_whole = indexed_use(letter, is_numbered) in step.uses or (
         is_sampled and letter in _SAMPLED and "bar" not in name.accent
     )
-    if (
-        letter in SCALARS
-        or is_numbered
-        or use in step.narrow
-        or not (step.is_matrix_algebra or has_matrix or is_whole)
-    ):
-        return ["scalar", "column"]
-    return ["column", "scalar"]
+    is_scalar = letter in SCALARS or is_numbered or use in step.narrow
+    has_arrays = step.is_matrix_algebra or has_matrix or is_whole
+    return ["column", "scalar"] if has_arrays and not is_scalar else ["scalar", "column"]
 
 
 def likely_roles(name: Name, index: str, is_declared: bool, step: Usage, scope: Usage) -> list[str]:
