@@ -9,7 +9,7 @@ from derivations.checking.policy import Role, Standing
 from derivations.checking.record import Record
 from derivations.checking.statements import RELATIONS
 from derivations.checking.threads import Thread
-from derivations.reading.latex.declarations import SIGN_TRAITS
+from derivations.reading.latex.declarations.properties import SIGN_TRAITS
 from derivations.reading.latex.prose import Offer
 from derivations.reading.latex.statements import Chain, Side
 from derivations.reading.latex.syntax import Name, Node

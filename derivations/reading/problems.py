@@ -189,8 +189,9 @@ def _elaborated(scope: Scope) -> Problem:
     for name, trait in (found for given in problem.givens for found in stated_traits(given)):
         add(name, trait)
     declared = frozenset(name for name, own in traits.items() if "random" in own)
-    for name in random_names(declared, problem.givens, subject) if declared else ():
-        add(name, "random")
+    if declared:
+        for name in random_names(declared, problem.givens, subject):
+            add(name, "random")
     if traits != before:
         problem, subject = built()
 
@@ -198,9 +199,10 @@ def _elaborated(scope: Scope) -> Problem:
     found = symbols(*subject, *(side for given in problem.givens for side in given.expressions))
     _check_randomness(scope, laws, gaussians, is_any_random=any("random" in x.traits for x in found))
     values = tuple(dict.fromkeys(gaussian.value for gaussian in gaussians))
+    independence = [Independent(values)] if len(values) > 1 else []
     return replace(
         problem,
-        givens=(*problem.givens, *[Independent(values)] * (len(values) > 1)),
+        givens=(*problem.givens, *independence),
         inferred=tuple(symbol for symbol in found if symbol.name not in scope.shapes),
     )
 

@@ -71,7 +71,8 @@ def _step(step: Step, heading: str = "") -> str:
 
 def _section(heading: str, parts: Iterable[str], is_open: bool = True) -> str:
     body = "\n".join(parts)
-    return body and f"<details{' open' * is_open}><summary>{heading}</summary>\n{body}\n</details>"
+    tag = "<details open>" if is_open else "<details>"
+    return f"{tag}<summary>{heading}</summary>\n{body}\n</details>" if body else ""
 
 
 def _unread(results: Results) -> Iterable[str]:

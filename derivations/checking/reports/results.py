@@ -110,15 +110,16 @@ class Results:
 
     @property
     def summary(self) -> str:
-        asides = [
-            f"{plural(len(self.passed_over), 'formula')} passed over" * bool(self.passed_over),
-            f"{len(self.skipped)} skipped" * bool(self.skipped),
-        ]
-        return "; ".join(filter(None, [tally(self.steps), *asides]))
+        parts = [tally(self.steps)]
+        if self.passed_over:
+            parts.append(f"{plural(len(self.passed_over), 'formula')} passed over")
+        if self.skipped:
+            parts.append(f"{len(self.skipped)} skipped")
+        return "; ".join(parts)
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def remedies(steps: Iterable[Step]) -> list[str]:

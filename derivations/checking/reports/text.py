@@ -18,8 +18,9 @@ def text_of(results: Results, every_step: bool) -> str:
     if every_step:
         rest = []
         for step in results.others:
-            uses = f"    uses {', '.join(dict.fromkeys(map(str, step.uses)))}"
-            rest += [*_lines(step), uses] if step.uses else _lines(step)
+            rest += _lines(step)
+            if step.uses:
+                rest.append(f"    uses {', '.join(dict.fromkeys(map(str, step.uses)))}")
         blocks += [rest, [f"{place}: passed over: {formula[:100]}" for place, formula in results.passed_over]]
     blocks.append(_totals(results))
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)

@@ -49,6 +49,16 @@ class _Span(NamedTuple):
     display: bool
 
 
+def _patterns(commands: Iterable[str]) -> list[str]:
+    """Each matches its command, and not the start of a longer one."""
+    return [re.escape(name) + ("(?![A-Za-z])" if name[-1].isalpha() else "") for name in commands]
+
+
+def _are_prices(text: str, start: int, end: int) -> bool:
+    """Whether the signs just before `start` and `end` are those of "$5 or $6"."""
+    return text[start].isdigit() and bool(re.match(r"\s\$[\d\\]", text[end - 2 : end + 1]))
+
+
 class Document:
     """A text, a notebook's cells or a project's files, joined in reading order, with its formulas.
 
@@ -104,12 +114,9 @@ class Document:
         }
 
     def _spans(self) -> Iterator[_Span]:
-        def words(names: Iterable[str]) -> list[str]:
-            return [re.escape(name) + "(?![A-Za-z])" * name[-1].isalpha() for name in names]
-
         text, position = self.visible, 0
         begins, ends, wraps = map(self._shorthands, (_BEGINS, _ENDS, _WRAPS))
-        openings = re.compile("|".join([_OPENING, *words(begins | wraps)]))
+        openings = re.compile("|".join([_OPENING, *_patterns(begins | wraps)]))
         braces = Braces(text if wraps else "")
         while match := openings.search(text, position):
             opening, start = re.sub(r"\s", "", match[0]), match.end()
@@ -118,9 +125,7 @@ class Document:
                 continue
             if opening == "$":
                 inline = _INLINE.match(text, start)
-                if inline and not (
-                    text[start].isdigit() and re.match(r"\s\$[\d\\]", text[inline.end() - 2 :][:3])
-                ):
+                if inline and not _are_prices(text, start, inline.end()):
                     position = inline.end()
                     yield _Span(start, position - 1, match.start(), position, False)
                 continue
@@ -132,9 +137,12 @@ class Document:
                 continue
             is_shorthand = opening in begins
             closing = _CLOSING.get(opening, opening.replace("\\begin", "\\end"))
-            closings = [re.escape(closing), *words(name for name, body in ends.items() if closing in body)]
+            closings = [
+                re.escape(closing),
+                *_patterns(name for name, body in ends.items() if closing in body),
+            ]
             if is_shorthand:
-                closings = [*words(ends), rf"\\end{_ENVIRONMENT}"]
+                closings = [*_patterns(ends), rf"\\end{_ENVIRONMENT}"]
             piece = bisect_right(self._starts, start)
             limit = self._starts[piece] if self.is_notebook else len(text)
             end = re.compile("|".join(closings)).search(text, start, min(start + FORMULA_CHARACTERS, limit))
@@ -143,9 +151,7 @@ class Document:
                 start = match.start() if opening.startswith("\\begin") and not is_shorthand else start
                 position = end.end()
                 yield _Span(start, end.start(), match.start(), position, is_display)
-            elif is_display and (
-                self.is_tex or opening[-1] != "["
-            ):  # in Markdown, \[ is also a plain bracket
+            elif is_display and (self.is_tex or opening[-1] != "["):  # in Markdown, \[ may be a bracket
                 self.skipped.append(Skipped(self.place(match.start()), f"this {opening} is never closed"))
 
     def _formulas(self) -> Iterator[Formula]:

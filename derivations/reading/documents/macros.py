@@ -77,8 +77,10 @@ def definitions_in(text: str) -> Iterator[Definition]:
             macro = Macro(f"{body} #1 {closing}", 1)
         elif how.endswith("DocumentCommand"):
             signature, (body, end) = _SIGNATURE.fullmatch(body), braces.argument(end)
-            count = signature["required"].count("m") + (signature["default"] is not None) if signature else 0
-            macro = Macro(body, count, signature["default"]) if signature else None
+            macro = None
+            if signature:
+                optional = 0 if signature["default"] is None else 1
+                macro = Macro(body, signature["required"].count("m") + optional, signature["default"])
         elif how == "environment":
             name, (closing, end) = rf"\begin{{{match['environment']}}}", braces.argument(end)
             yield Definition(

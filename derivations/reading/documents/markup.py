@@ -56,7 +56,10 @@ def _end_of_false_branch(text: str, start: int) -> int:
     for mark in _CONDITIONAL.finditer(text, start):
         if mark["close"] and depth == 1:
             return mark.end()
-        depth += bool(mark["open"]) - (mark["close"] == "fi")
+        if mark["open"]:
+            depth += 1
+        elif mark["close"] == "fi":
+            depth -= 1
     return len(text)
 
 
@@ -111,19 +114,20 @@ class _Blocks:
             elif block.type == "blockquote_open":
                 lines[first:last] = [re.sub(r"^([\s\d.)*+-]*)>", r"\1 ", line) for line in lines[first:last]]
             elif not self._is_in_admonition(first):
-                self.indented += [at for at in range(first, last) if re.search(r"\$.*[$=]|\$\$", lines[at])][
-                    :1
-                ]
+                with_maths = [at for at in range(first, last) if re.search(r"\$.*[$=]|\$\$", lines[at])]
+                self.indented += with_maths[:1]
                 lines[first:last] = map(blank, lines[first:last])
 
     def _fence(self, first: int, last: int, is_closed: bool, info: str, nesting: int) -> None:
-        lines, body = self.lines, slice(first + 1, last - is_closed)
-        for edge in (first, last - 1) if is_closed else (first,):
+        lines, body = self.lines, slice(first + 1, last - 1 if is_closed else last)
+        edges = [first, last - 1] if is_closed else [first]
+        for edge in edges:
             lines[edge] = blank(lines[edge])
         if info in ("math", "{math}", "katex", "{=latex}", "{=tex}") and is_closed:
             lines[body] = [blank(line) if re.match(r"\s*:\w+:", line) else line for line in lines[body]]
-            for edge in () if "=" in info else (first, last - 1):
-                lines[edge] = "$$" + lines[edge][2:]
+            if "=" not in info:  # raw LaTeX has its own delimiters
+                for edge in edges:
+                    lines[edge] = "$$" + lines[edge][2:]
         elif _PROSE_FENCE.match(info) and not _EXECUTED.match(info) and nesting < _NESTED_FENCES:
             self._hide(body.start, body.stop, nesting + 1)
         else:
@@ -135,11 +139,13 @@ class _Blocks:
         self._read = max(self._read, line)
         for edge in _DISPLAY_EDGE.finditer(passed):
             if edge["either"]:
-                self._depth = int(not self._depth)
+                self._depth = 0 if self._depth else 1
             elif edge[0].startswith("#"):
                 self._depth = 0
-            else:
-                self._depth = max(self._depth + bool(edge["open"]) - bool(edge["close"]), 0)
+            elif edge["open"]:
+                self._depth += 1
+            elif edge["close"] and self._depth:
+                self._depth -= 1
         return self._depth > 0
 
     def _is_in_admonition(self, line: int) -> bool:
@@ -158,7 +164,8 @@ def scan_markdown(text: str, has_indented_code: bool) -> Scan:
         if match["comment"]:
             directives.extend(_directives(text, *match.span()))
         if match[0].startswith("{math}"):
-            return f"      ${match[0][7:-1]}$"
+            formula = match[0].removeprefix("{math}").strip("`")
+            return f"${formula}$".rjust(len(match[0]))
         return match["kept"] or blank(match[0])
 
     visible = _CODE_OR_COMMENT.sub(hidden, text)

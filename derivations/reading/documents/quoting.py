@@ -56,15 +56,18 @@ def _is_relation(tokens: Sequence[Token], at: int) -> bool:
     return _is_relation(inside, len(inside) - 1)  # {=}, or a macro for \overset{def}{=}
 
 
+def _nesting(text: str) -> int:
+    """How a token changes the depth of brackets and environments."""
+    return bool(_OPENING.fullmatch(text)) - bool(_CLOSING.fullmatch(text))
+
+
 def _side(tokens: Sequence[Token], positions: Iterable[int], is_forward: bool) -> list[Token]:
     """The tokens from a relation outwards, up to the next relation or the end of the statement."""
     side: list[Token] = []
     brackets = matrices = 0
     for at in positions:
         text, before = tokens[at].text, tokens[at - 1].text if at else ""
-        inwards = (bool(_OPENING.fullmatch(text)) - bool(_CLOSING.fullmatch(text))) * (
-            1 if is_forward else -1
-        )
+        inwards = _nesting(text) if is_forward else -_nesting(text)
         if text.startswith(("\\begin{", "\\end{")):
             if text.partition("{")[2][:-1] in ROW_ENVIRONMENTS:
                 continue

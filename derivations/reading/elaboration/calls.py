@@ -138,7 +138,8 @@ def check_call(call: Syntax) -> None:
     counts = _OF_MATRICES[name][0] if name in _OF_MATRICES else (DEFINED[name][0] if name in DEFINED else 1,)
     if len(call.operands) not in counts:
         spelt = " or ".join(("one", "two", "three")[count - 1] for count in counts)
-        raise DerivationError(call.pointing(f"{name} takes {spelt} argument{'s' * (counts != (1,))}"))
+        noun = "argument" if counts == (1,) else "arguments"
+        raise DerivationError(call.pointing(f"{name} takes {spelt} {noun}"))
 
 
 def applied(name: str, operands: list[e.Expr]) -> e.Expr:

@@ -82,11 +82,13 @@ class Scope:
         elif self.is_regression and name in ("y", *_COEFFICIENTS):
             usual = [(vector, 0)] if name == "y" else [(vector, 0), (matrix, 5)]
         elif base in ("lambda", "lam") and name not in (self.variables or ()):
-            usual = [(SCALAR, 0)] + [(vector, 8)] * (not self.is_objective)
+            usual = [(SCALAR, 0)] if self.is_objective else [(SCALAR, 0), (vector, 8)]
         elif base[0].isupper() and name != "N":
             usual = [(matrix, 0), (vector, 4), (SCALAR, 5)]
         elif base in _SCALARS or name in (ROW_COUNTS if self.is_objective else COUNTS):
-            usual = [(SCALAR, 0), (vector, 1)] + [(matrix, 4)] * (name == "N" and not self.is_objective)
+            usual = [(SCALAR, 0), (vector, 1)]
+            if name == "N" and not self.is_objective:
+                usual.append((matrix, 4))
         else:
             usual = [(vector, 0), (SCALAR, 2 if base in "abchst" else 3)]
         if self.is_objective:

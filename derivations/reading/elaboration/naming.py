@@ -101,8 +101,9 @@ class _Naming:
         # A number that a given sets or bounds, as in tr(P) = p or xᵀx ≤ k, is not the length of that array.
         bounded = {side.name for given in self.scope.givens for side in given.operands} - {"n"}
         for length in (self._axis(array, 0) for array in others):
-            for number in sorted(set(COUNTS) - bounded) if length not in samples else ():
-                self._counts(number, length)
+            if length not in samples:
+                for number in sorted(set(COUNTS) - bounded):
+                    self._counts(number, length)
 
     def finished(self) -> Shapes:
         # Among numbers, a 0 that nothing else fixes is a number.

@@ -63,10 +63,12 @@ def random_names(declared: Names, givens: Sequence[Proposition], subject: Sequen
         return names.union(*(sources.get(name, ()) for name in names))
 
     def explicit(equation: _Equation, random: Names) -> list[str]:
+        """The y of y = Xβ + ε."""
         name = equation.alone[0]
         return [name] if name and equation.names[1] & random else []
 
     def implicit(equation: _Equation, random: Names) -> list[str]:
+        """The unknowns that it must be solved for, as b in XᵀXb = Xᵀy."""
         present = equation.all_names & random
         free_sides = [side for side in (0, 1) if not equation.names[side] & random]
         if not present or not free_sides:
@@ -78,7 +80,8 @@ def random_names(declared: Names, givens: Sequence[Proposition], subject: Sequen
             is_plain = isinstance(product, e.Mul) and [*map(type, product.factors)] == [e.Symbol] * 2
             is_used = name in averaged or sum(name in other.all_names for other in equations) > 1
             return [name] if name not in fixed and (is_used or not is_plain) else []
-        for side in (free_sides[0], 1 - free_sides[0]) if len(present) == 1 else (free_sides[0],):
+        sides = [free_sides[0], 1 - free_sides[0]] if len(present) == 1 else free_sides[:1]
+        for side in sides:
             found = [(name, is_bare) for name, is_bare in equation.unknowns[side] if name not in fixed]
             if bare := [name for name, is_bare in found if is_bare]:
                 return [name for name in bare if name in averaged][:1] or bare[:1]

@@ -4,7 +4,7 @@ Convention proposes kinds for each name, at a cost. A search takes the cheapest 
 operation fits, and unification finds the most general sizes.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
     """One way to carry out an operation."""
 
     shape: Extents
-    equal: tuple[Extents, ...] = ()
+    equal: tuple[Extents, ...] = ()  # pairs of sizes that must be equal; a shape among them is square
     cost: int = 0
     shapes: Mapping[str | Syntax, Extents] = {}
 
@@ -42,13 +42,20 @@ class State(NamedTuple):
 def elastic(node: Syntax) -> Extents:
     """The shape of a 0, an I or a 1, or the positions of a sum, as far as the thing itself says."""
     rows = extent(as_size(node.size)) if node.size else f"{'?' if node.kind == 'ones' else '~'}{id(node)}"
-    return rows, f"{rows}'" if node.is_zero else rows if node.name == "I" else 1
+    if node.is_zero:
+        return rows, f"{rows}'"
+    return rows, rows if node.name == "I" else 1
+
+
+def _operands(node: Syntax) -> Sequence[Syntax]:
+    """Those that have shapes. The arguments of ones(n, d) are sizes."""
+    return () if node.function == "ones" else node.operands
 
 
 def _steps(node: Syntax) -> Iterator[tuple[Syntax, int]]:
     """The operations in the order of evaluation. A chain has one for each operand after its first."""
     is_chain = node.kind in (*CHAINS, "relation")
-    for at, operand in enumerate(() if node.function == "ones" else node.operands):
+    for at, operand in enumerate(_operands(node)):
         yield from _steps(operand)
         if is_chain and at:
             yield node, at
@@ -96,10 +103,11 @@ class Search:
 
     def _after(self, state: State, dearest: int) -> Iterator[State]:
         node, at = self.steps[state.done]
-        split = len(state.operands) - (2 if at else 0 if node.function == "ones" else len(node.operands))
+        split = len(state.operands) - (2 if at else len(_operands(node)))
         find = state.equations.find
         operands = [(find(rows), find(columns)) for rows, columns in state.operands[split:]]
-        for fit in self._link(node, at, *operands) if at else self._fits(node, operands, state):
+        fits = self._binary(node, at, *operands) if at else self._fits(node, operands, state)
+        for fit in fits:
             if fit.cost <= dearest and (equations := state.equations.unified(*fit.equal)):
                 shapes = {**state.shapes, **fit.shapes} if fit.shapes else state.shapes
                 if not (fit.equal and self._is_square_design(shapes, equations)):
@@ -124,7 +132,7 @@ class Search:
         elif node.kind in ("ones", "over"):
             is_product = node.kind == "over" and node.marks[0] == "prod"
             shape = operands[0] if operands else elastic(node)
-            yield Fit(shape, _same(shape, SCALAR) * is_product, shapes={node: elastic(node)})
+            yield Fit(shape, _same(shape, SCALAR) if is_product else (), shapes={node: elastic(node)})
         elif node.kind == "entry":
             yield _entry(node, operands[0])
         elif node.kind == "derivative":
@@ -179,10 +187,10 @@ class Search:
         elif name == "huber" and last == SCALAR:
             yield Fit(first)
         elif first != last and SCALAR in (first, last):
-            spread = node.operands[last == SCALAR]
-            yield Fit(first if last == SCALAR else last, cost=self._spreading(spread, free=True))
+            scalar, array = (node.operands[1], first) if last == SCALAR else (node.operands[0], last)
+            yield Fit(array, cost=self._spreading(scalar, free=True))
         else:
-            yield Fit(first, _same(first, last), cost=4 * (name == "huber"))
+            yield Fit(first, _same(first, last), cost=4 if name == "huber" else 0)
 
     def _spreading(self, scalar: Syntax, free: bool) -> int:
         """The cost of a scalar that meets every entry. A bare name is more likely an array itself."""
@@ -190,7 +198,7 @@ class Search:
             return STRAINED
         return 0 if free or self.scope.is_objective or scalar.is_number else STRAINED
 
-    def _link(self, node: Syntax, at: int, left: Extents, right: Extents) -> Iterator[Fit]:
+    def _binary(self, node: Syntax, at: int, left: Extents, right: Extents) -> Iterator[Fit]:
         sign, is_relation = node.marks[at - 1], node.kind == "relation"
         before, after = node.operands[at - 1 if is_relation else 0], node.operands[at]
         if sign == "·" and left[1] == right[1] == 1 and SCALAR not in (left, right):
@@ -203,7 +211,7 @@ class Search:
             yield Fit(shape, (shape, *(() if after.is_zero else _same(shape, right))))
         elif sign in ("/", "^", ".^"):
             if right == SCALAR:
-                yield Fit(left, (left,) * (sign == "^"))
+                yield Fit(left, (left,) if sign == "^" else ())
         elif left == right or SCALAR not in (left, right):
             yield (
                 Fit((left[0], right[1]), ((left[1], right[0]),))

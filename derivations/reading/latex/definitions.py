@@ -7,7 +7,7 @@ from functools import cache, cached_property, wraps
 from typing import Any, TypeVar, cast
 
 from derivations.reading.latex.conventions import usual_meanings
-from derivations.reading.latex.declarations import Declaration, Declarations, key_of
+from derivations.reading.latex.declarations.table import Declaration, Declarations, key_of
 from derivations.reading.latex.prose import Prose
 from derivations.reading.latex.syntax import FOREVER, Name, Node
 from derivations.reading.latex.usage import PARAMETERS, PROBABILITIES, Kind, Usage, is_function_name, is_word

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from derivations.reading.latex.declarations import Declaration
+from derivations.reading.latex.declarations.table import Declaration
 from derivations.reading.latex.definitions import Definition
 from derivations.reading.latex.drafts import Draft
 from derivations.reading.latex.syntax import Node

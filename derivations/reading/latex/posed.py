@@ -51,13 +51,15 @@ def posed(text: str) -> Posed:
                 scripts = dict(re.findall(r"([_^])\s*\{?([^{}_^]*)", space[2]))
                 sizes = scripts["^"].split(r"\times") if "^" in scripts else []
                 shapes.append((_name(part), tuple(size.strip() for size in sizes)))
-                constraints += [part + _bound(scripts["_"])] if "_" in scripts else []
+                if "_" in scripts:
+                    constraints.append(part + _bound(scripts["_"]))
             elif comparison := _COMPARISON.search(part):
                 constraints.append(part)
                 part = part[: comparison.start()]
                 if not re.fullmatch(r"\s*(\\\w+\s*\{\\?\w+\}|\\?[A-Za-z]+)(_\w)?\s*", part):
                     continue
-            variables += [_name(part)] if part.strip() else []
+            if part.strip():
+                variables.append(_name(part))
     stated = tuple(f"${part}$" for part in constraints if not re.fullmatch(_GAP, part))
     objective = f"${body}$" if names or limits or optimum else text
     called = _CALLED.fullmatch(names[0]) if names else None
@@ -86,8 +88,12 @@ def _split(text: str, separator: str) -> Iterator[str]:
     """At each separator that no bracket encloses."""
     depth = start = 0
     for found in re.finditer(rf"({separator})|([({{\[]|\\langle)|([)}}\]]|\\rangle)|\\[,:;]", text):
-        depth += bool(found[2]) - bool(found[3])
-        if found[1] and not depth:
+        is_separator, opens, closes = found.group(1, 2, 3)
+        if opens:
+            depth += 1
+        elif closes:
+            depth -= 1
+        elif is_separator and not depth:
             yield text[start : found.start()]
             start = found.end()
     yield text[start:]

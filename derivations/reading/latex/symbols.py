@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 from derivations.reading.latex import usage as u
 from derivations.reading.latex.choices import Choices
-from derivations.reading.latex.declarations import ROLES
+from derivations.reading.latex.declarations.properties import ROLES
 from derivations.reading.latex.definitions import Context
 from derivations.reading.latex.drafts import ONE, Axis, Draft, Drafting, Slot
 from derivations.reading.latex.notes import Notes
