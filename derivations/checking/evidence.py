@@ -49,6 +49,14 @@ class Claim:
             *((x,) for x in self.variables),
         ]
 
+    @property
+    def trees(self) -> list[Node]:
+        return [tree for group in self.groups for tree in group]
+
+    def opening(self, definitions: Collection[Definition] | None) -> Claim:
+        """The same claim with these definitions put in, or with None, all."""
+        return replace(self, depth=replace(self.depth, opened=definitions))
+
 
 class OneSided(NamedTuple):
     """The symbols that a step drops or brings in. For a deduction, the step is from its premises."""
@@ -195,11 +203,10 @@ def _open_definitions(evidence: Evidence, claim: Claim, context: Context) -> int
             if isinstance(error, Clash):
                 evidence.clashes.append((claim, error.with_traceback(None)))
             context = claim.depth.view(context)
-            bodies = context.closure([tree for group in claim.groups for tree in group], values=True)
-            mentioned = filter(None, (context.meaning_of(node) for tree in bodies for node in tree.mentions))
-            forms = max([forms, *(len(one.forms) for one in mentioned)])
-            if is_clash and opened is not None and not opened and len(bodies) > 2:  # try with all put in
-                claim = replace(claim, depth=replace(claim.depth, opened=None))
+            bodies = context.closure(claim.trees, values=True)
+            forms = max([forms, *(len(one.forms) for body in bodies for one in context.used_by(body))])
+            if is_clash and opened is not None and not opened and len(bodies) > 2:
+                claim = claim.opening(None)  # the shapes may fit with all definitions put in
                 continue
             if evidence.failures or not is_clash:
                 evidence.obstacle = evidence.obstacle or str(error)
@@ -219,9 +226,7 @@ def _open_definitions(evidence: Evidence, claim: Claim, context: Context) -> int
             return forms
         if not more or opened is None:
             return forms
-        claim = replace(
-            claim, depth=replace(claim.depth, opened={*opened, *more} if round_ < _ROUNDS else None)
-        )
+        claim = claim.opening({*opened, *more} if round_ < _ROUNDS else None)
     return forms
 
 
@@ -238,12 +243,13 @@ def gather(claim: Claim, context: Context, facts: Sequence[Fact] = ()) -> Eviden
 
 
 def _has_standard_names(claim: Claim, context: Context) -> bool:
-    trees = context.closure([tree for group in claim.groups for tree in group], values=True)
+    trees = context.closure(claim.trees, values=True)
     meanings = (context.by_convention().meaning_of(node) for tree in trees for node in tree.mentions)
     return any(one and one.convention for one in meanings)
 
 
 def _gather(claim: Claim, context: Context, facts: Sequence[Fact]) -> Evidence:
+    """Try the first form of each definition, then the other forms, and then the facts."""
     evidence = Evidence(claim)
     forms = _open_definitions(evidence, claim, context)
     for form in range(1, forms):

@@ -38,6 +38,11 @@ class Axis:
         return axis
 
     @property
+    def is_unknown(self) -> bool:
+        """Of a root: it has no name, no length and no parts."""
+        return not (self.label or self.length or self.parts)
+
+    @property
     def is_one(self) -> bool:
         return self is ONE or (self.merged is not None and self.root is ONE)
 
@@ -132,7 +137,7 @@ class Drafting:
             is_alike = (a.sign, len(a.parts)) == (b.sign, len(b.parts))
             if not (is_alike and all(map(self.merge, a.parts, b.parts))):
                 return False
-        elif b in self.settled or b.length or b.parts or (b.label and not (a.label or a.length or a.parts)):
+        elif b in self.settled or b.length or b.parts or (b.label and a.is_unknown):
             a, b = b, a
         # Two sizes with names of their own stay two, and a named size is parted only into unnamed blocks.
         if (b.label and not a.parts) or self.includes(a, b) or (b.parts and not a.parts):

@@ -201,7 +201,10 @@ def _environment(opening: Token, pending: list[Token], done: list[Token]) -> lis
     body, depth = [], 1
     while pending:
         token = pending.pop()
-        depth += (token.text == opening.text) - (token.text == f"\\end{{{name}}}")
+        if token.text == opening.text:
+            depth += 1
+        elif token.text == f"\\end{{{name}}}":
+            depth -= 1
         if not depth:
             break
         body.append(token)
@@ -409,10 +412,14 @@ def _ends_in_closing_bar(tokens: Sequence[Token]) -> bool:
     """As |A| does, so that |A||B| has no norm in it."""
     depth = bars = 0
     for token in reversed(tokens):
-        depth += (token.text in (")", "]", r"\}")) - (token.text in ("(", "[", r"\{"))
+        if token.text in (")", "]", r"\}"):
+            depth += 1
+        elif token.text in ("(", "[", r"\{"):
+            depth -= 1
+        elif token.text == "|" and not depth:
+            bars += 1
         if depth < 0 or token.text in ("=", "\\\\", r"\|"):
             break
-        bars += token.text == "|" and not depth
     return bars % 2 == 0
 
 

@@ -138,59 +138,83 @@ def _without_remarks_in_brackets(row: list[Token]) -> list[Token]:
     return row
 
 
-def _chains(formula: Formula, habits: Habits) -> list[Chain]:
-    chains: list[Chain] = []
-    main: Chain | None = None  # the one that a row with a relation at its start continues
-    implied = False
-    for written in map(_without_remarks_in_brackets, _rows(formula.tokens)):
+class _Chains:
+    """Parts the rows of one formula into chains, token by token."""
+
+    def __init__(self, formula: Formula, habits: Habits) -> None:
+        self.formula, self.habits = formula, habits
+        self.found: list[Chain] = []
+        self.main: Chain | None = None  # the latest that is no aside, which the next row may continue
+        self.implied = False  # an arrow leads to the next chain
+        for written in map(_without_remarks_in_brackets, _rows(formula.tokens)):
+            self.take_row(written)
+
+    def take_row(self, written: list[Token]) -> None:
         enclosed = _enclosed(written)
         row = with_bare_commas(written, enclosed)
         if len(row) < len(written):
             enclosed = _enclosed(row)
-        current: Chain | None = None
-        aside, gaps, lead = False, 0, ""
+        self.current: Chain | None = None
+        self.aside, self.lead, gaps = False, "", 0
         for position, token in enumerate(row):
-            text = token.text
-            if text in _GAPS:
-                gaps += 2 if text == "&" and row[position - 1].text == "&" else 1
+            if token.text in _GAPS:
+                gaps += 2 if token.text == "&" and row[position - 1].text == "&" else 1
                 continue
-            if position in enclosed and current:
-                current.sides[-1].tokens.append(token)
-            elif token.kind == "text" or text in (",", ";", ":") or text in _ARROWS:
-                if token.kind == "text" and main:
-                    main.remarks += " " + text
-                    main.sides[-1].remark += " " + text
-                lead += " " + (text if token.kind == "text" else "")
-                is_arrow = text in _ARROWS
-                aside = not is_arrow and (aside or bool(current and len(current.sides) > 1))
-                implied, current = implied or is_arrow, None
-            elif text in RELATIONS:
-                if current is None and position and row[position - 1].kind == "text" and not aside:
-                    current = main = Chain([Side(None, habits, [row[position - 1]])], formula)
-                    chains.append(current)
-                elif current is None and main and not aside:
-                    current = main
-                elif current is None:
-                    current = Chain([Side(None, habits)], formula, aside=aside)
-                    chains.append(current)
-                    main = main if aside else current
-                current.sides.append(Side(token, habits))
+            if position in enclosed and self.current:
+                self.current.sides[-1].tokens.append(token)
+            elif token.kind == "text" or token.text in (",", ";", ":") or token.text in _ARROWS:
+                self.take_break(token)
+            elif token.text in RELATIONS:
+                self.take_relation(token, row[position - 1] if position else None)
             else:
-                before = current.sides[-1].tokens if current and len(current.sides) > 1 else []
-                may_end = before and before[-1].text not in _OPERATORS
-                if gaps and may_end and _starts_anew(row, position, gaps):
-                    current, aside = None, True
-                if current is None:
-                    current = Chain([Side(None, habits)], formula, implied, aside, lead)
-                    chains.append(current)
-                    main, implied = main if aside else current, False
-                current.sides[-1].tokens.append(token)
+                if gaps and self.may_end() and _starts_anew(row, position, gaps):
+                    self.current, self.aside = None, True
+                if self.current is None:
+                    self.current = self.start([], self.implied, self.lead)
+                    self.implied = False
+                self.current.sides[-1].tokens.append(token)
             gaps = 0
-    return chains
+
+    def start(self, head: list[Token], implied: bool = False, lead: str = "") -> Chain:
+        chain = Chain([Side(None, self.habits, head)], self.formula, implied, self.aside, lead)
+        self.found.append(chain)
+        if not self.aside:
+            self.main = chain
+        return chain
+
+    def may_end(self) -> bool:
+        """Whether the current chain has a relation, and after it something that lacks no operand."""
+        if not self.current or len(self.current.sides) < 2:
+            return False
+        tokens = self.current.sides[-1].tokens
+        return bool(tokens) and tokens[-1].text not in _OPERATORS
+
+    def take_break(self, token: Token) -> None:
+        """Words, a comma or an arrow end a chain. After any but an arrow, the rest of the row is an aside."""
+        words = token.text if token.kind == "text" else ""
+        if token.kind == "text" and self.main:
+            self.main.remarks += " " + words
+            self.main.sides[-1].remark += " " + words
+        self.lead += " " + words
+        if token.text in _ARROWS:
+            self.aside, self.implied = False, True
+        elif self.current and len(self.current.sides) > 1:
+            self.aside = True
+        self.current = None
+
+    def take_relation(self, token: Token, before: Token | None) -> None:
+        if self.current is None:
+            if self.aside:
+                self.current = self.start([])
+            elif before and before.kind == "text":  # \text{total loss} = …
+                self.current = self.start([before])
+            else:
+                self.current = self.main or self.start([])
+        self.current.sides.append(Side(token, self.habits))
 
 
 def _starts_anew(row: Sequence[Token], position: int, gaps: int) -> bool:
-    """Whether what follows a wide space is something else than more of the same expression."""
+    """Whether what follows a wide space is a label, a remark or another equation."""
     if row[position].text in _OPERATORS:
         return False
     is_label = row[position].text == "(" and len(row) - position <= 5
@@ -221,4 +245,4 @@ def habits_of(formulas: Sequence[Formula]) -> Habits:
 
 def chains_of(document: Document) -> list[Chain]:
     habits = habits_of(document.formulas)
-    return [chain for formula in document.formulas for chain in _chains(formula, habits)]
+    return [chain for formula in document.formulas for chain in _Chains(formula, habits).found]

@@ -339,7 +339,7 @@ class Symbols:
 
     def axis_counted_by(self, letter: str, axes: Sequence[Axis]) -> Axis | None:
         roots = [axis.root for axis in axes]
-        unnamed = [root for root in roots if not (root.label or root.length or root.parts)]
+        unnamed = [root for root in roots if root.is_unknown]
         is_order = any(other.letter == "I" and letter in other.marks for other in self.step.names)  # Iₙ
         has_vector = any(draft.is_vector for draft in self.known.values())
         if (is_order or has_vector) and len(set(unnamed)) == 1 and not any(root.usual for root in roots):

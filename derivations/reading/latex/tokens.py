@@ -86,38 +86,31 @@ _UNICODE = {
     **dict.fromkeys("…⋯", r"\dots"),
     **dict.fromkeys("’′", "'"),
     **dict.fromkeys("。、", ","),
-    **dict(zip("∗∣≔", ("*", "|", ":="), strict=True)),
-    **{
-        sign: "\\" + name
-        for sign, name in zip(
-            "×∑∏∂∇∈≤≥≠≈∼∝→←⇒⇔⊙⊤ℓ⟨⟩∴",
-            [
-                "times",
-                "sum",
-                "prod",
-                "partial",
-                "nabla",
-                "in",
-                "le",
-                "ge",
-                "ne",
-                "approx",
-                "sim",
-                "propto",
-                "to",
-                "leftarrow",
-                "Rightarrow",
-                "iff",
-                "odot",
-                "top",
-                "ell",
-                "langle",
-                "rangle",
-                "therefore",
-            ],
-            strict=True,
-        )
-    },
+    "∗": "*",
+    "∣": "|",
+    "≔": ":=",
+    "×": r"\times",
+    "∑": r"\sum",
+    "∏": r"\prod",
+    "∂": r"\partial",
+    "∇": r"\nabla",
+    "∈": r"\in",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "≠": r"\ne",
+    "≈": r"\approx",
+    "∼": r"\sim",
+    "∝": r"\propto",
+    "→": r"\to",
+    "←": r"\leftarrow",
+    "⇒": r"\Rightarrow",
+    "⇔": r"\iff",
+    "⊙": r"\odot",
+    "⊤": r"\top",
+    "ℓ": r"\ell",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "∴": r"\therefore",
 }
 _BOXES = (r"\mbox", r"\hbox", r"\text")
 _BOLD_BOXES = ([r"\boldmath", "$", "$"], ["$", r"\boldmath", "$"])
@@ -223,13 +216,10 @@ def lex(source: str, start: int = 0) -> tuple[Token, ...]:
                 inner.append(len(levels))
             elif token.text.startswith("\\end{") and inner:
                 inner.pop()
-            elif (
-                token.text == "\\\\"
-                and len(levels) > 1
-                and not (inner or is_balanced)
-                and [before.text for before in levels[-2][-1:]] != [r"\substack"]
-            ):
-                abandon()
+            elif token.text == "\\\\" and len(levels) > 1 and not (inner or is_balanced):
+                is_in_substack = levels[-2] and levels[-2][-1].text == r"\substack"
+                if not is_in_substack:
+                    abandon()
             levels[-1].append(token)
     abandon()
     return tuple(levels[0])
@@ -329,6 +319,7 @@ class _Expansion:
         return items if is_open else (Token("group", "macro", use.at, use.end, (items,)),)
 
     def run(self, items: Sequence[Token], depth: int) -> tuple[Token, ...]:
+        """`depth` is 0 outside all macros, where each use gets a budget of its own."""
         if depth:
             self.budget -= len(items)
             if depth > NESTING or self.budget < 0:
@@ -338,7 +329,9 @@ class _Expansion:
         while pending:
             token = pending.pop()
             if token.kind == "group":
-                done.append(token._replace(arguments=(self.run(token.arguments[0], depth and depth + 1),)))
+                done.append(
+                    token._replace(arguments=(self.run(token.arguments[0], depth + 1 if depth else 0),))
+                )
             elif token.text not in self.macros:
                 done.append(token)
             elif depth:

@@ -144,16 +144,15 @@ def _indexed(expr: Any, index: Any) -> list[Any]:
     if expr == index:
         raise DerivationError(f"the index {index} can only pick an entry")
     if isinstance(expr, sympy.Sum | MatrixElement):
-        return [expr] * expr.has(index)
+        return [expr] if expr.has(index) else []
     return [part for arg in expr.args for part in _indexed(arg, index)]
 
 
 def _oriented(entry: Any, position: tuple[Any, Any], shape: tuple[Any, Any]) -> str:
     """The whole array of that shape whose entry at `position` this is."""
-    for step, mark in (1, ""), (-1, "'"):
-        if isinstance(entry, MatrixElement) and (entry.args[1:][::step], entry.parent.shape[::step]) == (
-            position,
-            shape,
-        ):
-            return plain_syntax(entry.parent) + mark
+    if isinstance(entry, MatrixElement):
+        if (entry.args[1:], entry.parent.shape) == (position, shape):
+            return plain_syntax(entry.parent)
+        if (entry.args[1:], entry.parent.shape) == (position[::-1], shape[::-1]):
+            return plain_syntax(entry.parent) + "'"
     raise _unread(entry)
