@@ -22,7 +22,6 @@ from derivations.reading.latex.definitions import Context
 from derivations.reading.latex.statements import EQUALS, Chain, Side
 from derivations.reading.latex.worded import worded_hypotheses
 
-_MARKED = r"\[(?:premise|definition|前提|定义)\]"
 _STEP_WORK = 700_000  # operations
 _LOOK_AHEAD = 12  # chains, the display's own among them
 # A fault of the checker costs one step, and not the report. The tests allow none.
@@ -144,7 +143,13 @@ class Argument:
         if is_first_wrong and (excuse := excuse_for(chain, self.chains, self.record)):
             finding = excuse
             thread.forget_grounds()
-        if finding.verdict is Verdict.UNREAD and side.tree and self.prose.has(_MARKED, side.remark):
+        if side.tree and self.record.is_marked(side) and _yields_to_a_mark(finding):
             finding = assumed("the text marks it as a definition or a premise")
         self.findings[side] = finding
         self.record.advance(thread, chain, side, finding)
+
+
+def _yields_to_a_mark(finding: Finding) -> bool:
+    """What is marked as a definition or a premise need not follow from the equation before."""
+    does_not_follow = finding.verdict is Verdict.WRONG and finding.trial and finding.trial.is_deduction
+    return finding.verdict is Verdict.UNREAD or bool(does_not_follow)

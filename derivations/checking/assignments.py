@@ -166,12 +166,15 @@ class Assignments:
         # If the next row is again the old meaning, this row gave no new one.
         after = chain.after(1)
         is_bridged = bool(after and after.names and self.claims.evidence(left, after, head=left).proof)
-        may_be_rescaled = subject.kind == "call" and not (is_rewritten or is_bridged)  # J(θ), now with a ½
+        is_vouched_for = self.record.is_vouched_for(chain.sides[1])
+        keeps_scale = is_rewritten or is_bridged or is_vouched_for
+        may_be_rescaled = subject.kind == "call" and not keeps_scale  # J(θ), now with a ½
         failure = evidence.last_failure
         if may_be_rescaled and failure and holds_as(failure, self.context, meaning=statements.multiple):
             return None
-        is_link = is_bridged or is_recursive or (is_rewritten and has_same_letters)
-        standing = Standing(Role.LINK if is_link else Role.RESTATEMENT, is_left_checked=True)
+        is_link = is_bridged or is_recursive or is_vouched_for or (is_rewritten and has_same_letters)
+        role = Role.LINK if is_link else Role.RESTATEMENT
+        standing = Standing(role, is_left_checked=True, is_vouched_for=is_vouched_for)
         finding = self.claims.judged(evidence, standing)
         if finding.verdict is Verdict.WRONG:
             thread.forms = old_forms

@@ -158,6 +158,7 @@ class Equalities:
             is_left_checked=thread.is_checked or bool(thread.subject and thread.links > 1),
             has_loose_end=chain.sides[position].has_note or starts_at_zero,
             is_supposed=not chain.formula.display and self.record.offer(chain) is Offer.SUPPOSED,
+            is_vouched_for=self.record.is_vouched_for(chain.sides[position]),
             is_bridged=partial(self.is_bridged, left, after, head),
         )
         is_function = thread.is_derivative or bool(thread.subject and thread.subject.kind == "call")

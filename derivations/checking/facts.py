@@ -106,7 +106,12 @@ class Facts:
         self.all = [old for old in self.all if not any(head.name in tree.names for tree in old.trees)]
 
     def in_force(self) -> list[Fact]:
-        return [fact for fact in self.all if self.context.at < fact.until]
+        return [fact for fact in self.all if self.context.at < fact.until and not self._is_old_prior(fact)]
+
+    def _is_old_prior(self, fact: Fact) -> bool:
+        """Whether it is the distribution of a name that the text has since called fixed."""
+        said = self.context.said_of(fact.value) if fact.value else ()
+        return any("fixed" in one.properties and one.at > fact.at for one in said)
 
     def is_quantified(self, node: Node, since: int) -> bool:
         """Whether the text has since said "for any θ"."""

@@ -68,6 +68,7 @@ class Standing:
     has_loose_end: bool = False  # a relation between its letters was not read, or could not be used
     is_supposed: bool = False  # its chain is a hypothesis, in which any link may be the news
     is_in_passing: bool = False  # it stands in running text that does not assert it
+    is_vouched_for: bool = False  # the author marks it as exact, and as no new definition
     is_bridged: Callable[[], bool] = lambda: False  # the next row is again equal to the row before
 
     @property
@@ -196,7 +197,7 @@ def _convincing_edits(trial: Trial, standing: Standing, context: Context) -> tup
         or (standing.role is Role.SEQUEL and is_of_objective)
         or (standing.role is Role.EQUATION and trial.reading.notes.doubts)
     )
-    return BLUNDERS if may_be_rescaled else SLIPS
+    return BLUNDERS if may_be_rescaled and not standing.is_vouched_for else SLIPS
 
 
 def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Finding:
@@ -208,7 +209,7 @@ def _misshapen(evidence: Evidence, standing: Standing, context: Context) -> Find
     is_guessed = notes.undeclared or notes.described or notes.doubts or evidence.obstacle
     is_declared = not (is_guessed or notes.definitions or claim.givens)
     has_design = _has_design_matrix(claim)
-    if is_declared or has_design:
+    if is_declared or has_design or standing.is_vouched_for:
         edit = mending_edit(evidence, context, "right", BLUNDERS)
         if not edit and standing.may_blame_the_left:
             edit = mending_edit(evidence, context, "left", BLUNDERS)
@@ -246,7 +247,7 @@ def _doubt(evidence: Evidence, standing: Standing, context: Context) -> str:
     notes = trial.reading.notes
     if evidence.obstacle or notes.doubts:
         return evidence.obstacle or notes.doubts[0]
-    if context.prose.says(_INEXACT, context.at):
+    if context.prose.says(_INEXACT, context.at) and not standing.is_vouched_for:
         return "the text does not offer it as exact everywhere"
     if _has_stale_definition(trial, context):
         return "it does not hold with a definition from long before"
@@ -255,7 +256,8 @@ def _doubt(evidence: Evidence, standing: Standing, context: Context) -> str:
         return "a definition has an index that nothing binds"
     if standing.is_supposed:
         return "it may be the hypothesis of its sentence"
-    if any(not (context.is_in_scope(context.last_meant(one)) or one.convention) for one in notes.definitions):
+    own = (one for one in notes.definitions if not one.convention)
+    if not (standing.is_vouched_for or all(context.is_in_scope(context.last_meant(one)) for one in own)):
         return "it does not hold with a definition from another section"
     has_unread_given = not trial.is_deduction and any(fact.origin == "unread" for fact in trial.claim.givens)
     if standing.has_loose_end or has_unread_given:

@@ -27,6 +27,7 @@ _CONSTRAINT_REACH = 400  # characters from an objective to its "subject to"
 _FEW_WORDS = 100  # characters
 _CONSTRAINED = r"subject to|s\.? ?t\b|约束"
 _PREMISE = r"assum|premise|\[definition|前提|假[设定]|\[定义"
+_MARKED = r"\[(?:premise|definition|update|前提|定义|更新)\]"
 _MAXIMUM = r"maxim|\bMLE?\b|\bMAP\b|[最极]大"
 _OTHER_CASE = r"\b(?:if|when|without|no|ordinary|unbiased|instead|case|limit)\b|若|如果|当|普通|无偏"
 
@@ -53,8 +54,17 @@ class Record:
         self.antecedents = {one for one, after in pairwise(chains) if after.implied and not one.implied}
         # In "x ~ N(μ, Σ) ⇒ y = Ax + b ~ …" a theorem is quoted, with letters of its own.
         self.quoted = {one.formula.start for one in self.antecedents if one.sides[-1].sign == r"\sim"}
+        self.has_marks = any(self.is_marked(side) for chain in chains for side in chain.sides)
         for chain in chains:
             self.note_restriction(chain)
+
+    def is_marked(self, side: Side) -> bool:
+        """Whether a mark such as [definition] beside the step says that it is no claim."""
+        return self.prose.has(_MARKED, side.remark)
+
+    def is_vouched_for(self, side: Side) -> bool:
+        """In a document that marks its definitions, a step with a reason and no mark is an exact claim."""
+        return self.has_marks and bool(side.remark.strip()) and not self.is_marked(side)
 
     def note_restriction(self, chain: Chain) -> None:
         """Such as i ≠ j or u ⊥ v: the kernel is not given it, so it excuses a step that fails."""

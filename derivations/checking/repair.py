@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from derivations.checking import statements
 from derivations.checking.edits import Edit, Kind, edits
 from derivations.checking.evidence import Claim, Evidence, Trial, trial_as
-from derivations.checking.points import Probe, look, sure_to_matter
+from derivations.checking.points import Probe, look, sure_to_matter, tried
 from derivations.effort import at_most, is_spent
 from derivations.errors import DerivationError
 from derivations.reading.latex import usage as u
@@ -229,6 +229,9 @@ def _conditions(trial: Trial, context: Context) -> Iterator[dict[e.Symbol, str]]
             if (is_suggested or _goes_without_saying(symbol, condition, trial, context))
             and _restricted(symbol, condition)
         ]
+        if condition == "centred":  # nobody writes down the mean x̄ of what they take to be centred
+            averaged = {name.letter.lower() for name in trial.claim.right.names if name.accent == "bar"}
+            some = [symbol for symbol in some if symbol.name.partition("_")[0].lower() not in averaged]
         yield from ({symbol: condition} for symbol in some[:_MOST_TRIED_ALONE])
         if condition != "idempotent":
             together |= {symbol: condition for symbol in some if _is_usual_letter(symbol, condition)}
@@ -272,15 +275,18 @@ def _shows_arrays(tree: Node) -> bool:
     return bool(tree.kinds & {"transpose", "norm"}) or any(node.text == "tr" for node in tree.nodes)
 
 
-def _holds_with(trial: Trial, changes: dict[e.Symbol, e.Expr]) -> bool:
+def _holds_with(trial: Trial, changes: dict[e.Symbol, e.Expr], signs_matter: bool = False) -> bool:
+    """At one general point; or at several if `signs_matter`, as |t| = t holds at half of all points."""
+
     def changed(proposition: Proposition) -> Proposition:
         return proposition.changed(lambda expr: substitute(expr, changes))
 
     try:
         givens = tuple(map(changed, trial.givens))
-        return all(
-            (case := look(changed(statement), givens)) and case.holds for statement in trial.statements
-        )
+        claims = list(map(changed, trial.statements))
+        if not all((case := look(claim, givens)) and case.holds for claim in claims):
+            return False
+        return not (signs_matter and any(tried(claim, givens).failure() for claim in claims))
     except DerivationError:
         return False
 
@@ -298,7 +304,7 @@ def usual_condition(trial: Trial, context: Context) -> str:
         others = {x: substitute(changes[x], {x: -x}) for x, word in conditions.items() if word in _LABELS}
         if (
             (trial.failure or set(conditions.values()) == {"positive"})
-            and _holds_with(trial, changes)
+            and _holds_with(trial, changes, signs_matter="positive" in conditions.values())
             and (not others or _holds_with(trial, changes | others))
         ):
             return " and ".join(f"{symbol.name} is {word}" for symbol, word in conditions.items())

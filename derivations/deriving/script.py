@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
-from itertools import count
+from itertools import count, takewhile
 
 from derivations.algebra.deciding import Judgement, Verdict, decide, judge, search
 from derivations.algebra.proving.facts import inside, joined
@@ -16,7 +16,7 @@ from derivations.notation import Notation
 from derivations.steps import Document, Prose, Remark, Role, Section, Setting, Step
 from derivations.terms import nodes as e
 from derivations.terms.propositions import Proposition, Relation, Statement
-from derivations.terms.traversal import substitute, symbols, unfold
+from derivations.terms.traversal import substitute, symbols, unfold, walk
 
 _LONGEST_REASON = 60
 _TALLY = {
@@ -317,8 +317,19 @@ class Script(Wording):
     def assumptions(self) -> list[str]:
         return [self.plain(need) for need in dict.fromkeys([*self.needs, *self.unwritten_needs])]
 
+    def _with_layout(self, sections: list[Section]) -> list[Section]:
+        """Some authors write a gradient as a row, so a document that has one says how it is laid out."""
+        claims = (x.claim for section in sections for x in section.items if isinstance(x, Step))
+        sides = (side for claim in claims if isinstance(claim, Proposition) for side in claim.expressions)
+        if not any(isinstance(x, e.Derivative) and not x.variable.is_scalar for x in walk(*sides)):
+            return sections
+        first, *rest = sections
+        settings = list(takewhile(lambda item: isinstance(item, Setting), first.items))
+        layout = Setting(self.prose("A gradient has the shape of its variable.").parts)
+        return [Section(first.heading, (*settings, layout, *first.items[len(settings) :])), *rest]
+
     def document(self, with_closing: bool = True) -> Document:
-        sections = [Section(heading, tuple(items)) for heading, items in self.sections if items]
+        sections = self._with_layout([Section(name, tuple(items)) for name, items in self.sections if items])
         if not with_closing:
             return Document(self.title, tuple(sections), self.notation)
         steps = Document(self.title, tuple(sections), self.notation).steps

@@ -118,7 +118,8 @@ def _shaped(names: Names, body: Draft, variable: Draft, is_second: bool) -> Draf
         return drafting.make(e.Derivative, body, variable, like=body)
     if body.is_scalar:
         gradient = drafting.make(e.Derivative, body, variable, like=variable)
-        is_row = variable.is_vector and not is_second and names.choose("a gradient is a row", [False, True])
+        may_be_row = variable.is_vector and not is_second and not names.context.prose.keeps_gradients_unturned
+        is_row = may_be_row and names.choose("a gradient is a row", [False, True])
         return drafting.transpose(gradient) if is_row else gradient
     body = drafting.transpose(body) if body.rows.is_one else body
     if not (drafting.merge(body.columns, ONE) and drafting.merge(variable.columns, ONE)):

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from enum import Enum
+from functools import cached_property
 
 from derivations.reading.documents.formulas import Document, Formula
 
@@ -86,6 +87,12 @@ class Offer(Enum):
     MENTIONED = "a mention"
 
 
+_GRADIENT_LAYOUT = (
+    r"gradients? ha(?:s|ve) the (?:same )?shape|denominator layout|梯度与其?变量形状相同|分母布局"
+)
+_OTHER_LAYOUT = r"numerator layout|分子布局"
+
+
 class Prose:
     """`text` has the document's offsets, with markup blanked out and a placeholder for each formula."""
 
@@ -109,6 +116,11 @@ class Prose:
         self.sentences = sorted({0, *ends, *self.sections})
         self.displays = [formula for formula in document.formulas if formula.display]
         self._display_ends = [formula.end for formula in self.displays]
+
+    @cached_property
+    def keeps_gradients_unturned(self) -> bool:
+        """Whether the document says that a gradient has the shape of its variable, and is never a row."""
+        return self.has(_GRADIENT_LAYOUT, self.text) and not self.has(_OTHER_LAYOUT, self.text)
 
     def words(self, start: int, end: int) -> str:
         return " ".join(self.text[start:end].replace(FILL, "").split())

@@ -60,6 +60,31 @@ def test_planted_slips_are_flagged_at_their_line():
 
 
 @pytest.mark.parametrize(
+    ("name", "right", "slip"),
+    [
+        ("lasso", r"^{2} + \gamma \bigl(\lvert t \rvert + t", r"^{2} - \gamma \bigl(\lvert t \rvert + t"),
+        ("ridge-intercept", r"(b - (\bar{y} - \bar{x}", r"(b - (\bar{y} + \bar{x}"),
+        ("bayes", r"S_{n} &= S_{0} - S_{0}", r"S_{n} &= 2 S_{0} - 2 S_{0}"),
+        ("bayes", r"-\frac{1}{2} (\theta - m_{n})", r"-\frac{1}{3} (\theta - m_{n})"),
+        ("hat-matrix", "&= H_{ii}", "&= 2 H_{ii}"),
+        ("sgd", r"y_{i}) x_{i} \tag*{\footnotesize chain", r"y_{i}) x_{i}^{\top} \tag*{\footnotesize chain"),
+        ("mse-gradient", r"x_{i} \tag*{\footnotesize stack", r"x_{i}^{\top} \tag*{\footnotesize stack"),
+    ],
+)
+def test_an_edited_handout_is_held_to_its_marks_and_conventions(name, right, slip):
+    text = standard(name).to_latex()
+    line = text[: text.index(right)].count("\n") + 1
+    assert [step.line for step in check(text.replace(right, slip, 1)).wrong] == [line]
+
+
+def test_a_gradient_may_be_a_row_unless_the_text_says_otherwise():
+    step = r"Let $a, x \in \mathbb{R}^d$. $$\nabla_x (a^\top x) = a^\top$$"
+    assert check(step).is_complete
+    assert not check(f"We use the denominator layout. {step}").ok
+    assert check(f"Some use the denominator layout, and we the numerator layout. {step}").is_complete
+
+
+@pytest.mark.parametrize(
     ("latex", "plain", "wrt"),
     [
         (r"J(\theta) = \frac{1}{2n}\lVert X\theta - y\rVert_2^2", "norm2(X*theta - y)^2/(2*n)", "theta"),
@@ -83,7 +108,16 @@ def test_an_objective_that_cannot_be_read_is_pointed_at():
 
 
 @pytest.mark.parametrize(
-    "names", [("simple", "normal-equation", "leave-one-out", "softmax"), ("bayes", "gls")]
+    "names",
+    [("simple", "normal-equation", "leave-one-out", "softmax"), ("bayes", "gls")],
 )
 def test_chapters_that_reuse_letters_read_back(names):
     assert not _open_steps(handout([standard(name) for name in names]))
+
+
+def test_a_prior_ends_where_its_parameter_is_called_fixed():
+    steps = check(handout([standard("bayes"), standard("bias-variance")]).to_latex()).steps
+    biases = [
+        step.verdict for step in steps if step.formula.startswith(r"\mathbb{E}[\hat{\theta}_{\lambda}]")
+    ]
+    assert set(biases) == {"proved"}
