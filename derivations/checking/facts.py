@@ -249,13 +249,16 @@ class Facts:
         return fact.origin != "supposed" or len(stems(fact.trees)) > 1
 
     def _is_idle_distribution(self, fact: Fact, trees: Sequence[Node]) -> bool:
-        """Whether it is that of a name whose definition says more, or of a β̂ where the trees have only β."""
+        """Whether a definition says more than it does, or it is of β̂ or β_new and the trees have only β."""
         if not fact.value:
             return False
         if fact.at < self.context.at and self.context.is_made_of_random(fact.trees[0].children[0]):
             return True
-        present = (name.accented for tree in trees for name in tree.names)
-        return bool(fact.value.accent) and fact.value.accented not in present
+        names = [name for tree in trees for name in tree.names]
+        if fact.value.accent and fact.value.accented not in (name.accented for name in names):
+            return True
+        labels = {mark for mark in fact.value.marks if len(mark) > 1}
+        return bool(labels) and not any(labels <= set(name.marks) for name in names)
 
     def has_loose_end(self, trees: Sequence[Node]) -> bool:
         """Whether a recent relation between some of these letters, or indices, could not be used."""

@@ -9,7 +9,7 @@ import pytest
 from derivations import DerivationError, derive, handout, standard
 
 COURSE = "normal-equation", "hat-matrix", "sampling", "leave-one-out", "logistic", "poisson"
-AWKWARD = r"50% of R_1 & {x} <b> \input{secret} $5 #2"
+AWKWARD = r"50% of R_1 & {x} <b> \input{secret} $5 #2, σ² ≥ λ"
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ _RELATION = re.compile(
 )
 _STACKED = frozenset({r"\overset", r"\underset", r"\stackrel"})
 _SEPARATOR = re.compile(
-    r"[,;]|\\(?:q?quad|hspace|(?:Long)?(?:[Rr]ight|Leftright|leftright)arrow|implies|iff|therefore|tag|(?:short)?intertext)"
+    r"[,;]|\\(?:q?quad|hspace|(?:Long)?(?:[Rr]ight|Leftright|leftright)arrow|implies|iff|therefore|(?:short)?intertext)"
 )
 _OPERATOR = re.compile(r"[-+*/]|\\(?:cdot|times|pm)")
 _OPENING = re.compile(r"[(\[]|\\(?:\{|left|begin\{.*)")
@@ -26,12 +26,23 @@ _LAYOUT = frozenset(
 _UNPRINTED = frozenset({r"\label", r"\tag"})
 
 
+def _without_tags(tokens: Sequence[Token]) -> list[Token]:
+    r"""Without `\label{…}`, `\tag{…}` and `\tag*{…}`."""
+    kept, is_inside = [], False
+    for token in tokens:
+        if token.text in _UNPRINTED or (is_inside and token.text == "*"):
+            is_inside = True
+            continue
+        if not (is_inside and token.kind == "group"):
+            kept.append(token)
+        is_inside = False
+    return kept
+
+
 def latex_of(tokens: Sequence[Token]) -> str:
-    parts: list[str] = []
+    tokens, parts = _without_tags(tokens), list[str]()
     for at, token in enumerate(tokens):
         before = tokens[at - 1].text if at else ""
-        if token.text in _UNPRINTED or (before in _UNPRINTED and token.kind == "group"):
-            continue
         text = "" if token.kind == "error" else token.text
         if token.kind == "group":
             text = latex_of(token.arguments[0])
@@ -92,6 +103,7 @@ def _side(tokens: Sequence[Token], positions: Iterable[int], is_forward: bool) -
 
 def step_at(tokens: Sequence[Token], offset: int) -> str:
     """The relation whose right-hand side starts at `offset`, with what stands on each side of it."""
+    tokens = _without_tags(tokens)
     after = bisect_left(tokens, offset, key=attrgetter("at"))
     if after and (last := tokens[after - 1]).kind == "group" and last.end > offset:
         return step_at(last.arguments[0], offset)

@@ -162,7 +162,7 @@ class Prose:
             return Offer.SUPPOSED
         if _STATED.search(clause) or (not formula.display and re.match(r"[Ff]or\b", clause.strip())):
             return Offer.STATED
-        return Offer.ASSERTED if _ASSERTED.search(lead) else Offer.MENTIONED
+        return Offer.ASSERTED if _ASSERTED.search(lead) or self.is_rewriting(formula) else Offer.MENTIONED
 
     @staticmethod
     def explains(words: str) -> bool:

@@ -4,8 +4,11 @@ Reasons are tags, which amsmath moves to a line of their own when they do not fi
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
+from derivations.names import LETTERS
+from derivations.reading.latex.tokens import lex
 from derivations.steps import Document, Step
 from derivations.writing.text import boxes
 from derivations.writing.text.formulas import Typesetter
@@ -46,7 +49,16 @@ def _formula(box: boxes.Box) -> str:
 
 
 def _escaped(words: str) -> str:
-    return re.sub(r"[\\^~<>|#$%&_{}]", lambda sign: _SIGNS.get(sign[0], "\\" + sign[0]), words)
+    text = re.sub(r"[\\^~<>|#$%&_{}]", lambda sign: _SIGNS.get(sign[0], "\\" + sign[0]), words)
+    return "".join(map(_printable, text))
+
+
+def _printable(character: str) -> str:
+    """pdflatex knows λ and ≥ only as commands, and only in a formula."""
+    is_sign = not character.isascii() and unicodedata.category(character) == "Sm"
+    if is_sign or character in LETTERS.values():
+        return rf"\ensuremath{{{lex(character)[0].text}}}"
+    return character
 
 
 def _tagged(rows: list[Row], document: Document) -> str:

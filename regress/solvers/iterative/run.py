@@ -215,6 +215,8 @@ class Run:
         if (dependence := self.dependence) is not None:
             is_shortest = not is_textbook and self.shortest is not None
             which = "the minimum-norm solution" if is_shortest else "one of many solutions"
+            if is_shortest and (blur := EPS * self.problem.condition) > TOLERANCE:
+                which = f"the minimum-norm solution only to about {blur:.0e}, which ols finds exactly"
             cause = self.problem.squares.collinearity(dependence.columns, dependence.free_intercept)
             warn(f"{cause}: this is {which}", CollinearityWarning)
 

@@ -121,3 +121,12 @@ def test_a_prior_ends_where_its_parameter_is_called_fixed():
         step.verdict for step in steps if step.formula.startswith(r"\mathbb{E}[\hat{\theta}_{\lambda}]")
     ]
     assert set(biases) == {"proved"}
+
+
+def test_a_step_is_quoted_without_the_reason_of_the_row_before():
+    rows = r"\begin{align*} 2(a + b) &= a + b + a + b \tag*{twice} \\ &= 2a + 2b \label{sum} \end{align*}"
+    assert [step.formula for step in check(rows).steps][1] == "a + b + a + b = 2a + 2b"
+
+
+def test_words_that_announce_an_expansion_make_a_claim():
+    assert not check("We expand $$(a+b)^2=a^2+b^2$$").ok

@@ -294,3 +294,10 @@ def test_lbfgs_needs_about_a_step_for_each_term():
     fit = regress.lbfgs(X, X @ random.standard_normal(12) + random.standard_normal(500))
     assert fit.certificate.method == "L-BFGS"
     assert fit.converged and fit.certificate.iterations <= 15
+
+
+def test_a_blurred_minimum_norm_solution_is_not_called_exact():
+    random = np.random.default_rng(0)
+    X, y = random.standard_normal((8, 30)) + 1e10 * np.arange(1, 31), random.standard_normal(8)
+    with pytest.warns(regress.CollinearityWarning, match="only to about 1e-04"):
+        regress.lbfgs(X, y, intercept=False)
