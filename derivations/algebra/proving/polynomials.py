@@ -7,10 +7,10 @@ kernel's normal form knows all that this algebra does without a rule.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from derivations.algebra.proving.ratios import ONE, ZERO, Ratio
+from derivations.algebra.proving.ratios import ONE, ZERO, Ratio, collected
 from derivations.effort import spend
 from derivations.terms import nodes as e
 from derivations.terms import sizes
@@ -44,13 +44,6 @@ class Variable(NamedTuple):
 
 def added(*summands: Polynomial) -> Polynomial:
     return collected(term for summand in summands for term in summand.items())
-
-
-def collected(terms: Iterable[tuple[Word, Ratio]]) -> Polynomial:
-    total: Polynomial = {}
-    for word, coefficient in terms:
-        total[word] = total[word] + coefficient if word in total else coefficient
-    return {word: coefficient for word, coefficient in total.items() if coefficient}
 
 
 def scaled(polynomial: Polynomial, by: Ratio) -> Polynomial:

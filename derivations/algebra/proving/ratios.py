@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -16,6 +16,7 @@ from derivations.effort import spend
 
 Monomial = tuple[tuple[int, int], ...]  # variables in order, each with its power
 Sum = dict[Monomial, Any]  # of fmpq
+Like = TypeVar("Like")
 Factor = frozenset[tuple[Monomial, Any]]  # a variable, or an irreducible sum
 Powers = Mapping[Factor, int]
 
@@ -32,16 +33,17 @@ def reciprocal(monomial: Monomial) -> Monomial:
     return tuple((variable, -power) for variable, power in monomial)
 
 
-def _collected(terms: Iterable[tuple[Monomial, Any]]) -> Sum:
-    total: Sum = {}
-    for monomial, number in terms:
-        total[monomial] = total[monomial] + number if monomial in total else number
-    return {monomial: number for monomial, number in total.items() if number}
+def collected(terms: Iterable[tuple[Like, Any]]) -> dict[Like, Any]:
+    """The coefficients of like terms added up, without those that cancel."""
+    total: dict[Like, Any] = {}
+    for term, number in terms:
+        total[term] = total[term] + number if term in total else number
+    return {term: number for term, number in total.items() if number}
 
 
 def _multiplied(first: Sum, second: Sum) -> Sum:
     spend(len(first) * len(second) // 2)
-    return _collected((times(a, b), p * q) for a, p in first.items() for b, q in second.items())
+    return collected((times(a, b), p * q) for a, p in first.items() for b, q in second.items())
 
 
 def _expanded(terms: Sum, powers: Iterable[tuple[Factor, int]]) -> Sum:
@@ -130,13 +132,13 @@ class Ratio:
     def __add__(self, other: Ratio) -> Ratio:
         spend(1 + (len(self.above) + len(other.above)) // 4)
         if not (self.below or other.below):
-            return Ratio(_collected([*self.above.items(), *other.above.items()]))
+            return Ratio(collected([*self.above.items(), *other.above.items()]))
         below = {f: max(self.below.get(f, 0), other.below.get(f, 0)) for f in (*self.below, *other.below)}
         first, second = (
             _expanded(part.above, ((f, power - part.below.get(f, 0)) for f, power in below.items()))
             for part in (self, other)
         )
-        return Ratio._cancelled(_collected([*first.items(), *second.items()]), below)
+        return Ratio._cancelled(collected([*first.items(), *second.items()]), below)
 
     def __sub__(self, other: Ratio) -> Ratio:
         return self + -other
